@@ -78,9 +78,8 @@ class Effects(Estimator):
             terms.append((table.ravel(), filled, cells.astype(np.int32), PRIOR_STAYS[len(term)]))
         expected = np.full(len(nights), mean)
         for chosen in [terms[: len(places)]] * PASSES + [terms] * PASSES:
-            weight = np.sqrt(
-                expected / mean
-            )  # long stays vary more, so they count for less than their nights
+            # Long stays vary more, so they count for less than their nights.
+            weight = np.sqrt(expected / mean)
             believed = weight * np.minimum(nights, LONGEST_BELIEVED * expected)
             for effects, filled, cells, prior in chosen:
                 seen, due = np.bincount(cells, believed / expected), np.bincount(cells, weight)

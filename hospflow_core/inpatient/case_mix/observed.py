@@ -31,13 +31,13 @@ COLUMNS = [
 
 
 def observed_against_expected(examples: Examples) -> pd.DataFrame:
-    inputs, tables = examples.inputs, []
+    inputs, draw, tables = examples.inputs, lottery(examples.subjects, "sample"), []
     compared = [name for name in COMPARED if inputs[name].nunique() > 1]
     for by in compared:
-        stays = against_peers(examples, by)
+        stays = against_peers(examples, by, draw)
         tables.append(_compared(stays.assign(facility=EVERYWHERE, group=inputs[by])).assign(by=by))
         if by == "facility":  # a facility's own services and diagnoses, against the other facilities'
-            stays = stays.assign(facility=inputs[by].fillna(OTHERS))
+            stays = stays.assign(facility=inputs[by])
             tables += [
                 _compared(stays.assign(group=inputs[part])).assign(by=part) for part in compared if part != by
             ]
@@ -49,15 +49,16 @@ def lead_of(inputs: pd.DataFrame) -> str:
     return next((name for name in LEADS if name in inputs and inputs[name].nunique() > 1), "")
 
 
-def against_peers(examples: Examples, by: str) -> pd.DataFrame:
+def against_peers(examples: Examples, by: str, draw: np.ndarray) -> pd.DataFrame:
     """Row for row: the `observed` and `expected` nights, and the `peers` behind the expected.
 
     Those are the stays of its `kind` where it is `matched`, and otherwise all of the peers' stays.
+    Where peers are too many, those with the lowest `draw` stand for them.
     """
     groups = pd.factorize(examples.inputs[by], sort=True, use_na_sentinel=False)[0]
     folds = np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups] % FOLDS  # dealt out by size
     examples = examples.only(examples.inputs.columns.difference([*NOT_CASE_MIX, by]).tolist())
-    lead, draw = lead_of(examples.inputs), lottery(examples.subjects, "sample")
+    lead = lead_of(examples.inputs)
     kinds = pd.factorize(examples.inputs[lead], use_na_sentinel=False)[0] if lead else np.zeros_like(groups)
     found = np.empty((len(examples), 3))
     for fold in np.unique(folds):
@@ -79,7 +80,8 @@ def _compared(stays: pd.DataFrame) -> pd.DataFrame:
     # The peers are a sample too, and all stays of a kind lean on the same ones.
     by_kind["leaning"] = by_kind["ee"] * by_kind["stays"] ** 2 / by_kind["peers"]
     sums = by_kind.groupby(keys, dropna=False).sum().reset_index()
-    sums["group"] = sums["group"].where(sums["stays"] >= FEWEST_SHOWN).fillna(OTHERS)
+    sums["group"] = sums["group"].where(sums["stays"] >= FEWEST_SHOWN)
+    sums[keys] = sums[keys].astype("str").fillna(OTHERS)
     sums = sums.groupby(keys, as_index=False).sum()
     sums = sums[sums["stays"] >= FEWEST_SHOWN]
     count, ratio = sums["stays"], sums["observed"] / sums["expected"]

@@ -17,18 +17,22 @@ MOST_EXPLAINED, MOST_IN_TREE = 1500, 200_000
 ACCURACY_COLUMNS = ["group", "stays", "mean_nights", "error", "baseline_error", "r2", "baseline_r2"]
 
 
-def tables(model: CaseMixModel, examples: Examples, fingerprint: str) -> dict[Result, pd.DataFrame]:
+def of_model(model: CaseMixModel, examples: Examples) -> dict[Result, pd.DataFrame]:
+    """What stands for as long as the model does."""
+    sample = examples.at_most(MOST_EXPLAINED)
+    shares = model.contests["nights"].explain(sample.inputs).drop(columns=BASE)
+    drivers = shares.abs().mean().sort_values(ascending=False).rename_axis("input").reset_index(name="nights")
+    return {published.ACCURACY: _accuracy(model, examples), published.DRIVERS: drivers}
+
+
+def of_abstracts(model: CaseMixModel, examples: Examples, fingerprint: str) -> dict[Result, pd.DataFrame]:
     lead = lead_of(examples.inputs)
     summary = {"stays": len(examples), "mean_nights": examples.outcome.mean(), "fingerprint": fingerprint}
     summary |= {"lead": lead, "method": model.method, "newborns_apart": model.newborns_apart}
     sample = examples.at_most(MOST_IN_TREE)
-    shares = model.contests["nights"].explain(sample.at_most(MOST_EXPLAINED).inputs).drop(columns=BASE)
-    drivers = shares.abs().mean().sort_values(ascending=False).rename_axis("input").reset_index(name="nights")
     return {
         published.SUMMARY: pd.DataFrame([summary]),
         published.OBSERVED: observed_against_expected(examples),
-        published.ACCURACY: _accuracy(model, examples),
-        published.DRIVERS: drivers,
         published.TREE: readable_tree(sample.inputs, sample.outcome),
         published.CHOICES: _choices(examples.inputs, lead),
     }
@@ -38,7 +42,7 @@ def _accuracy(model: CaseMixModel, examples: Examples) -> pd.DataFrame:
     contest = model.contests["nights"]
     if contest.held_out is None:
         return pd.DataFrame(columns=ACCURACY_COLUMNS)
-    groups = examples.cases.assign(group=examples.inputs["diagnosis_group"])
+    groups = examples.cases.assign(group=examples.inputs["diagnosis_group"].astype("str"))
     stays = contest.held_out.merge(groups, how="left", on="abstract_id")
     common = stays["group"].map(stays["group"].value_counts()) >= FEWEST_SHOWN
     parts = [(EVERYWHERE, stays), *stays.groupby(stays["group"].where(common, OTHERS))]
@@ -52,16 +56,17 @@ def _accuracy(model: CaseMixModel, examples: Examples) -> pd.DataFrame:
 
 def _choices(inputs: pd.DataFrame, lead: str) -> pd.DataFrame:
     """The values seen with each of the lead's groups, the commonest first; birth weight to 250 g."""
-    weights = ((inputs[BIRTH_WEIGHT] / 250).round() * 250).astype("Int64").astype("str")
+    inputs = inputs.assign(**{BIRTH_WEIGHT: ((inputs[BIRTH_WEIGHT] / 250).round() * 250).astype("Int64")})
     group = inputs[lead] if lead else pd.Series(EVERYWHERE, inputs.index)
     counts = pd.concat(
-        {
-            name: values.groupby(group.rename("group"))
-            .value_counts(dropna=False)
-            .rename_axis(["group", "value"])
-            for name, values in inputs.assign(**{BIRTH_WEIGHT: weights}).items()
-        },
-        names=["input"],
+        pd.DataFrame({"group": group, "value": values})
+        .groupby(["group", "value"], dropna=False)
+        .size()
+        .reset_index(name="stays")
+        .astype({"group": "str", "value": "str"})
+        .assign(input=name)
+        for name, values in inputs.items()
     )
-    choices = counts[counts >= RAREST_CATEGORY].reset_index(name="stays")
+    common = counts["group"].notna() & (counts["stays"] >= RAREST_CATEGORY)
+    choices = counts.loc[common, ["input", "group", "value", "stays"]]
     return choices.sort_values(["stays", "input", "value"], ascending=[False, True, True], ignore_index=True)

@@ -13,9 +13,7 @@ from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.workspace.results import Result
 
 MOST_LEARNED, MOST_COMPARED = 1_000_000, 400_000
-# Abstracts give everyone but newborns a birth weight of zero.
-_INPUTS = ", ".join(f"nullif({name}, 0) AS {name}" if name == BIRTH_WEIGHT else name for name in INPUTS)
-_TYPES = dict.fromkeys(INPUTS, "str") | {BIRTH_WEIGHT: "float"}
+_CODED = [name for name in INPUTS if name != BIRTH_WEIGHT]
 _PUBLISHED = (
     results.SUMMARY,
     results.OBSERVED,
@@ -32,12 +30,10 @@ class CaseMix(Task):
     reads = ("abstracts",)
 
     def examples(self, run: Run) -> Examples:
-        rows = run.facts.query(
-            f"SELECT abstract_id, nights, {_INPUTS} FROM abstracts WHERE nights IS NOT NULL ORDER BY abstract_id"
-        )
+        rows = _read(run, "abstract_id, nights", "abstracts WHERE nights IS NOT NULL ORDER BY abstract_id")
         if rows.empty:
             raise NoHistoryError("No abstract has its `nights`.")
-        return Examples(rows[["abstract_id"]], rows[list(INPUTS)].astype(_TYPES), rows["nights"].to_numpy())
+        return Examples(rows[["abstract_id"]], rows[list(INPUTS)], rows["nights"].to_numpy())
 
     def train(self, run: Run) -> CaseMixModel:
         return CaseMixModel().fit(
@@ -57,21 +53,39 @@ class CaseMix(Task):
         return numbered(keys)
 
     def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        sql = f"SELECT {_INPUTS} FROM cases JOIN abstracts USING (abstract_id) ORDER BY case_id"
-        return run.facts.query(sql, cases=cases[["case_id", "abstract_id"]]).astype(_TYPES)
+        source = "cases JOIN abstracts USING (abstract_id) ORDER BY case_id"
+        return _read(run, "case_id", source, cases=cases[["case_id", "abstract_id"]])[list(INPUTS)]
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         found = run.model(self.name).predict(self.inputs(run, cases))
         return cases[["abstract_id"]].join(found[["expected_nights", "median_nights", "p10", "p90"]])
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        """Abstracts come monthly and may run to millions, so most nights repeat the last publication."""
+        """Abstracts come monthly and may run to millions, so only what has changed is worked out again."""
         model = run.model(self.name)
         fingerprint = f"{_fingerprint(run)} {model.fingerprint}"
         last = {result: rows for result in _PUBLISHED if (rows := run.result(result)) is not None}
-        if last and last[results.SUMMARY].at[0, "fingerprint"] == fingerprint:
+        last_fingerprint = last[results.SUMMARY].at[0, "fingerprint"] if last else ""
+        if last_fingerprint == fingerprint:
             return last
-        return publishing.tables(model, self.examples(run), fingerprint)
+        examples = self.examples(run)
+        if not last_fingerprint.endswith(model.fingerprint):
+            last = publishing.of_model(model, examples)
+        return last | publishing.of_abstracts(model, examples, fingerprint)
+
+
+def _read(run: Run, keys: str, source: str, **given: pd.DataFrame) -> pd.DataFrame:
+    """`keys` and the inputs. Codes come as categories, since millions of rows of text take gigabytes."""
+    types = "".join(
+        f"""CREATE TEMP TYPE {name}_code AS ENUM (
+                SELECT DISTINCT {name} FROM abstracts WHERE {name} IS NOT NULL ORDER BY {name});"""
+        for name in _CODED
+    )
+    codes = ", ".join(f"{name}::{name}_code AS {name}" for name in _CODED)
+    weight = (
+        f"nullif({BIRTH_WEIGHT}, 0) AS {BIRTH_WEIGHT}"  # abstracts give all but newborns a weight of zero
+    )
+    return run.facts.query(f"{types} SELECT {keys}, {codes}, {weight} FROM {source}", **given)
 
 
 def _fingerprint(run: Run) -> str:

@@ -9,7 +9,6 @@ from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT, FEWEST_SHOWN,
 
 DEPTH, NAMED = 3, 3
 SMALLEST_SHARE = 0.005
-Branch = tuple[str, np.ndarray]  # a rule in words, and the rows that meet it
 
 
 def readable_tree(inputs: pd.DataFrame, nights: np.ndarray) -> pd.DataFrame:
@@ -22,16 +21,17 @@ def _nodes(rule: str, inputs: pd.DataFrame, nights: np.ndarray, depth: int, fewe
     yield depth, rule, len(nights), nights.mean()
     if depth == DEPTH:
         return
-    gain, branches = max(
-        (_best_split(inputs[name], nights, fewest) for name in inputs), key=lambda one: one[0]
-    )
+    splits = {name: _best_split(inputs[name], nights, fewest) for name in inputs}
+    name = max(splits, key=lambda name: splits[name][0])
+    gain, chosen = splits[name]
     if gain > 12 * nights.var():  # less than that can be found in noise
-        for words, own in branches:
+        inside = inputs[name].isin(chosen).to_numpy()
+        for words, own in zip(_rules(inputs[name], inside), (inside, ~inside), strict=True):
             yield from _nodes(words, inputs[own], nights[own], depth + 1, fewest)
 
 
-def _best_split(column: pd.Series, nights: np.ndarray, fewest: float) -> tuple[float, list[Branch]]:
-    """The fall in squared error from the best cut, among numbers in order or categories by their mean."""
+def _best_split(column: pd.Series, nights: np.ndarray, fewest: float) -> tuple[float, list]:
+    """The best cut, among numbers in order or categories by their mean: its gain, and the values before it."""
     groups = pd.Series(nights - nights.mean(), column.index).groupby(column).agg(["sum", "size"])
     if column.name != BIRTH_WEIGHT:
         groups = groups[groups["size"] >= FEWEST_SHOWN]
@@ -39,20 +39,18 @@ def _best_split(column: pd.Series, nights: np.ndarray, fewest: float) -> tuple[f
     total, size = groups.cumsum().to_numpy(float).T
     rest = len(nights) - size
     gains = np.where(np.minimum(size, rest) >= fewest, total**2 * len(nights) / np.maximum(size * rest, 1), 0)
-    if not gains.any():
-        return 0, []
-    chosen = groups["size"].iloc[: gains.argmax() + 1]
-    inside, name = column.isin(chosen.index).to_numpy(), INPUTS[str(column.name)]
+    return (gains.max(), groups.index[: gains.argmax() + 1].tolist()) if gains.any() else (0, [])
+
+
+def _rules(column: pd.Series, inside: np.ndarray) -> list[str]:
+    """In words, the rows `inside` and the rest."""
     if column.name == BIRTH_WEIGHT:
-        words = f"Birth weight up to {chosen.index[-1]:,.0f} g", "Heavier, or no birth weight"
-    else:
-        words = f"{name}: {_listed(column[inside])}", f"{name}: {_listed(column[~inside])}"
-    return gains.max(), [(words[0], inside), (words[1], ~inside)]
+        return [f"Birth weight up to {column[inside].max():,.0f} g", "Heavier, or no birth weight"]
+    return [f"{INPUTS[str(column.name)]}: {_listed(column[own])}" for own in (inside, ~inside)]
 
 
 def _listed(values: pd.Series) -> str:
-    commonest = (
-        values.fillna("not given").value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    )
+    counts = values.astype("str").fillna("not given").value_counts().sort_index()
+    commonest = counts.sort_values(ascending=False, kind="stable").index
     more = f" and {len(commonest) - NAMED} more" if len(commonest) > NAMED else ""
-    return "; ".join(commonest.index[:NAMED]) + more
+    return "; ".join(commonest[:NAMED]) + more

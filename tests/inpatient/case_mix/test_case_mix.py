@@ -91,7 +91,7 @@ def test_an_expected_stay_never_saw_its_own_groups_outcomes():
     rows = abstracts(800)
     own = rows["service"] == "A"
     before, after = (
-        against_peers(examples_of(rows.assign(nights=nights)), "service")["expected"]
+        against_peers(examples_of(rows.assign(nights=nights)), "service", np.zeros(800))["expected"]
         for nights in (rows["nights"], rows["nights"] + 50 * own)
     )
     assert after[own].tolist() == before[own].tolist()
