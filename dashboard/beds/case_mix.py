@@ -1,7 +1,6 @@
 """The monthly look: observed against expected stay, and the model behind "expected"."""
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts, markup, tables, takeaway, widgets, words
@@ -128,11 +127,14 @@ def _drivers(viewer: Viewer) -> None:
         rows = read(viewer, published.DRIVERS).head(MOST_DRAWN)
         st.markdown("**How far each moves the expected stay**", help="The average size of its SHAP value.")
         shown = pd.DataFrame({"Input": rows["input"].map(INPUTS), "Days": rows["nights"]})
-        chart = go.Figure(go.Bar(x=shown["Days"], y=shown["Input"], orientation="h"))
-        chart.update_layout(
-            xaxis={"title": "Days, on average", "hoverformat": ".2f"}, yaxis_autorange="reversed"
+        charts.show(
+            [charts.bars("Days", shown["Days"].round(2), shown["Input"])],
+            shown,
+            title="Drivers of the expected stay",
+            x=charts.scale("Days, on average"),
+            y=charts.categories(shown["Input"], inverse=True),
+            height=340,
         )
-        charts.show(chart, shown, title="Drivers of the expected stay", height=340)
     with tree:
         st.markdown("**Three questions that sort stays best**, with their average length")
         markup.show("beds/tree.html", nodes=list(read(viewer, published.TREE).itertuples()))

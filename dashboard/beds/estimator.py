@@ -1,7 +1,6 @@
 """The stay to expect of one planned case."""
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts, markup
@@ -35,13 +34,18 @@ def show(viewer: Viewer) -> None:
             details=[f"Against a typical {found.base:.1f} days: {said}." if said else ""],
         )
         rows = pd.DataFrame({"Stay": found.chances.index, "Chance": found.chances.map(wording.chance)})
-        chart = go.Figure(
-            go.Bar(
-                x=rows["Stay"], y=found.chances, text=rows["Chance"], textposition="outside", cliponaxis=False
-            )
+        label = {"show": True, "position": "top", "formatter": "percent"}
+        charts.show(
+            [charts.bars("Chance", rows["Stay"], found.chances.round(2), label=label)],
+            rows,
+            title="Chance of each length of stay",
+            x=charts.categories(
+                rows["Stay"],
+                axisLabel={"interval": 0, "hideOverlap": False, "width": 70, "overflow": "break"},
+            ),
+            y=charts.scale(percent=True),
+            height=270,
         )
-        chart.update_yaxes(tickformat=".0%", range=[0, found.chances.max() * 1.15])
-        charts.show(chart, rows, title="Chance of each length of stay", height=270)
 
 
 def _case(choices: pd.DataFrame, lead: str) -> dict[str, str | None]:

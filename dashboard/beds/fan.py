@@ -1,62 +1,56 @@
 """The fan chart: recent nights, the coming ones with their range, and the staffed beds."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import pandas as pd
-import plotly.graph_objects as go
 
 from dashboard import charts
+from dashboard.charts import Option
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.workspace import wording
 
-NIGHT = "%a %-d %b"
+CENSUS = "Patients at midnight"
 
 
-def figure(outlook: Outlook, unit: str, past_nights: int, name: str = "Forecast") -> go.Figure:
+def series(outlook: Outlook, unit: str, past_nights: int, name: str = "Forecast") -> list[Option]:
     """It marks the night that `headline.sentence` speaks of."""
     past = outlook.recent[outlook.recent["unit"] == unit].tail(past_nights)
-    coming, pinch = outlook.coming[outlook.coming["unit"] == unit], outlook.pinch(unit)
+    coming, pinch = outlook.coming[outlook.coming["unit"] == unit], wording.day(outlook.pinch(unit)["night"])
     known = past.tail(1)
     ahead = pd.concat([known.assign(**dict.fromkeys(["p10", "p50", "p90"], known["census"])), coming])
-    chart = go.Figure(
-        [*band(ahead), line(past, "census", "Counted", charts.NEUTRAL), line(ahead, "p50", name, charts.MAIN)]
-    )
-    beds = pd.concat([past, coming])
-    if beds["staffed"].notna().any():
-        chart.add_trace(line(beds, "staffed", "Staffed beds", charts.WARM, dash="dash", shape="hvh"))
-    chart.add_annotation(
-        x=pinch["night"],
-        y=pinch["p50"],
-        text=f"<b>{wording.day(pinch['night'])}</b>",
-        ax=0,
-        ay=-45,
-        arrowhead=0,
-    )
-    return by_night(chart)
-
-
-def by_night(chart: go.Figure) -> go.Figure:
-    chart.update_xaxes(tickformat=NIGHT, hoverformat=f"Night of {NIGHT}", nticks=7)
-    return chart.update_layout(
-        hovermode="x unified", yaxis_title="Patients at midnight", legend_traceorder="normal"
-    )
-
-
-def line(rows: pd.DataFrame, column: str, name: str, colour: str, **style: str) -> go.Scatter:
-    return go.Scatter(
-        x=rows["night"], y=rows[column], name=name, mode="lines", line={"color": colour, **style}
-    )
-
-
-def band(rows: pd.DataFrame) -> list[go.Scatter]:
-    edge = {"x": rows["night"], "mode": "lines", "line_width": 0}
-    return [
-        go.Scatter(y=rows["p10"], showlegend=False, hoverinfo="skip", **edge),
-        go.Scatter(
-            y=rows["p90"],
-            name="80% range",
-            fill="tonexty",
-            fillcolor=charts.BAND,
-            customdata=rows["p10"],
-            hovertemplate="%{customdata} to %{y}",
-            **edge,
-        ),
+    drawn = [
+        line(past, "census", "Counted", color=charts.NEUTRAL),
+        line(ahead, "p50", name, markLine=charts.rule(pinch, xAxis=pinch)),
+        *band(ahead),
     ]
+    beds = pd.concat([past, coming])
+    return (
+        [*drawn, line(beds, "staffed", "Staffed beds", 1, step="middle")] if beds["staffed"].any() else drawn
+    )
+
+
+def show(
+    drawn: Sequence[Option],
+    rows: pd.DataFrame,
+    *,
+    title: str,
+    height: int,
+    counts: str = CENSUS,
+) -> None:
+    """Series by night, the earliest of them first."""
+    nights = charts.categories((point[0] for one in drawn for point in one["data"]), boundaryGap=False)
+    y = charts.scale(counts, scale=counts == CENSUS, minInterval=1, boundaryGap=["4%", "4%"])
+    charts.show(drawn, rows, title=title, x=nights, y=y, height=height)
+
+
+def line(rows: pd.DataFrame, column: str, name: str, style: int = 0, **option: Any) -> Option:
+    return charts.line(name, nights(rows), rows[column], style, **option)
+
+
+def band(rows: pd.DataFrame) -> list[Option]:
+    return charts.band("80% range", nights(rows), rows["p10"], rows["p90"])
+
+
+def nights(rows: pd.DataFrame) -> list[str]:
+    return [wording.day(night) for night in rows["night"]]

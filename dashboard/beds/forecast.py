@@ -1,13 +1,11 @@
 """The first screen: one sentence, the fan chart and the heat map."""
 
-import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard import charts, markup
+from dashboard import markup
 from dashboard.beds import brief, fan
 from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.outlook import Outlook, named
-from hospflow_core.workspace import wording
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.viewer import Viewer
 
@@ -44,7 +42,7 @@ def show(outlook: Outlook, unit: str) -> None:
     chart, heat = st.columns([1, 1.1], gap="medium") if has_beds else (st.container(), st.container())
     with chart:
         rows = brief.forecast_rows(outlook, unit).drop(columns=["Unit", "Census at 00:00 on"])
-        charts.show(fan.figure(outlook, unit, PAST_NIGHTS), rows, title="Patients by night", height=400)
+        fan.show(fan.series(outlook, unit, PAST_NIGHTS), rows, title="Patients by night", height=400)
     with heat:
         if has_beds:
             _heat_map(outlook)
@@ -57,35 +55,5 @@ def show(outlook: Outlook, unit: str) -> None:
 def _heat_map(outlook: Outlook) -> None:
     chances = outlook.coming.pivot(index="unit", columns="night", values="overflow")
     chances = chances.reindex([ALL_UNITS, *outlook.units]).dropna(how="all")
-    names, words = chances.index.map(named), chances.map(wording.chance)
-    chart = go.Figure(
-        go.Heatmap(
-            z=chances,
-            x=[f"{night:%a}<br>{night.day}" for night in chances],
-            y=names.map(charts.label),
-            text=words.where(chances >= SHOWN_CHANCE, ""),
-            customdata=words,
-            texttemplate="%{text}",
-            textfont={"size": 11, "color": "#fff" if st.context.theme.type == "dark" else "#1b2a30"},
-            hovertemplate="%{y}, night of %{x}: %{customdata}<extra></extra>",
-            colorscale=charts.HEAT,
-            zmin=0,
-            zmax=1,
-            showscale=False,
-            xgap=2,
-            ygap=2,
-        )
-    )
-    chart.update_xaxes(side="top", tickangle=0, dtick=1).update_yaxes(
-        autorange="reversed", type="category", showgrid=False
-    )
-    st.markdown(
-        f"**Chance of more patients than staffed beds**, by night. Blank is under {SHOWN_CHANCE:.0%}."
-    )
-    rows = words.rename(columns=wording.day).set_axis(names).reset_index(names="Unit")
-    charts.show(
-        chart,
-        rows,
-        title="Chance of running short",
-        height=max(min(360, 60 + 50 * len(names)), 50 + 20 * len(names)),
-    )
+    units = zip(chances.index.map(named), chances.to_numpy().tolist(), strict=True)
+    markup.show("beds/heat_map.html", nights=chances.columns, units=units, shown=SHOWN_CHANCE)

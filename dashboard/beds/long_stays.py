@@ -1,9 +1,8 @@
 """The weekly look: long stays, and the beds that delays keep filled."""
 
-import plotly.graph_objects as go
 import streamlit as st
 
-from dashboard import charts, tables, takeaway
+from dashboard import tables, takeaway
 from dashboard.beds import brief, fan
 from dashboard.beds.brief import TITLES
 from dashboard.tables import Column
@@ -38,16 +37,9 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
 
 def _trend(outlook: Outlook, unit: str) -> None:
     rows = outlook.recent[outlook.recent["unit"] == unit]
-    styles = zip(PAST, charts.SERIES, charts.DASHES, strict=False)
-    chart = fan.by_night(
-        go.Figure([fan.line(rows, name, TITLES[name], colour, dash=dash) for name, colour, dash in styles])
-    )
-    charts.show(
-        chart.update_yaxes(title="Patients"),
-        brief.titled(rows[["night", *PAST]]),
-        title="Long stays by night",
-        height=180,
-    )
+    lines = [fan.line(rows, name, TITLES[name], style) for style, name in enumerate(PAST)]
+    shown = brief.titled(rows[["night", *PAST]])
+    fan.show(lines, shown, title="Long stays by night", height=200, counts="Patients")
 
 
 def _avoidable(viewer: Viewer, unit: str) -> None:

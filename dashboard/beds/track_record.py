@@ -1,7 +1,6 @@
 """How the forecast has done, beside the two rules of thumb."""
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts, words
@@ -58,49 +57,41 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
 
 
 def _errors(rows: pd.DataFrame) -> None:
-    series = zip(["error", *RULES], ["Forecast", *RULES], charts.DASHES, strict=False)
-    chart = go.Figure(
-        [
-            go.Scatter(x=rows["days_ahead"], y=rows[column], name=name, line_dash=dash, marker_size=4)
-            for column, name, dash in series
-        ]
-    )
-    chart.update_layout(
-        xaxis_title="Nights ahead",
-        yaxis={"title": "Average error, in beds", "rangemode": "tozero", "hoverformat": ".1f"},
-    )
+    ahead, names = rows["days_ahead"].astype("str"), {"error": "Forecast"} | {rule: rule for rule in RULES}
     charts.show(
-        chart,
-        brief.titled(rows[["days_ahead", "forecasts", "error", *RULES]]),
+        [
+            charts.line(names[column], ahead, rows[column].round(1), style)
+            for style, column in enumerate(names)
+        ],
+        brief.titled(rows[["days_ahead", "forecasts", *names]]),
         title="Error by nights ahead",
+        x=charts.categories(ahead, "Nights ahead"),
+        y=charts.scale("Average error, in beds"),
         height=HEIGHT,
     )
 
 
 def _held(rows: pd.DataFrame) -> None:
-    chart = go.Figure(go.Bar(x=rows["days_ahead"], y=rows["held"], name="Inside the range", showlegend=True))
-    chart.add_scatter(
-        x=[0.5, rows["days_ahead"].max() + 0.5], y=[0.8, 0.8], name="Aim", mode="lines", line_dash="dash"
+    ahead = rows["days_ahead"].astype("str")
+    held = charts.bars(
+        "Inside the range", ahead, rows["held"].round(2), tooltip={"valueFormatter": "percent"}
     )
-    chart.update_layout(xaxis_title="Nights ahead", yaxis={"range": [0, 1], "tickformat": ".0%"})
     charts.show(
-        chart,
+        [held, charts.line("Aim", ahead, [0.8] * len(ahead), 1, tooltip={"show": False})],
         brief.titled(rows[["days_ahead", "forecasts", "held"]]),
         title="How often the range held",
+        x=charts.categories(ahead, "Nights ahead"),
+        y=charts.scale(percent=True, max=1),
         height=HEIGHT,
     )
 
 
 def _nights(rows: pd.DataFrame) -> None:
     rows = rows.tail(28)
-    chart = go.Figure([*fan.band(rows), fan.line(rows, "p50", "Said that morning", charts.MAIN)])
-    chart.add_scatter(
-        x=rows["night"], y=rows["census"], name="Counted", mode="markers", marker_color=charts.WARM
-    )
-    shown = brief.titled(rows[["night", "p50", "p10", "p90", "census"]])
-    charts.show(
-        fan.by_night(chart).update_xaxes(nticks=4),
-        shown,
+    counted = charts.dots("Counted", fan.nights(rows), rows["census"], charts.WARM)
+    fan.show(
+        [fan.line(rows, "p50", "Said that morning"), *fan.band(rows), counted],
+        brief.titled(rows[["night", "p50", "p10", "p90", "census"]]),
         title="Each night against its forecast",
         height=HEIGHT,
     )

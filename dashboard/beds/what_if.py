@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import charts, tables, words
+from dashboard import tables, words
 from dashboard.beds import brief, fan
 from dashboard.tables import Column
 from hospflow_core.inpatient.census import headline
@@ -32,19 +32,11 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
             st.markdown("Try a change on the left. Nothing is stored.")
         else:
             st.markdown(f"**With these changes:** {words.plain(headline.sentence(changed, unit))}")
-        chart = fan.figure(changed, unit, 3, "With changes")
-        chart.add_trace(
-            fan.line(
-                outlook.coming[outlook.coming["unit"] == unit],
-                "p50",
-                "As it stands",
-                charts.SERIES[2],
-                dash="dot",
-            )
-        )
+        as_it_stands = fan.line(outlook.coming[outlook.coming["unit"] == unit], "p50", "As it stands", 2)
+        drawn = [*fan.series(changed, unit, 3, "With changes"), as_it_stands]
         rows = brief.forecast_rows(changed, unit).drop(columns=["Unit", "Census at 00:00 on"])
         rows["Likely, as it stands"] = brief.forecast_rows(outlook, unit)["Likely"]
-        charts.show(chart, rows, title="Patients by night, with changes", height=255)
+        fan.show(drawn, rows, title="Patients by night, with changes", height=255)
         _compare({"As it stands": outlook, "With changes": changed}, unit, outlook.pinch(unit)["night"])
 
 

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts, jobs, tables, takeaway
@@ -125,7 +124,12 @@ def _census(report: Report) -> None:
     rows = pd.DataFrame(
         {"Day": pd.to_datetime(list(report.census)), "In a bed": list(report.census.values())}
     )
-    figure = go.Figure(go.Scatter(x=rows["Day"], y=rows["In a bed"], name="In a bed")).update_yaxes(
-        rangemode="tozero"
+    days = [wording.day(day) for day in rows["Day"]]
+    charts.show(
+        [charts.line("In a bed", days, rows["In a bed"])],
+        rows.iloc[::-1],
+        title="Daily census",
+        x=charts.categories(days),
+        y=charts.scale(minInterval=1),
+        height=220,
     )
-    charts.show(figure, rows.iloc[::-1], title="Daily census", height=220)

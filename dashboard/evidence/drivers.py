@@ -1,5 +1,7 @@
 """SHAP importance, beeswarm and dependence, and one prediction's waterfall beside LIME."""
 
+from html import escape
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -50,20 +52,34 @@ def show(report: Report) -> None:
             learned.show(report.viewer)
 
 
+def _label(text: object) -> str:
+    """Plotly reads tags and links in labels, so a hospital's own names go through here."""
+    return escape(str(text), quote=False)
+
+
+def _show(figure: go.Figure, rows: pd.DataFrame, *, title: str, height: int) -> None:
+    figure.update_layout(
+        height=height,
+        margin={"l": 0, "r": 0, "t": 8, "b": 0},
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1, "x": 0},
+        dragmode=False,
+    )
+    with charts.with_table(rows, title):
+        st.plotly_chart(figure, key=f"chart-{title}", alt=title, config={"displayModeBar": False})
+
+
 def _ranked(title: str) -> dict[str, object]:
     """Bars read from the top, so that is where their scale goes."""
     return {"xaxis": {"title": title, "side": "top"}, "yaxis_autorange": "reversed"}
 
 
 def _importance(importance: pd.Series, scale: str) -> None:
-    bars = go.Bar(
-        x=importance, y=importance.index.map(charts.label), orientation="h", marker_color=charts.MAIN
-    )
+    bars = go.Bar(x=importance, y=importance.index.map(_label), orientation="h", marker_color=charts.MAIN)
     figure = go.Figure(
         bars, {"xaxis_title": f"Mean size of SHAP value ({scale})", "yaxis_autorange": "reversed"}
     )
     rows = pd.DataFrame({"Input": importance.index, "Mean size": importance.to_numpy()})
-    charts.show(figure, rows, title="SHAP importance", height=400)
+    _show(figure, rows, title="SHAP importance", height=400)
 
 
 def _beeswarm(report: Report, shares: pd.DataFrame, names: list[str], scale: str) -> None:
@@ -89,14 +105,14 @@ def _beeswarm(report: Report, shares: pd.DataFrame, names: list[str], scale: str
     figure.update_xaxes(title=f"SHAP value ({scale})", zeroline=True)
     figure.update_yaxes(
         tickvals=list(range(len(names))),
-        ticktext=[charts.label(report.named(name)) for name in names],
+        ticktext=[_label(report.named(name)) for name in names],
         autorange="reversed",
         zeroline=False,
     )
     summary = shares.groupby(shares["label"].rename("Input"))["share"].agg(
         Lowest="min", Median="median", Highest="max"
     )
-    charts.show(figure, summary.reset_index(), title="SHAP beeswarm", height=400)
+    _show(figure, summary.reset_index(), title="SHAP beeswarm", height=400)
 
 
 def _values(shares: pd.DataFrame) -> pd.Series:
@@ -109,15 +125,15 @@ def _values(shares: pd.DataFrame) -> pd.Series:
 
 def _dependence(shares: pd.DataFrame, scale: str) -> None:
     values = _values(shares).fillna("not given")
-    across = shares["number"] if shares["number"].notna().any() else values.map(charts.label)
+    across = shares["number"] if shares["number"].notna().any() else values.map(_label)
     points = go.Scatter(
         x=across, y=shares["share"], mode="markers", marker={"color": charts.MAIN, "opacity": 0.6}
     )
     figure = go.Figure(
-        points, {"xaxis_title": charts.label(shares["label"].iloc[0]), "yaxis_title": f"SHAP value ({scale})"}
+        points, {"xaxis_title": _label(shares["label"].iloc[0]), "yaxis_title": f"SHAP value ({scale})"}
     )
     rows = shares.groupby(values.rename("Value"))["share"].agg(Cases="size", **{"Mean SHAP value": "mean"})
-    charts.show(figure, rows.reset_index(), title="SHAP dependence", height=340)
+    _show(figure, rows.reset_index(), title="SHAP dependence", height=340)
 
 
 def _one_prediction(report: Report, shares: pd.DataFrame, scale: str) -> None:
@@ -146,15 +162,15 @@ def _one_prediction(report: Report, shares: pd.DataFrame, scale: str) -> None:
         _waterfall(steps, scale)
     with right:
         colours = np.where(opinion > 0, charts.WARM, charts.MAIN)
-        bars = go.Bar(x=opinion, y=leading["label"].map(charts.label), orientation="h", marker_color=colours)
+        bars = go.Bar(x=opinion, y=leading["label"].map(_label), orientation="h", marker_color=colours)
         figure = go.Figure(bars, _ranked(f"LIME, a second opinion ({scale})"))
-        charts.show(figure, pd.DataFrame({"Input": labels, "Weight": opinion}), title="LIME", height=340)
+        _show(figure, pd.DataFrame({"Input": labels, "Weight": opinion}), title="LIME", height=340)
 
 
 def _waterfall(steps: pd.DataFrame, scale: str) -> None:
     base, *moves, total = steps["Share"]
     waterfall = go.Waterfall(
-        y=steps["Input"].map(charts.label),
+        y=steps["Input"].map(_label),
         x=[0, *moves, 0],
         base=base,
         measure=["absolute", *["relative"] * len(moves), "total"],
@@ -166,4 +182,4 @@ def _waterfall(steps: pd.DataFrame, scale: str) -> None:
         cliponaxis=False,
     )
     figure = go.Figure(waterfall, _ranked(f"SHAP, from the usual case to this one ({scale})"))
-    charts.show(figure, steps, title="SHAP waterfall", height=340)
+    _show(figure, steps, title="SHAP waterfall", height=340)

@@ -1,12 +1,12 @@
 """The model since it went into use: published predictions against outcomes, and drift in its inputs."""
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts
 from dashboard.tables import Column, table
 from hospflow_core.evidence.report import Report
+from hospflow_core.workspace import wording
 
 SHIFTS = (
     Column("Input", "input", "strong"),
@@ -47,16 +47,15 @@ def show(report: Report) -> None:
 
 
 def _weeks(weeks: pd.DataFrame, is_chance: bool) -> None:
-    figure = go.Figure(layout={"yaxis": {"tickformat": ".0%" if is_chance else "", "rangemode": "tozero"}})
-    for name, dash, symbol in (("observed", "solid", "circle"), ("predicted", "dash", "diamond")):
-        figure.add_scatter(
-            x=weeks["week"],
-            y=weeks[name],
-            name=name.title(),
-            mode="lines+markers",
-            line_dash=dash,
-            marker_symbol=symbol,
-        )
-    figure.update_xaxes(title="Week beginning", tickvals=weeks["week"], tickformat="%-d %b")
-    rows = weeks.rename(columns=str.title).rename(columns={"Skill": "AUROC" if is_chance else "Mean error"})
-    charts.show(figure, rows, title="Predicted and observed by week")
+    days = [wording.day(week) for week in weeks["week"]]
+    marks = {"observed": "circle", "predicted": "diamond"}
+    charts.show(
+        [
+            charts.line(name.title(), days, weeks[name].round(3), style, symbol=marks[name], symbolSize=7)
+            for style, name in enumerate(marks)
+        ],
+        weeks.rename(columns=str.title).rename(columns={"Skill": "AUROC" if is_chance else "Mean error"}),
+        title="Predicted and observed by week",
+        x=charts.categories(days, "Week beginning"),
+        y=charts.scale(percent=is_chance),
+    )

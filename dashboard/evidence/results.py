@@ -1,7 +1,6 @@
 """The verdict, the table of methods, and their curves."""
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts, markup, takeaway
@@ -85,20 +84,24 @@ def curves(report: Report) -> None:
 
 
 def _plot(rows: pd.DataFrame, methods: list[str], title: str, axes: dict[str, str]) -> None:
-    (across, up), figure = axes, go.Figure()
-    rows = rows[rows["method"].isin(methods)]
-    for place, method in enumerate(methods):
-        own, line = rows[rows["method"] == method], {"dash": charts.DASHES[place % len(charts.DASHES)]}
-        mode = "lines+markers" if title == "Calibration" else "lines"
-        figure.add_scatter(x=own[across], y=own[up], name=charts.label(method), mode=mode, line=line)
+    (across, up), rows = axes, rows[rows["method"].isin(methods)]
+    marks = {"symbol": "circle"} if title == "Calibration" else {}
+    lines = [
+        charts.line(method, own[across].round(3), own[up].round(3), style, **marks)
+        for style, method in enumerate(methods)
+        if len(own := rows[rows["method"] == method])
+    ]
     if up != "precision" and len(rows):
-        ends = [rows[[across, up]].min().min(), rows[[across, up]].max().max()]
-        figure.add_scatter(
-            x=ends, y=ends, mode="lines", showlegend=False, line={"color": charts.NEUTRAL, "width": 1}
-        )
-    figure.update_layout(xaxis_title=axes[across], yaxis_title=axes[up])
+        ends = [round(rows[[across, up]].min().min(), 3), round(rows[[across, up]].max().max(), 3)]
+        unseen = {"lineStyle": {"width": 1}, "tooltip": {"show": False}}
+        lines.append(charts.line("", ends, ends, color=charts.NEUTRAL, **unseen))
     charts.show(
-        figure, rows[["method", *axes]].rename(columns={"method": "Method", **axes}), title=title, height=320
+        lines,
+        rows[["method", *axes]].rename(columns={"method": "Method", **axes}),
+        title=title,
+        x=charts.scale(axes[across], scale=True),
+        y=charts.scale(axes[up], scale=True),
+        height=320,
     )
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dashboard import charts, markup, session, tables, takeaway
@@ -66,15 +65,16 @@ def _attendance(one: pd.Series) -> None:
     markup.show("scheduler/session.html", one=one)
     chances = np.asarray(one["attendance"])
     counts = np.flatnonzero(chances >= WORTH_DRAWING)
-    figure = go.Figure(
-        go.Bar(x=counts, y=chances[counts], hovertemplate="%{x} come: %{y:.1%}<extra></extra>")
+    drawn, fits = [], counts <= one["places"]
+    for name, chosen, colour in (("All have a place", fits, charts.MAIN), ("Over full", ~fits, charts.WARM)):
+        if chosen.any():
+            style = {"color": colour, "stack": "one", "tooltip": {"valueFormatter": "percent"}}
+            drawn.append(charts.bars(name, counts[chosen].astype(str), chances[counts[chosen]], **style))
+    charts.show(
+        drawn,
+        pd.DataFrame({"Patients who come": counts, "Chance": chances[counts]}),
+        title="The chance of each attendance",
+        x=charts.categories(counts, "Patients who come"),
+        y=charts.scale("Chance", percent=True),
+        height=330,
     )
-    if one["places"] - counts[-1] < 2 * len(counts):
-        figure.add_vline(one["places"] + 0.5, line_dash="dash", line_color=charts.WARM)
-        figure.add_annotation(
-            x=one["places"] + 0.5, y=1, yref="paper", text="Full ", xanchor="right", showarrow=False
-        )
-    figure.update_xaxes(title="Patients who come", dtick=1 if len(counts) < 20 else None)
-    figure.update_yaxes(title="Chance", tickformat="~%")
-    numbers = pd.DataFrame({"Patients who come": counts, "Chance": chances[counts]})
-    charts.show(figure, numbers, title="The chance of each attendance", height=330)

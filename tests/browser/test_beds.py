@@ -41,7 +41,9 @@ def test_an_administrators_day(workspace, viewer_of, serve, visit, plan):
 
     # 07:00: one line, a chart that marks the same night, and how yesterday's forecast did.
     expect(page.locator(".lead")).to_have_text(headline.sentence(outlook))
-    expect(page.locator(".annotation-text")).to_have_text(wording.day(outlook.pinch()["night"]))
+    expect(page.get_by_role("img", name="Patients by night").locator("text").last).to_have_text(
+        wording.day(outlook.pinch()["night"])
+    )
     expect(page.get_by_text("A replay of yesterday's forecast said")).to_be_visible()
     expect(page.get_by_text("Chance of more patients than staffed beds")).to_be_visible()
 
