@@ -28,7 +28,7 @@ class Column:
 
 def table(rows: pd.DataFrame, columns: Sequence[Column], *, title: str, height: int = 480) -> None:
     """`title` is what a screen reader calls it, and must be unique on the page."""
-    markup.mount(_html(rows, columns, title, height, [""] * len(rows), pickable=False), f"table-{title}")
+    markup.mount(html(rows, columns, title=title, height=height), f"table-{title}")
 
 
 def worklist(
@@ -43,16 +43,21 @@ def worklist(
     pickable: bool = True,
 ) -> str | None:
     """Returns the picked row's id while it is in `rows`. Set `st.session_state[key]` to pick from Python."""
-    keys = rows[ids].astype(str).tolist()
-    markup.mount(_html(rows, columns, title, height, keys, pickable), key, on_action)
+    markup.mount(html(rows, columns, title=title, height=height, ids=ids, pickable=pickable), key, on_action)
     picked = st.session_state.get(key)
-    return picked if picked in keys else None
+    return picked if picked in rows[ids].astype(str).tolist() else None
 
 
-def _html(
-    rows: pd.DataFrame, columns: Sequence[Column], title: str, height: int, keys: list[str], pickable: bool
+def html(
+    rows: pd.DataFrame,
+    columns: Sequence[Column],
+    *,
+    title: str,
+    height: int,
+    ids: str = "",
+    pickable: bool = False,
 ) -> str:
-    keys = [escape(key) for key in keys]
+    keys = [escape(str(key)) for key in rows[ids].tolist()] if ids else [""] * len(rows)
     head = "".join(
         f'<th scope="col" class="{column.kind}"><button>{escape(column.title)}</button></th>'
         for column in columns

@@ -1,10 +1,20 @@
 // Shows HTML rendered and escaped on the server. Tables sort here; picks and actions go back by id.
 
-const AT_ONCE = 60 // laying out a thousand rows takes half a second, so the rest follow the scrollbar
+const AT_ONCE = 30 // laying out a thousand rows takes half a second, so the rest follow the scrollbar
+const BODY = /(class="scroll[^]*?<tbody>)([^]*?)(?=<\/tbody>)/
+
+const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content
+
+// A row stays text, in `unread`, until it is shown or sorted.
+function read(root, count) {
+  root.rows.push(...parsed(root.unread.splice(0, count - root.rows.length).join("")).children)
+  return root.rows.slice(0, count)
+}
 
 function fill(root, count) {
   const body = root.querySelector(".scroll tbody")
-  body?.append(...root.rows.slice(body.rows.length, count))
+  body?.append(...read(root, count).slice(body.rows.length))
+  select(root, root.selected)
 }
 
 function arrange(root, count) {
@@ -18,19 +28,22 @@ function arrange(root, count) {
       if (a === "" || b === "") return (a === "") - (b === "") // blanks last, either way
       return sign * (isNaN(a - b) ? words.compare(a, b) : a - b)
     }
+    read(root, Infinity)
     root.rows.sort((a, b) => compare(value(a), value(b)))
     for (const cell of table.tHead.rows[0].cells) {
       cell.ariaSort = cell.cellIndex !== column ? null : sign > 0 ? "ascending" : "descending"
     }
   }
-  table.ariaRowCount = root.rows.length + 1
-  table.tBodies[0].replaceChildren(...root.rows.slice(0, count))
+  table.ariaRowCount = root.rows.length + root.unread.length + 1
+  table.tBodies[0].replaceChildren()
+  fill(root, count)
 }
 
 const shown = (root) => Math.max(root.querySelector(".scroll tbody")?.rows.length ?? 0, AT_ONCE)
 
 function select(root, key) {
-  const rows = [...new Set([...root.querySelectorAll("[data-key]"), ...root.rows.filter((row) => row.dataset.key)])]
+  root.selected = key
+  const rows = [...root.querySelectorAll("[data-key]")]
   const chosen = rows.find((row) => row.dataset.key === key)
   for (const row of rows) {
     if (row.ariaCurrent || row === chosen) row.ariaCurrent = row === chosen ? "true" : null
@@ -46,11 +59,9 @@ function redraw(root, html) {
   const focused = root.contains(active)
   const button = [...root.querySelectorAll("button")].indexOf(active)
   const count = shown(root)
-  const parsed = Object.assign(document.createElement("template"), { innerHTML: html }).content
-  root.html = html
-  root.rows = [...(parsed.querySelector(".scroll tbody")?.rows ?? [])]
-  parsed.querySelector(".scroll tbody")?.replaceChildren()
-  root.replaceChildren(parsed)
+  Object.assign(root, { html, rows: [], unread: [] })
+  const withoutRows = html.replace(BODY, (_, before, rows) => ((root.unread = rows.match(/<tr[^]*?<\/tr>/g) ?? []), before))
+  root.replaceChildren(parsed(withoutRows))
   arrange(root, count)
   root.querySelector(".scroll")?.addEventListener("scroll", ({ target }) => {
     if (target.scrollHeight - target.scrollTop < 3 * target.clientHeight) fill(root, shown(root) + AT_ONCE)

@@ -11,6 +11,8 @@ from hospflow_core.inpatient.huddle.board import FILTERS, Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.tasks import open_tasks
 from hospflow_core.workspace import wording
+from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.viewer import Viewer
 
 HEIGHT = 480
 TOP = 2  # barriers shown in a row
@@ -52,13 +54,8 @@ def show(board: Board) -> None:
             takeaway.export(board.viewer, "huddle", exported)
     listing, side = st.columns([69, 31])
     with listing:
-        tables.worklist(
-            described(board, rows),
-            _columns(board),
-            title="Patients",
-            ids="stay_id",
-            key=panel.PICKED,
-            height=HEIGHT,
+        markup.mount(
+            _table(board.viewer, board.unit, board.line, tuple(rows["stay_id"].tolist())), panel.PICKED
         )
     picked = st.session_state.get(panel.PICKED)
     is_listed = (everyone["stay_id"] == picked).any()
@@ -67,6 +64,13 @@ def show(board: Board) -> None:
             panel.show(board, str(picked))
         else:
             _changes(board)
+
+
+@remembered
+def _table(viewer: Viewer, unit: str | None, line: float, stays: tuple[str, ...]) -> str:
+    board = Board(viewer, unit, line)
+    rows = described(board, pd.DataFrame({"stay_id": stays}, dtype="str").merge(board.patients))
+    return tables.html(rows, _columns(board), title="Patients", height=HEIGHT, ids="stay_id", pickable=True)
 
 
 def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:

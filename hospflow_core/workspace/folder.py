@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace import manifest, pruning, settings
+from hospflow_core.workspace import manifest, memory, pruning, settings
 from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.settings import S, Site
 
@@ -28,7 +28,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
-_parsed = lru_cache(maxsize=4)(manifest.parse)  # it grows with every refresh, and a click reads it many times
+
+
+@lru_cache(maxsize=4)
+def _parsed(file: Path, *stamp: int) -> Manifest:
+    """It grows with every refresh, and a click asks for it many times."""
+    return manifest.parse(file.read_bytes())
 
 
 @dataclass(frozen=True)
@@ -62,13 +67,24 @@ class Workspace:
 
     def manifest(self) -> Manifest:
         """Shared between readers, so never edit it; `change` has a copy of its own."""
-        return _parsed(self._manifest_file.read_bytes())
+        stat = self._manifest_file.stat()
+        parsed = _parsed(self._manifest_file, stat.st_ino, stat.st_mtime_ns, stat.st_size)
+        return memory.note(parsed, self.manifest)
 
     def settings(self, kind: type[S]) -> S:
-        return settings.read(self.root / "settings.toml", kind)
+        return memory.note(settings.read(self.root / "settings.toml", kind), self.settings, kind)
 
     def now(self) -> datetime:
-        """The hospital's clock. The demo's is pinned to its export."""
+        """The hospital's clock. A remembered answer that reads it lasts to the end of the minute."""
+        now = self._clock()
+        memory.note(now.replace(second=0), self._minute)
+        return now
+
+    def _minute(self) -> datetime:
+        return self._clock().replace(second=0)
+
+    def _clock(self) -> datetime:
+        """The demo's is pinned to its export."""
         state = self.manifest()
         if state["demo"] and state["exported"]:
             return datetime.fromisoformat(state["exported"])

@@ -81,7 +81,13 @@ def current(workspace: Workspace, task: str) -> Publication | None:
 
 def latest(workspace: Workspace, result: Result) -> pd.DataFrame | None:
     publication = current(workspace, result.task)
-    return _read(result.file(workspace, publication)) if publication else None
+    if publication is None or not (file := result.file(workspace, publication)).exists():
+        return None
+    held = _held(workspace, result)
+    if (rows := held.get(file)) is None:
+        held.clear()  # so that a server holds one publication, however long it runs
+        rows = held[file] = _read(file)
+    return rows.copy(deep=False)  # free under copy-on-write, and keeps one reader's edits from another
 
 
 def mornings(workspace: Workspace, result: Result, days: int) -> pd.DataFrame | None:
@@ -89,7 +95,7 @@ def mornings(workspace: Workspace, result: Result, days: int) -> pd.DataFrame | 
     import pandas as pd
 
     tables = [
-        _cached(file).assign(published_as_of=pd.Timestamp(as_of))
+        _past(file).assign(published_as_of=pd.Timestamp(as_of))
         for as_of, file in _first_of_each_day(workspace, result, days).items()
     ]
     return pd.concat(tables, ignore_index=True) if tables else None
@@ -117,13 +123,15 @@ def _first_of_each_day(workspace: Workspace, result: Result, days: int) -> dict[
     }
 
 
-def _read(file: Path) -> pd.DataFrame | None:
-    # The copy is free under copy-on-write, and keeps one reader's edits from reaching another.
-    return _cached(file).copy(deep=False) if file.exists() else None
-
-
-@lru_cache(maxsize=256)
-def _cached(file: Path) -> pd.DataFrame:
+def _read(file: Path) -> pd.DataFrame:
     import pandas as pd
 
     return pd.read_parquet(file)
+
+
+_past = lru_cache(maxsize=64)(_read)
+
+
+@lru_cache(maxsize=128)
+def _held(workspace: Workspace, result: Result) -> dict[Path, pd.DataFrame]:
+    return {}

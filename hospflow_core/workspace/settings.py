@@ -7,8 +7,9 @@ overrides the file, which keeps secrets out of it.
 import os
 import tomllib
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 from zoneinfo import ZoneInfo
 
 from hospflow_core.errors import HospFlowError
@@ -52,11 +53,18 @@ def read(path: Path, kind: type[S]) -> S:
 
 
 def _validated(kind: type[S], values: dict[str, object], path: Path) -> S:
-    from pydantic import TypeAdapter, ValidationError  # slow to import, and defaults need no check
+    from pydantic import ValidationError  # slow to import, and defaults need no check
 
     try:
-        return TypeAdapter(kind).validate_python(values)
+        return _checker(kind).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
         raise HospFlowError(f"{path.name}, [{kind.section}] {name}: {first['msg']}.") from None
+
+
+@cache
+def _checker(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

@@ -18,7 +18,10 @@ def test_a_long_list_loses_no_row_and_is_sorted_and_picked_as_a_whole(visit):
     page.set_content('<style>.scroll { overflow: auto }</style><div class="root"></div>')
     page.evaluate(
         MOUNT,
-        [markup.asset("markup.js"), tables._html(rows, columns, "Stays", 300, list(rows["stay"]), True)],
+        [
+            markup.asset("markup.js"),
+            tables.html(rows, columns, title="Stays", height=300, ids="stay", pickable=True),
+        ],
     )
     listed = page.locator("tr[data-key]")
     assert listed.count() < 200
