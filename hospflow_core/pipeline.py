@@ -110,8 +110,7 @@ def backtest(workspace: Workspace, name: str, first: date, last: date) -> pd.Dat
     models = Models(workspace, facts.at(datetime.combine(first, time())), retrain=set(TASKS))
     run = Run(workspace, facts, models.get)
     cases = task.past_cases(run, first, last)
-    models.get(name)
-    log.info("Predicting %s cases", f"{len(cases):,}")
+    log.info("Replaying %s cases", f"{len(cases):,}")
     return task.predict(run, cases)
 
 
@@ -126,6 +125,7 @@ class Models:
     compare: bool = False
     quick: bool = False
     ready: dict[str, Model] = field(default_factory=dict)
+    suspects: dict[str, dict[str, str]] = field(default_factory=dict)  # by table
 
     def get(self, name: str) -> Model:
         if name not in self.ready:
@@ -152,9 +152,7 @@ class Models:
 
     def _trained(self, task: Task) -> Model:
         log.info("Training %s", task.name)
-        suspects = leaks.suspects(self.facts.without(self._manifest["trusted_inputs"]), task.table)
-        for name, why in suspects.items():
-            log.warning("Holding back %s, which may leak the outcome. %s", name, why)
+        suspects = self._suspects(task.table)
         try:
             model = task.train(
                 Run(self.workspace, self.facts.without(suspects), self.get, self.compare, self.quick)
@@ -168,6 +166,13 @@ class Models:
         if self.change:
             versions.store(self.change, task.name, model, self.facts.moment, self._columns(task))
         return model
+
+    def _suspects(self, table: str) -> dict[str, str]:
+        if table not in self.suspects:
+            self.suspects[table] = leaks.suspects(self.facts.without(self._manifest["trusted_inputs"]), table)
+            for name, why in self.suspects[table].items():
+                log.warning("Holding back %s, which may leak the outcome. %s", name, why)
+        return self.suspects[table]
 
     def _columns(self, task: Task) -> str:
         parts = [(table, part) for table in task.reads for part in self._manifest["facts"].get(table, [])]
