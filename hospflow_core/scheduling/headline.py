@@ -19,5 +19,5 @@ def headline(viewer: Viewer) -> Headline | None:
     return Headline(
         f"{calls.visits['p_miss'].sum():,.0f}",
         f"of {counted(len(calls.visits), 'visit')} through {day(call_days(viewer)[-1])} are likely to be missed",
-        (f"{calls.done} of {counted(len(calls.rows), 'call')} made today.", *storms),
+        (f"{calls.done} of {counted(calls.size, 'call')} made today.", *storms),
     )

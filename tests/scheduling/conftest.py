@@ -12,8 +12,10 @@ from hospflow_core.workspace import Workspace
 NOW = datetime(2026, 3, 5, 7, 0)  # a Thursday
 PATIENTS = {
     "ann": {"name": "Ann O'Brien", "record_number": "00731", "phone": "(555) 010-2233"},
-    "bob": {"name": "Núñez, Bob", "language": "Spanish"},
-    "cy": {"name": "Cy Annan"},
+    "bob": {"name": "Núñez, Bob", "language": "Spanish", "phone": "555 0141"},
+    "cy": {"name": "Cy Annan", "phone": "555 0142"},
+    "ed": {"phone": "555 0143"},
+    "w-old": {"phone": "555 0144"},
     "dead": {"deceased_at": "2026-03-01 10:00"},
     "quiet": {"do_not_contact": "yes"},
 }

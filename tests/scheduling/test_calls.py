@@ -5,6 +5,7 @@ from threading import Barrier
 import pandas as pd
 import pytest
 
+from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.intake import import_frames
 from hospflow_core.scheduling.desk import claims, hold_out, waitlist
@@ -33,6 +34,17 @@ def test_the_list_covers_three_working_days_with_one_row_each(pat):
     assert calls.left_out == {"Has died": 1, "In hospital now": 1, "Do not contact": 1}
     assert listed(pat, 1) == ["bob"]
     assert listed(pat, clinics=["Skin"]) == ["cy"]
+
+
+@pytest.mark.parametrize(
+    ("unknown", "on_the_list"),
+    [(["bob"], ["bob", "ann"]), (["bob", "ann"], ["bob", "cy"]), (["bob", "ann", "cy"], ["bob"])],
+)
+def test_a_patient_with_no_number_stays_in_view_but_uses_up_no_call(pat, clinic, unknown, on_the_list):
+    import_frames(clinic, {"patients": pd.DataFrame({"patient_id": unknown, "phone": ""})})
+    pipeline.refresh(clinic, ["no-show"], quick=True)
+    assert listed(pat, 1) == on_the_list
+    assert call_list(pat, 1).size == 1
 
 
 def test_mondays_list_starts_from_monday_though_the_export_is_older(pat, clock):

@@ -28,6 +28,12 @@ class CallList:
     trial: pd.DataFrame = field(default_factory=pd.DataFrame)  # both arms of the hold-out, as far as the cut
 
     @property
+    def size(self) -> int:
+        """The calls to make. A patient with no number is not one, unless nobody's number is on the list."""
+        calls = self.rows["phone"].notna()
+        return int((calls | self.rows["outcome"].notna()).sum() if calls.any() else len(calls))
+
+    @property
     def done(self) -> int:
         return int(self.rows["outcome"].notna().sum())
 
@@ -58,7 +64,7 @@ def call_list(viewer: Viewer, calls: int, clinics: Collection[str] = ()) -> Call
     rows = rows.iloc[rows.groupby("follow_up").cumcount().argsort(kind="stable")].reset_index(drop=True)
     in_trial = ~rows["follow_up"]
     held = hold_out.held_out(viewer, rows) & in_trial
-    within = (~held).cumsum().shift(fill_value=0) < calls
+    within = _within(rows, calls, ~held)
     trial = rows.assign(held_out=held)[within & in_trial]
     shown = ~held & (within | _touched(rows))
     if waiting := int((rows["follow_up"] & ~shown).sum()):
@@ -72,7 +78,7 @@ def storm_list(viewer: Viewer, day: date, calls: int, clinics: Collection[str] =
     visits = coming[(coming["starts_at"].dt.normalize() == pd.Timestamp(day)) & in_person(coming["mode"])]
     wanted = visits.assign(topic="storm " + visits["appointment_id"], follow_up=False, offer_video=True)
     rows, left_out = _to_call(viewer, _by(wanted, "p_weather", "distance_km", "p_miss"))
-    return CallList(rows[(rows.index < calls) | _touched(rows)], visits, left_out)
+    return CallList(rows[_within(rows, calls) | _touched(rows)], visits, left_out)
 
 
 def _coming(viewer: Viewer, clinics: Collection[str]) -> pd.DataFrame:
@@ -82,6 +88,13 @@ def _coming(viewer: Viewer, clinics: Collection[str]) -> pd.DataFrame:
 
 def _by(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return rows.sort_values(list(columns), ascending=False, kind="stable")
+
+
+def _within(rows: pd.DataFrame, calls: int, listed: pd.Series | bool = True) -> pd.Series:
+    """The rows as far as the last call. Up to as many again with no number stay in view, and use up no call."""
+    has_number = rows["phone"].notna()
+    with_one, without = ((kind & listed).cumsum().shift(fill_value=0) for kind in (has_number, ~has_number))
+    return (with_one < calls) & (has_number | (without < calls))
 
 
 def _touched(rows: pd.DataFrame) -> pd.Series:
