@@ -144,6 +144,11 @@ class Indicators(Stored):
         return columns
 
 
+def categorised(inputs: pd.DataFrame) -> pd.DataFrame:
+    """With its text as categories, which each model then encodes many times faster."""
+    return inputs.astype(dict.fromkeys(inputs.select_dtypes(["str", "object"]), "category"))
+
+
 def _is_numeric(name: str, column: pd.Series) -> bool:
     if pd.api.types.is_numeric_dtype(column):
         return True

@@ -14,16 +14,26 @@ from hospflow_core.learning.examples import Examples
 if TYPE_CHECKING:
     from scipy import sparse
 
-MOST_STEPS, ENOUGH = 30, 1e-5
+MOST_STEPS, STEP_ERROR, ROUNDING = 30, 0.03, 1e-5
 
 
 class Linear(Estimator):
-    """Logistic or least-squares regression. With `knots`, each number's effect is a bent line."""
+    """Logistic or least-squares regression. With `knots`, each number's effect is a bent line.
+
+    Fitting stops at the first step that lowers the loss by less than the share `enough`.
+    """
 
     def __init__(
-        self, target: Target = "chance", *, method: str = "Linear", penalty: float = 10, knots: int = 0
+        self,
+        target: Target = "chance",
+        *,
+        method: str = "Linear",
+        penalty: float = 10,
+        knots: int = 0,
+        enough: float = 1e-5,
     ) -> None:
         self.method, self.target, self.penalty, self.knots = method, target, penalty, knots
+        self._enough = enough
 
     def fit(self, examples: Examples, later: Examples | None = None) -> Self:
         self.indicators = Indicators(self.knots).fit(examples.inputs)
@@ -52,7 +62,6 @@ class Linear(Estimator):
     ) -> tuple[np.ndarray, float]:
         """Newton's method. scikit-learn gives the same answer, but takes longer to import than this takes to run."""
         from scipy import sparse
-        from scipy.sparse.linalg import LinearOperator, cg
 
         design = sparse.hstack([matrix, sparse.csr_array(np.ones((len(outcome), 1)))], format="csr")
         squares, penalty = design.power(2), np.append(np.full(matrix.shape[1], float(self.penalty)), 0)
@@ -69,17 +78,30 @@ class Linear(Estimator):
             fitted = expit(design @ terms) if is_chance else design @ terms
             curvature = weight * fitted * (1 - fitted) if is_chance else weight
             gradient = (weight * (fitted - outcome)) @ design + penalty * terms
-            hessian = LinearOperator(
-                (len(terms),) * 2,
-                lambda way, by=curvature: (by * (design @ way)) @ design + penalty * way,
-                dtype=float,
-            )
-            step, _ = cg(
-                hessian, gradient, rtol=0.03, M=sparse.diags_array(1 / (curvature @ squares + penalty))
-            )
-            while (tried := loss(terms - step)) > best + ENOUGH:
+            step = _newton_step(design, curvature, penalty, gradient, 1 / (curvature @ squares + penalty))
+            while (tried := loss(terms - step)) > best + ROUNDING:
                 step /= 2
             terms, gained, best = terms - step, best - tried, tried
-            if gained < ENOUGH * max(best, 1):
+            if gained < self._enough * max(best, 1):
                 break
         return terms[:-1], float(terms[-1])
+
+
+def _newton_step(
+    design: sparse.csr_array,
+    curvature: np.ndarray,
+    penalty: np.ndarray,
+    gradient: np.ndarray,
+    scales: np.ndarray,
+) -> np.ndarray:
+    """Conjugate gradients, preconditioned by `scales`. SciPy's, too, is slower to import than this is to run."""
+    step, way, left, last = np.zeros(len(gradient)), np.zeros(len(gradient)), gradient, 1.0
+    for _ in range(10 * len(gradient)):
+        if np.linalg.norm(left) <= STEP_ERROR * np.linalg.norm(gradient):
+            break
+        size = left @ (scaled := scales * left)
+        way = way * (size / last) + scaled
+        bend = (curvature * (design @ way)) @ design + penalty * way
+        length = size / (way @ bend)
+        step, left, last = step + length * way, left - length * bend, size
+    return step

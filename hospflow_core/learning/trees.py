@@ -41,10 +41,12 @@ class Trees(Estimator):
         method: str = "Boosted trees",
         directions: dict[str, int] | None = None,
         rounds: int = 100,
+        patience: int = 20,
         **settings: Any,
     ) -> None:
         self.method, self.target, self.rounds = method, target, rounds
         self.directions, self.settings = directions or {}, settings
+        self._patience = patience
 
     def fit(self, examples: Examples, later: Examples | None = None) -> Self:
         import lightgbm
@@ -65,7 +67,7 @@ class Trees(Estimator):
             booster = lightgbm.train(settings, training, self.rounds)
         else:
             check = training.create_valid(self._matrix(later.inputs), later.outcome, later.weight)
-            stop = lightgbm.early_stopping(20, verbose=False)
+            stop = lightgbm.early_stopping(self._patience, verbose=False)
             booster = lightgbm.train(settings, training, MOST_ROUNDS, valid_sets=[check], callbacks=[stop])
             self.rounds = booster.best_iteration
         self.trees = booster.model_to_string().encode()

@@ -5,11 +5,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from hospflow_core.learning.encoding import Indicators
+from hospflow_core.learning.examples import subjects_of
 from hospflow_core.learning.logistic import Logistic
 from hospflow_core.learning.task import Run
 from hospflow_core.scheduling import cases as visits
 from hospflow_core.scheduling.inputs import describe, model_inputs
-from hospflow_core.scheduling.outcomes import ATTENDED, LATE_CANCEL, NO_SHOW
+from hospflow_core.scheduling.outcomes import ATTENDED, EARLY_CANCEL, LATE_CANCEL, NO_SHOW
 from hospflow_core.scheduling.people import may_need_interpreter
 from hospflow_core.scheduling.settings import WeatherSettings
 from hospflow_core.scheduling.weather import known
@@ -24,7 +25,7 @@ COLUMNS = ["contrast", "factor", "level", "against", "visits", "odds_ratio", "lo
 
 CONTRASTS = {
     "No-show against attended": ([NO_SHOW], [ATTENDED]),
-    "No-show against cancelled": ([NO_SHOW], [LATE_CANCEL, "cancelled"]),
+    "No-show against cancelled": ([NO_SHOW], [LATE_CANCEL, EARLY_CANCEL]),
     "Late cancellation against attended": ([LATE_CANCEL], [ATTENDED]),
 }
 HOURS = {"Before 09:00": 0, "09:00 to 12:00": 9, "12:00 to 15:00": 12, "From 15:00": 15}
@@ -46,7 +47,7 @@ def associations(run: Run) -> pd.DataFrame:
     found = []
     if len(cases) >= 2 * FEWEST_OUTCOMES:
         described = describe(run, cases)
-        inputs, outcomes = model_inputs(described), cases["outcome"].fillna(cases["status"])
+        inputs, outcomes = model_inputs(described), cases["outcome"]
         terms = pd.DataFrame(_changeable(inputs, described["language"]) | _weather(run, cases["dated"]))
         controls = _controls(inputs, cases["dated"])
         for contrast, sides in CONTRASTS.items():
@@ -64,8 +65,8 @@ def _odds_ratios(
     """The intervals hold together with 95% confidence: the weather's as one family, the rest as another."""
     design = np.column_stack([terms.to_numpy(float), controls])
     regression = Logistic(design, outcome.astype(float), PRECISION)
-    slopes, patients = regression.slopes(), cases["patient_id"].astype("str").fillna(cases["appointment_id"])
-    errors = regression.errors(slopes, terms.shape[1], [patients, cases["dated"]])
+    slopes = regression.slopes()
+    errors = regression.errors(slopes, terms.shape[1], [subjects_of(cases), cases["dated"]])
     is_weather = np.array([factor == WEATHER for factor, _, _ in terms])
     found = []
     for place, (term, values) in enumerate(terms.items()):

@@ -7,13 +7,14 @@ import pandas as pd
 
 from hospflow_core.learning.examples import lottery
 from hospflow_core.learning.task import Run, numbered
-from hospflow_core.scheduling.outcomes import outcome
+from hospflow_core.scheduling.outcomes import ATTENDED, EARLY_CANCEL, LATE_CANCEL, NO_SHOW, outcome
 
 MOST_EXAMPLES = 250_000
 NEARER_SHARE, NEARER_DAYS = 0.4, 7
 MORNING = pd.Timedelta(hours=5)
 
 _KEYS = "appointment_id, patient_id, clinic, starts_at"
+_OUTCOME = f"ENUM{ATTENDED, NO_SHOW, LATE_CANCEL, EARLY_CANCEL}"
 # A booking entered after its visit is still judged from the day of the visit.
 _AT_BOOKING = "least(coalesce(booked_at, known_at), starts_at::DATE + INTERVAL 1 DAY - INTERVAL 1 SECOND)"
 
@@ -49,17 +50,17 @@ def given(run: Run, keys: pd.DataFrame) -> pd.DataFrame:
 
 def settled(run: Run, most: int, *, with_early_cancellations: bool = False) -> pd.DataFrame:
     """Visits whose day is over, as of their booking, with their `outcome`. Too many are drawn by lot."""
+    outcomes = f"coalesce({outcome(run)}, if($early AND status = 'cancelled', '{EARLY_CANCEL}', NULL))"
+    over = f"appointments WHERE starts_at < $now::DATE AND {outcomes} IS NOT NULL"
     visits = run.facts.query(
-        f"""SELECT {_KEYS}, {_AT_BOOKING} AS as_of, status, {outcome(run)} AS outcome, status_known_at,
+        f"""SELECT {_KEYS}, {_AT_BOOKING} AS as_of, {outcomes}::{_OUTCOME} AS outcome, status_known_at,
                    starts_at::DATE::TIMESTAMP AS dated, dated + INTERVAL 1 DAY AS matured_at
-            FROM appointments
-            WHERE matured_at <= $now AND (outcome IS NOT NULL OR $early AND status = 'cancelled')
+            FROM {over} AND hash(appointment_id) / 2 ** 64 * (SELECT count(*) FROM {over}) < $most
             ORDER BY starts_at, appointment_id""",
         now=run.facts.moment,
         early=with_early_cancellations,
+        most=most,
     )
-    if len(visits) > most:
-        visits = visits[lottery(visits["appointment_id"], "sample") < most / len(visits)]
     return numbered(visits)
 
 
@@ -71,4 +72,4 @@ def to_learn_from(run: Run) -> pd.DataFrame:
     moved = (draw < 1) & (nearer > visits["as_of"])
     gone = moved & (visits["status_known_at"] <= nearer)  # cancelled by then, so nobody would score it
     visits = visits.assign(as_of=visits["as_of"].mask(moved, nearer))[~gone]
-    return numbered(visits.drop(columns=["status", "status_known_at"]))
+    return numbered(visits.drop(columns="status_known_at"))

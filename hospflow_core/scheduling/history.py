@@ -5,32 +5,42 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.task import Run
+from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling.outcomes import ATTENDED, LATE_CANCEL, NO_SHOW, outcome
 
 SPAN = np.timedelta64(1096, "D")  # three years
-DAY = np.timedelta64(1, "D")
 MOST_BOOKINGS = 160  # weekly for three years; it keeps a placeholder id with thousands from being quadratic
-CASES_AT_ONCE = 25_000
+CASES_TO_A_LEDGER, CASES_AT_ONCE = 100_000, 25_000  # these bound memory
 OUTCOMES = [ATTENDED, NO_SHOW, LATE_CANCEL]
 PRIOR_VISITS, PRIOR_RATE = 2, 0.1  # one missed visit out of one is not a rate of 100%
-
-NO_HISTORY = (
-    dict.fromkeys(
-        ["past_visits", "past_no_shows", "past_late_cancels", "coming_visits", "booked_together"], 0.0
-    )
-    | dict.fromkeys(["no_show_rate", "late_cancel_rate", "no_show_rate_ahead"], PRIOR_RATE)
-    | dict.fromkeys(["last_outcome", "days_since_visit", "upc", "coci", "secoc"], np.nan)
-    | {"first_visit": 1.0}
-)
+_HASHES = "hash(appointment_id) AS visit, hash(patient_id) AS patient"
 
 
 def history(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """Row for row. A case has `as_of`, `patient_id` and its own `appointment_id`; either id may be null."""
-    ledger = _Ledger(run, cases)
-    parts = np.array_split(np.arange(len(cases)), len(cases) // CASES_AT_ONCE + 1)
-    rows = pd.concat([ledger.summary(part) for part in parts], ignore_index=True)
-    return rows.where(cases["patient_id"].notna().reset_index(drop=True), axis=0)
+    cases = numbered(cases[["appointment_id", "patient_id", "as_of"]]).astype(
+        {"appointment_id": "str", "patient_id": "str"}
+    )
+    # Ids are compared by their hashes, which are far cheaper to fetch and to sort than text.
+    asked = run.facts.query(f"SELECT {_HASHES}, as_of FROM cases ORDER BY case_id", cases=cases)
+    shelves = asked["patient"].to_numpy() % (len(cases) // CASES_TO_A_LEDGER + 1)
+    parts = []
+    for own in (np.flatnonzero(shelves == shelf) for shelf in range(int(shelves.max(initial=0)) + 1)):
+        ledger = _Ledger(asked.iloc[own], _visits(run, cases.iloc[own]))
+        for part in np.array_split(np.arange(len(own)), len(own) // CASES_AT_ONCE + 1):
+            parts.append(ledger.summary(part).set_axis(own[part]))
+    rows = pd.concat(parts).sort_index(ignore_index=True)
+    return rows.where(cases["patient_id"].notna(), axis=0)
+
+
+def _visits(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+    return run.facts.query(
+        f"""SELECT {_HASHES}, provider, starts_at, known_at, status_known_at,
+                   coalesce(list_position({OUTCOMES}, {outcome(run)}) - 1, -1) AS outcome,
+                   (starts_at::DATE > booked_at::DATE) IS NOT FALSE AS ahead
+            FROM appointments SEMI JOIN cases USING (patient_id) ORDER BY starts_at, appointment_id""",
+        cases=cases[["patient_id"]],
+    )
 
 
 @dataclass(frozen=True)
@@ -56,24 +66,19 @@ class _Pairs:
 class _Ledger:
     """The visits of these cases' patients, as arrays."""
 
-    def __init__(self, run: Run, cases: pd.DataFrame) -> None:
-        visits = run.facts.query(
-            f"""SELECT appointment_id, patient_id, provider, starts_at, known_at, status_known_at,
-                       coalesce(list_position({OUTCOMES}, {outcome(run)}) - 1, -1) AS outcome,
-                       (starts_at::DATE > booked_at::DATE) IS NOT FALSE AS ahead
-                FROM appointments SEMI JOIN cases USING (patient_id) ORDER BY starts_at, appointment_id""",
-            cases=cases[["patient_id"]].astype("str"),
-        )
+    def __init__(self, cases: pd.DataFrame, visits: pd.DataFrame) -> None:
         self.starts_at, self.settled_at = visits["starts_at"].to_numpy(), visits["status_known_at"].to_numpy()
         self.booked_at, self.ahead = visits["known_at"].to_numpy(), visits["ahead"].to_numpy()
         self.outcome = visits["outcome"].to_numpy()
         self.provider, self.providers = pd.factorize(visits["provider"].astype("str"))
         self.as_of = cases["as_of"].to_numpy("datetime64[us]")
-        self.own, self.id = _shared_codes(cases["appointment_id"], visits["appointment_id"])
+        self.own, self.id = cases["visit"].to_numpy(), visits["visit"].to_numpy()
 
         # Sorted by patient and booking, the visits that a case knows of are one run of places.
-        asker, patient = _shared_codes(cases["patient_id"], visits["patient_id"])
-        moments = np.unique(np.concatenate([self.as_of, self.booked_at]), return_inverse=True)[1]
+        asker, patient = np.split(
+            pd.factorize(np.append(cases["patient"], visits["patient"]))[0], [len(cases)]
+        )
+        moments = np.unique(np.append(self.as_of, self.booked_at).view(np.int64), return_inverse=True)[1]
         keys = patient * len(moments) + moments[len(cases) :]
         self.by_booking = np.argsort(keys, kind="stable")
         keys, floor = keys[self.by_booking], asker * len(moments)
@@ -84,7 +89,7 @@ class _Ledger:
         known = self._known(part)
         as_of, starts_at = self.as_of[part][known.case], self.starts_at[known.visit]
         settled = self.settled_at[known.visit] <= as_of
-        coming = ~settled & (starts_at.astype("datetime64[D]") + DAY > as_of)
+        coming = ~settled & (starts_at >= as_of.astype("datetime64[D]"))
         counts = settled & (self.outcome[known.visit] >= 0) & (starts_at > as_of - SPAN)
         past = known[counts]
         attended = past[self.outcome[past.visit] == OUTCOMES.index(ATTENDED)]
@@ -92,7 +97,7 @@ class _Ledger:
             self._outcomes(past)
             | self._continuity(attended[self.provider[attended.visit] >= 0])
             | {
-                "days_since_visit": past.last(((as_of - starts_at) // DAY)[counts]),
+                "days_since_visit": past.last(((as_of - starts_at) // np.timedelta64(1, "D"))[counts]),
                 "first_visit": (attended.count() == 0).astype(float),
                 "coming_visits": known.count(coming),
                 "booked_together": known.count(as_of - self.booked_at[known.visit] < np.timedelta64(1, "h")),
@@ -134,14 +139,20 @@ class _Ledger:
         }
 
 
-def _shared_codes(first: pd.Series, second: pd.Series) -> list[np.ndarray]:
-    codes = pd.factorize(pd.concat([first.astype("str"), second.astype("str")]))[0]
-    return np.split(codes, [len(first)])
-
-
 def _rate(events: np.ndarray, visits: np.ndarray) -> np.ndarray:
     return (events + PRIOR_VISITS * PRIOR_RATE) / (visits + PRIOR_VISITS)
 
 
 def _named(names: pd.Index, places: np.ndarray) -> pd.api.extensions.ExtensionArray:
     return names.array.take(np.nan_to_num(places, nan=-1).astype(int), allow_fill=True)
+
+
+def _of_a_new_patient() -> dict[str, object]:
+    moment = np.datetime64("2000-01-01", "us")
+    case = pd.DataFrame({"visit": [0], "patient": 0, "as_of": moment})
+    times = dict.fromkeys(["starts_at", "known_at", "status_known_at"], moment)
+    no_visits = case.assign(provider="", outcome=0, ahead=False, **times)[:0]
+    return _Ledger(case, no_visits).summary(np.arange(1)).iloc[0].to_dict()
+
+
+NO_HISTORY = _of_a_new_patient()

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from hospflow_core.learning.task import Run
+from hospflow_core.learning.threads import side_by_side
 from hospflow_core.scheduling.clock import present
 from hospflow_core.scheduling.history import NO_HISTORY, history
 from hospflow_core.scheduling.weather import known
@@ -13,40 +14,45 @@ from hospflow_core.workspace.calendar import WEEKDAYS, is_holiday
 from hospflow_core.workspace.facts import Facts, identifier
 from hospflow_core.workspace.settings import Site
 
-DAY = pd.Timedelta(days=1)
 REMOTE = r"(?i)video|tele|virtual|phone|remote|online"
 
 OF_THE_SLOT = ["clinic", "provider", "provider_type", "provider_years", "visit_type", "minutes", "mode"]
-OF_THE_HOME = [
-    name + kind for name in ("distance_km", "rural", "deprivation_index") for kind in ("", "_missing")
-]
-OF_THE_PATIENT = ["age", "sex", "payer", *OF_THE_HOME]
+_OF_THE_HOME = ["distance_km", "rural", "deprivation_index"]
+# SQL over a row of `appointments`, named `visit`, and one of `patients`.
+OF_THE_PATIENT = {
+    "age": "coalesce(visit.age, date_sub('year', birth_date, {when}::DATE))::DOUBLE",
+    "sex": "coalesce(visit.sex, patients.sex)",
+    "payer": "payer",
+    **{name: f"{name}::DOUBLE" for name in _OF_THE_HOME},
+    **{f"{name}_missing": f"{name}_missing" for name in _OF_THE_HOME},
+}
 OF_THE_DAY = ["holiday", "beside_holiday", *known.INPUTS]
 
 
 def describe(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """Row for row, all that was known of each case's booking, patient and day."""
-    facts = run.facts
-    visits = facts.query(
-        f"""SELECT appointment_id, patient_id, as_of, starts_at, starts_at_has_clock, booked_at,
-                   booked_at_has_clock, {", ".join(OF_THE_SLOT)}, {patient_columns(facts, "starts_at")}
+    cases = cases.reset_index(drop=True)
+    visits, past = side_by_side(lambda: _bookings(run.facts, cases), lambda: history(run, cases))
+    own = cases[["appointment_id", "patient_id", "as_of"]]
+    return pd.concat([own, visits, past, days(run, visits["starts_at"], cases["as_of"])], axis=1)
+
+
+def _bookings(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
+    return facts.query(
+        f"""SELECT starts_at, starts_at_has_clock, booked_at, booked_at_has_clock,
+                   {", ".join(OF_THE_SLOT)}, {patient_columns(facts, "starts_at")}
             FROM cases JOIN {facts.own("appointments")} visit USING (appointment_id)
             LEFT JOIN patients USING (patient_id) ORDER BY case_id""",
-        cases=cases[["case_id", "appointment_id", "as_of"]],
+        cases=cases[["case_id", "appointment_id"]],
     )
-    return pd.concat([visits, history(run, visits), days(run, visits["starts_at"], visits["as_of"])], axis=1)
 
 
 def patient_columns(facts: Facts, when: str) -> str:
-    """SQL for what a row of `appointments`, named `visit`, and one of `patients` say of the patient."""
-    columns = [
-        f"coalesce(visit.age, date_sub('year', birth_date, {when}::DATE))::DOUBLE AS age",
-        "coalesce(visit.sex, patients.sex) AS sex",
-        "rural::DOUBLE AS rural",
-        *("payer", "primary_provider", "language", *(name for name in OF_THE_HOME if name != "rural")),
-        *map(identifier, facts.extras("appointments")),
-    ]
-    return ", ".join(columns)
+    """SQL for `OF_THE_PATIENT` as of `when`, the local inputs, and two columns that are no inputs themselves."""
+    inputs = (f"{sql.format(when=when)} AS {name}" for name, sql in OF_THE_PATIENT.items())
+    return ", ".join(
+        [*inputs, *map(identifier, facts.extras("appointments")), "primary_provider", "language"]
+    )
 
 
 def days(run: Run, starts_at: pd.Series, as_of: pd.Series) -> pd.DataFrame:
@@ -67,11 +73,11 @@ def model_inputs(visits: pd.DataFrame) -> pd.DataFrame:
     day, provider = starts_at.dt.normalize(), visits["provider"].astype("str")
     today = visits["as_of"].dt.normalize()
     own = visits[["primary_provider", "usual_provider"]].astype("str")
-    given = {*OF_THE_SLOT, *OF_THE_PATIENT, *NO_HISTORY, *OF_THE_DAY}
+    given = {*OF_THE_SLOT, *OF_THE_PATIENT, *NO_HISTORY, *OF_THE_DAY} - {"usual_provider"}
     return visits[sorted(name for name in visits if name in given or name.startswith(EXTRA_PREFIX))].assign(
-        lead_days=((day - booked_at.dt.normalize()) / DAY).clip(lower=0),
+        lead_days=(day - booked_at.dt.normalize()).dt.days.astype(float).clip(lower=0),
         # A visit still booked on its eve, or on its day, has less time left to be cancelled in.
-        held_until_close=(2 - (day - today) / DAY).clip(0, 2).mask(booked_at >= today, 0),
+        held_until_close=(2.0 - (day - today).dt.days).clip(0, 2).mask(booked_at >= today, 0),
         booking_hour=_hour(booked_at, visits["booked_at_has_clock"]),
         hour=_hour(starts_at, visits["starts_at_has_clock"]),
         weekday=pd.Index(WEEKDAYS).take(starts_at.dt.day_of_week),
@@ -91,5 +97,7 @@ def _hour(times: pd.Series, has_clock: pd.Series) -> pd.Series:
 
 
 def _holidays(site: Site, starts_at: pd.Series) -> pd.DataFrame:
-    beside = is_holiday(site, starts_at - DAY) | is_holiday(site, starts_at + DAY)
-    return pd.DataFrame({"holiday": is_holiday(site, starts_at), "beside_holiday": beside}, dtype=float)
+    after, before = (is_holiday(site, starts_at + pd.Timedelta(days=days)) for days in (-1, 1))
+    return pd.DataFrame(
+        {"holiday": is_holiday(site, starts_at), "beside_holiday": before | after}, dtype=float
+    )

@@ -62,6 +62,12 @@ def _contest(run: Run, outcome: str) -> Contest:
 
 
 def _default() -> Blend:
-    # Splitting off one category at a time overfits less than splitting them into two sets.
-    trees = Trees(num_leaves=31, learning_rate=0.15, feature_fraction=0.5, max_cat_to_onehot=MOST_CATEGORIES)
-    return Blend(DEFAULT, [trees, Linear(penalty=40, knots=4)])
+    trees = Trees(
+        num_leaves=31,
+        learning_rate=0.15,
+        patience=8,
+        feature_fraction=0.5,
+        max_cat_to_onehot=MOST_CATEGORIES,  # splitting off one category overfits less than making two sets
+        bin_construct_sample_cnt=20_000,
+    )
+    return Blend(DEFAULT, [trees, Linear(penalty=40, knots=4, enough=0.01)])

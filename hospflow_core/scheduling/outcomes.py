@@ -3,7 +3,7 @@
 from hospflow_core.learning.task import Run
 from hospflow_core.scheduling.settings import SchedulingSettings
 
-ATTENDED, NO_SHOW, LATE_CANCEL = "attended", "no_show", "late_cancel"
+ATTENDED, NO_SHOW, LATE_CANCEL, EARLY_CANCEL = "attended", "no_show", "late_cancel", "early_cancel"
 
 
 def outcome(run: Run) -> str:

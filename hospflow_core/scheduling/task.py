@@ -4,8 +4,10 @@ from datetime import date
 
 import pandas as pd
 
+from hospflow_core.learning.encoding import categorised
 from hospflow_core.learning.examples import Examples, recency
 from hospflow_core.learning.task import Run, Task
+from hospflow_core.learning.threads import side_by_side
 from hospflow_core.scheduling import cases as visits
 from hospflow_core.scheduling.inputs import describe, model_inputs
 from hospflow_core.scheduling.model import NoShowModel
@@ -42,11 +44,11 @@ class NoShow(Task):
         return visits.given(run, keys)
 
     def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return model_inputs(describe(run, cases))
+        return categorised(model_inputs(describe(run, cases)))
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        model = run.model(self.name)
-        chances = model.chances(self.inputs(run, cases), model.drift.shifts(run, cases))
+        model, inputs = side_by_side(lambda: run.model(self.name), lambda: self.inputs(run, cases))
+        chances = model.chances(inputs, model.drift.shifts(run, cases))
         return cases[["appointment_id"]].join(chances)
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:

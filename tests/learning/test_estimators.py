@@ -1,6 +1,10 @@
 """One suite over every estimator."""
 
+import importlib
+import inspect
+import pkgutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,38 +12,46 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 
+from hospflow_core import learning
 from hospflow_core.learning import stored
 from hospflow_core.learning.challengers.catboost import CatBoost
-from hospflow_core.learning.challengers.classical import Lasso, NaiveBayes, TargetLinear
-from hospflow_core.learning.challengers.forest import Forest
 from hospflow_core.learning.challengers.network import Network
 from hospflow_core.learning.challengers.variants import Imputed, Without
 from hospflow_core.learning.contest import Contest
-from hospflow_core.learning.estimator import Blend, GroupAverage, expit
+from hospflow_core.learning.estimator import Blend, Estimator, GroupAverage, expit
 from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.linear import Linear
 from hospflow_core.learning.neural import seeded_keras
 from hospflow_core.learning.trees import Trees
 
-ESTIMATORS = {
-    "average": lambda: GroupAverage("By unit", ["unit"]),
-    "average amount": lambda: GroupAverage("By unit", ["unit"], "amount"),
-    "trees": Trees,
-    "trees amount": lambda: Trees("amount"),
-    "linear": lambda: Linear(knots=3),
-    "linear amount": lambda: Linear("amount"),
-    "blend": lambda: Blend("Both", [Trees(), Linear()]),
-    "contest": lambda: Contest(GroupAverage("By unit", ["unit"]), Trees()),
-    "forest": lambda: Forest(trees=10),
-    "forest amount": lambda: Forest("amount", trees=10),
-    "lasso": Lasso,
-    "naive bayes": NaiveBayes,
-    "target linear": TargetLinear,
-    "network": lambda: Network([16, 8]),
-    "imputed": lambda: Imputed("Imputed", Linear()),
-    "without": lambda: Without("No age", Linear(), "age"),
-    "catboost": lambda: CatBoost(rounds=40),
+# Settings, for those that need some or are slow without.
+SETTINGS = {
+    GroupAverage: lambda: ("By unit", ["unit"]),
+    Blend: lambda: ("Both", [Trees(), Linear(knots=3)]),
+    Contest: lambda: (GroupAverage("By unit", ["unit"]), Trees()),
+    Network: lambda: ([16, 8],),
+    Imputed: lambda: ("Imputed", Linear()),
+    Without: lambda: ("No age", Linear(), "age"),
+    CatBoost: lambda: (40,),
 }
+
+
+def build(kind, **options):
+    return kind(*SETTINGS.get(kind, tuple)(), **options)
+
+
+def every_estimator():
+    """Each one in `learning`, for each target that it takes."""
+    for module in pkgutil.walk_packages(learning.__path__, f"{learning.__name__}."):
+        for name, kind in inspect.getmembers(importlib.import_module(module.name), inspect.isclass):
+            is_public = kind.__module__ == module.name and not name.startswith("_")
+            if is_public and issubclass(kind, Estimator) and not inspect.isabstract(kind):
+                yield name, partial(build, kind)
+                if "target" in inspect.signature(kind).parameters:
+                    yield f"{name} amount", partial(build, kind, target="amount")
+
+
+ESTIMATORS = dict(every_estimator())
 
 
 def made_up(target="chance", size=3000, seed=0):
@@ -101,10 +113,10 @@ def test_survives_saving(fitted, unseen, tmp_path):
     np.testing.assert_array_equal(stored.load(tmp_path).score(unseen.inputs), fitted.score(unseen.inputs))
 
 
-@pytest.mark.parametrize("build", [lambda way: Trees(directions=way), lambda way: Network([16, 8], way)])
-def test_a_direction_holds_even_against_the_data(build):
+@pytest.mark.parametrize("directed", [lambda way: Trees(directions=way), lambda way: Network([16, 8], way)])
+def test_a_direction_holds_even_against_the_data(directed):
     examples = made_up()
-    estimator = build({"drain": 1}).fit(examples)
+    estimator = directed({"drain": 1}).fit(examples)
     with_drain, without = (estimator.score(examples.inputs.assign(drain=value)) for value in (1, 0))
     assert (with_drain >= without - 1e-9).all()
 

@@ -68,11 +68,14 @@ def test_continuity_and_rates_worked_by_hand(hospital, run_on):
         3,
     )
     assert (its_own["past_visits"], its_own["past_no_shows"]) == (4, 0)
-    assert {name: new[name] for name in NO_HISTORY} == pytest.approx(NO_HISTORY, nan_ok=True)
+    assert new == pytest.approx(NO_HISTORY, nan_ok=True)
+    assert (new["past_visits"], new["first_visit"], new["no_show_rate"]) == (0, 1, 0.1)
     assert pd.isna(list(nameless.values())).all()
 
 
-def test_it_agrees_with_a_plain_loop_on_random_visits(hospital, run_on):
+@pytest.mark.parametrize("at_once", [1000, 40])
+def test_it_agrees_with_a_plain_loop_on_random_visits(hospital, run_on, monkeypatch, at_once):
+    monkeypatch.setattr("hospflow_core.scheduling.history.CASES_TO_A_LEDGER", at_once)
     rng, count = np.random.default_rng(0), 300
     starts = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.choice(5 * 365 * 24, count, replace=False), "h")
     visits = pd.DataFrame(

@@ -45,7 +45,7 @@ class Network(Estimator):
         """Learn from new days, starting from the present weights."""
         network = self._keras()
         network.set_weights(self.weights)
-        self._train(network, examples, epochs=2)
+        self._train(network, examples.at_most(MOST_EXAMPLES), epochs=2)
         return self
 
     def score(self, inputs: pd.DataFrame) -> np.ndarray:

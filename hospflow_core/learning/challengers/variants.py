@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from abc import abstractmethod
 from dataclasses import replace
 from typing import Self
 
@@ -29,8 +30,8 @@ class _Variant(Estimator):
     def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
         return self.inner.explain(self._shown(inputs))
 
-    def _shown(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        raise NotImplementedError
+    @abstractmethod
+    def _shown(self, inputs: pd.DataFrame) -> pd.DataFrame: ...
 
 
 class Without(_Variant):

@@ -49,11 +49,12 @@ def candidates(viewer: Viewer, gap: pd.Series) -> pd.DataFrame:
     """Who is waiting for such a visit and would gain by it: by urgency, then by time waited."""
     waiting, offers = published(viewer, WAITLIST), lately(viewer, gap_offers)
     taken = _taken(offers[offers["subject"] != gap["gap_id"]])
+    if pd.notna(gap["clinic"]):
+        taken = taken[taken["clinic"] == gap["clinic"]]
     fits = (waiting["not_to_call"] == "") & ~(waiting["next_visit"] <= gap["starts_at"])
     for name in ("clinic", "visit_type"):
         if pd.notna(gap[name]):
             fits &= (waiting[name] == gap[name]) | waiting[name].isna()
-            taken = taken[taken[name] == gap[name]] if name in taken else taken
     rows = waiting[fits & ~waiting["patient_id"].isin(taken["patient_id"])]
     answers = _standing(offers[offers["subject"] == gap["gap_id"]]).set_index("patient_id")["action"]
     rows = rows.assign(
