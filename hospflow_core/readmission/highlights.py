@@ -7,9 +7,9 @@ from hospflow_core.readmission.notes import BETWEEN_NOTES
 from hospflow_core.readmission.readers.reader import Credit
 from hospflow_core.readmission.readers.vocabulary import read
 from hospflow_core.text.layout import Layout
-from hospflow_core.text.terms import GAP, stated
+from hospflow_core.text.terms import GAP, LINKS, stated, word_of
 
-SMALLEST_SHOWN = 0.05  # in log odds
+SMALLEST_SHOWN = 0.2  # in log odds; weaker phrases are mostly a note's routine wording
 SHORT_CLAUSE = 5  # words
 CLAUSE_WORDS, SENTENCE_TOKENS = 3, 30  # on each side of a phrase
 
@@ -68,9 +68,15 @@ def _placed(credit: Credit, note: int, text: str, layout: Layout, terms: list[st
 
 
 def _whole(credit: Credit, terms: list[str]) -> Credit:
-    """A credit for "blood pressure" goes to all of "low blood pressure", where its clause is that short."""
+    """A credit for "blood pressure" goes to all of "low blood pressure", where its clause is that short.
+
+    In a longer clause it goes as far as the nearest word such as "of", so that "leg" is "left leg edema".
+    """
     first, end = _clause(credit.first, credit.end, SHORT_CLAUSE, terms)
-    return Credit(first, end, credit.share) if end - first <= SHORT_CLAUSE else credit
+    if end - first > SHORT_CLAUSE:
+        words = {place for place in range(first, end) if word_of(terms[place]) not in LINKS}
+        first, end = _widened(credit.first, credit.end, CLAUSE_WORDS, len(terms), words.__contains__)
+    return Credit(first, end, credit.share)
 
 
 def _clause(first: int, end: int, most: int, terms: list[str]) -> tuple[int, int]:

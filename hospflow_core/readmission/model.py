@@ -106,9 +106,10 @@ def _with_notes(examples: Examples) -> int:
 
 
 def _default(examples: Examples, network: NoteNetwork | None) -> Estimator:
-    if _with_notes(examples) < FEWEST_WITH_NOTES:
+    with_notes = _with_notes(examples)
+    if with_notes < FEWEST_WITH_NOTES:
         return structured()
-    networks = [network] if network and _with_notes(examples) >= FEWEST_FOR_NETWORK else []
+    networks = [network] if network and with_notes >= FEWEST_FOR_NETWORK else []
     return Combination("Combined model", [structured(), PhraseModel(), *networks])
 
 

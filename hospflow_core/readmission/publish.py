@@ -38,7 +38,7 @@ def publish(run: Run, cases: pd.DataFrame, inputs: pd.DataFrame) -> dict[Result,
 
     notes = risks[["case_id", *_WHOSE]].merge(notes)
     marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(_highlights(model, cases, inputs))
-    worth_showing = notes["note_id"].isin(marked["note_id"]) | ~notes["case_id"].duplicated(keep="last")
+    is_shown = notes["note_id"].isin(marked["note_id"]) | ~notes["case_id"].duplicated(keep="last")
     about = {
         "definition": model.definition,
         "usual_rate": model.usual_rate,
@@ -47,7 +47,7 @@ def publish(run: Run, cases: pd.DataFrame, inputs: pd.DataFrame) -> dict[Result,
     }
     return {
         published.RISKS: risks.drop(columns="case_id"),
-        published.NOTE_TEXTS: notes[worth_showing].drop(columns=["case_id", "note"]),
+        published.NOTE_TEXTS: notes[is_shown].drop(columns=["case_id", "note"]),
         published.HIGHLIGHTS: marked.drop(columns=["case_id", "note"]),
         published.ABOUT: pd.DataFrame([about]),
         published.FILTERS: model.filters.assign(

@@ -35,12 +35,8 @@ DISPOSITIONS = {
     "against_advice": "Left against advice",
     "hospice": "To hospice",
 }
-_UNSAID = (
-    NOTES,
-    "sex",
-    "payer",
-    "deprivation_index",
-)  # nothing that a case manager could act on or should say
+# Nothing that a case manager could act on, or should say.
+_UNSAID = (NOTES, "sex", "payer", "deprivation_index")
 _NO, _YES = ("0", "0.0", "false", "no", "n"), ("1", "1.0", "true", "yes", "y")
 
 

@@ -13,7 +13,6 @@ from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_REASONS = 3
-WORTH_QUOTING = 0.25  # in log odds; weaker phrases are mostly a note's routine wording
 CALL_WITHIN = timedelta(hours=48)
 
 
@@ -54,9 +53,7 @@ def described(viewer: Viewer, risks: pd.DataFrame) -> pd.DataFrame:
     ]
     # Out of its sentence, a denied or a relative's finding would pass for the patient's own.
     own = work.with_marks(viewer, raising).query("stated == '' and mark == ''")
-    own = own.sort_values("share", ascending=False)
-    telling = own[(own["share"] >= WORTH_QUOTING) | ~own["stay_id"].duplicated()]
-    quotes = telling.groupby("stay_id")["clause"].agg(list).to_dict()
+    quotes = own.sort_values("share", ascending=False).groupby("stay_id")["clause"].agg(list).to_dict()
     day, rows = today(viewer), list(risks.itertuples())
     return risks.assign(
         where=[_where(row, day) for row in rows],

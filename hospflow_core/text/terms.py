@@ -15,9 +15,8 @@ _CARRIERS = """a an the he she they his her their it its this that there who whi
     is was are were be been has had have does did will no not without denies denied deny reports reported endorses
     describes noted notable include includes evidence"""
 _UNREAD = {*tokens.MARKS, tokens.NUMBER, *_CARRIERS.split()}
-LINKS = frozenset(
-    ["of", "in", "on", "at", "to", "for", "with", "by", "from", "as", "over", "per"]
-)  # no phrase starts or ends with one
+# No phrase starts or ends with one of these.
+LINKS = frozenset(["of", "in", "on", "at", "to", "for", "with", "by", "from", "as", "over", "per"])
 
 
 def terms(text: str) -> list[str]:

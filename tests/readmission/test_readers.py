@@ -12,6 +12,7 @@ from hospflow_core.readmission.highlights import highlights
 from hospflow_core.readmission.readers.filters import strong_filters
 from hospflow_core.readmission.readers.forest import PhraseForest
 from hospflow_core.readmission.readers.network import NoteNetwork, keras_network, padded
+from hospflow_core.readmission.readers.reader import Credit
 from hospflow_core.readmission.readers.sparse import PhraseModel
 
 
@@ -93,6 +94,21 @@ def test_the_top_highlights_are_the_planted_findings(reader, noted):
         one.phrase for text in noted.inputs["notes"][:200] for one in found(reader, text) if one.share > 0.5
     }
     assert tops == {"fluid overload", "unstable housing"}
+
+
+@pytest.mark.parametrize(
+    ("credited", "shown"),
+    [
+        ("leg", "left leg edema"),
+        ("of breath", "shortness of breath"),
+        ("edema over", "left leg edema over recent months"),
+    ],
+)
+def test_a_highlight_in_a_long_clause_is_no_fragment(credited, shown):
+    text = "Admitted for shortness of breath with left leg edema over recent months at home"
+    first = 1 + len(text.partition(credited)[0].split())
+    (only,) = highlights(text, [Credit(first, first + len(credited.split()), 1.0)])
+    assert only.phrase == shown
 
 
 def test_a_long_note_is_read_whole(reader):

@@ -29,14 +29,14 @@ def test_the_list_is_ranked_and_quotes_only_the_patients_own_findings(viewer):
     assert rows.loc[["no visit", "hospice"], "need_work"].tolist() == [True, False]
 
 
-def test_a_weak_phrase_is_quoted_only_when_there_is_no_stronger(viewer, monkeypatch):
+def test_a_weak_phrase_is_never_quoted_as_a_reason(viewer, monkeypatch):
     risks, phrases = worklist.ranked(viewer), ["lives alone", "will follow", "weight gain"]
     found = {"stay_id": ["seen", "seen", "in bed"], "share": [0.5, 0.1, 0.1], "stated": ""}
     monkeypatch.setattr(
         worklist, "read", lambda *_: pd.DataFrame(found).assign(phrase=phrases, clause=phrases)
     )
     why = " ".join(worklist.described(viewer, risks)["why"])
-    assert [phrase in why for phrase in phrases] == [True, False, True]
+    assert [phrase in why for phrase in phrases] == [True, False, False]
 
 
 def test_actions_are_shared_and_can_be_undone(viewer):

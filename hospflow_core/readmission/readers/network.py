@@ -100,12 +100,8 @@ class NoteNetwork(Reader):
             for weights in _epochs(self._start(documents, pretrained), documents, examples, MOST_EPOCHS):
                 losses.append(fitted_loss(_scores(check, _by_position(weights), weights), later.outcome))
                 if losses[-1] < best:
-                    best, self.weights, self.pretrained, self.epochs = (
-                        losses[-1],
-                        weights,
-                        pretrained,
-                        len(losses),
-                    )
+                    best, self.epochs = losses[-1], len(losses)
+                    self.weights, self.pretrained = weights, pretrained
                 if len(losses) - np.argmin(losses) > PATIENCE:
                     break
 
