@@ -78,10 +78,8 @@ def strayed(matured: pd.DataFrame) -> float | None:
     if recent is None or not recent["predicted"].sum():
         return None
     missed = recent["outcome"] - recent["predicted"]
-    ratio, p = (
-        recent["outcome"].sum() / recent["predicted"].sum(),
-        metrics.p_value(missed.mean(), _error(missed, recent)),
-    )
+    ratio = recent["outcome"].sum() / recent["predicted"].sum()
+    p = metrics.p_value(missed.mean(), _error(missed, recent))
     return ratio if abs(ratio - 1) > LARGE_MISS and p < FALSE_ALARM_RATE else None
 
 

@@ -24,8 +24,7 @@ from hospflow_core.workspace.results import Result
 log = logging.getLogger(__name__)
 
 EXPLAINED_CASES, DRIFT_CASES = 300, 2000
-DAY = timedelta(days=1)
-BEFORE, SINCE, FEWEST_SINCE_DAYS = 56 * DAY, 28 * DAY, 7
+BEFORE, SINCE, FEWEST_SINCE = timedelta(weeks=8), timedelta(weeks=4), timedelta(weeks=1)
 
 
 def publish(change: Change, run: Run, task: Task, version: Version) -> None:
@@ -37,7 +36,8 @@ def publish(change: Change, run: Run, task: Task, version: Version) -> None:
         results.publish(change, subject.watches, run.facts.moment, version, tables)
         del change.manifest["publications"][subject.watches][:-1]  # it looks back over the earlier ones
         last = results.current(run.workspace, subject.studies)
-        if last is None or last["model"] != version["folder"] or run.facts.has("scores"):
+        vendors_may_have_scored = subject.is_main_chance and run.facts.has("scores")
+        if last is None or last["model"] != version["folder"] or vendors_may_have_scored:
             log.info("Studying %s", subject.name)
             with reading_each_note_once():
                 tables = _studied(run, task, subject, model)
@@ -57,7 +57,7 @@ def _studied(run: Run, task: Task, subject: Subject, model: Any) -> dict[Result,
     }
     if subject.target == "chance":
         tables["thresholds"] = comparison.thresholds(trial)
-    if subject.name != "census":
+    if subject.of_patients:
         tables["groups"] = groups.by_group(trial, groups.attributes(run.facts, trial.rows))
     if (classes := getattr(model, "five_classes", None)) is not None:
         tables["five_classes"] = classes
@@ -93,15 +93,13 @@ def _watched(run: Run, task: Task, subject: Subject, version: Version) -> dict[R
     tables, alarms = {}, {}
     if len(paired):
         since = paired[paired["dated"] >= trained]
-        tables["weeks"], alarms["strayed"] = (
-            drift.weeks(paired, subject.target == "chance"),
-            drift.strayed(since),
-        )
+        tables["weeks"] = drift.weeks(paired, subject.target == "chance")
+        alarms["strayed"] = drift.strayed(since)
         if contest and contest.held_out is not None:
             alarms["moved"] = drift.moved(since, judged_cases(contest.held_out))
-    if contest and subject.target == "chance" and not subject.contest:
+    if contest and subject.is_main_chance:
         tables["shifts"] = _shifts(run, task, contest, trained)
-    if subject.name == "no-show":
+    if subject.offers_slots:
         tables["offers"] = later_slots(run)
     tables["alarms"] = pd.DataFrame(alarms.items(), columns=["alarm", "ratio"]).dropna()
     return {subject.watch(name): table for name, table in tables.items() if table is not None}
@@ -110,10 +108,12 @@ def _watched(run: Run, task: Task, subject: Subject, version: Version) -> dict[R
 def _shifts(run: Run, task: Task, contest: Contest, trained: datetime) -> pd.DataFrame | None:
     """The last weeks' inputs against those of the weeks before the training cut, and how far each `moves` the score."""
     cut, today = trained.date(), run.facts.moment.date()
-    if (today - cut).days < FEWEST_SINCE_DAYS:
+    if today - cut < FEWEST_SINCE:
         return None
-    periods = ((cut - BEFORE, cut - DAY), (max(cut, today - SINCE), today - DAY))
-    cases = [_drawn(task.past_cases(run, *period), DRIFT_CASES) for period in periods]
+    periods = ((cut - BEFORE, cut), (max(cut, today - SINCE), today))
+    cases = [
+        _drawn(task.past_cases(run, first, end - timedelta(days=1)), DRIFT_CASES) for first, end in periods
+    ]
     if any(own.empty for own in cases):
         return None
     before, since = (task.inputs(run, own) for own in cases)

@@ -1,8 +1,8 @@
 """What the Evidence page studies, and the words for each."""
 
 from dataclasses import dataclass
-from typing import Literal
 
+from hospflow_core.learning.estimator import Target
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 
@@ -12,12 +12,20 @@ class Subject:
     name: str
     title: str
     task: str
-    target: Literal["chance", "amount"]
+    target: Target
     cases: str  # what is counted, in the plural
     outcome: str  # for a chance, what the flagged ones did; for an amount, its unit
     use: str
     limits: str
-    contest: int = 0  # its place among the model's contests
+    contest: int | None = 0  # its place among the model's contests; None if it follows from another model
+    of_patients: bool = True  # rather than of totals, which have no patient groups
+    offers_slots: bool = False
+    has_teams_date: bool = False
+
+    @property
+    def is_main_chance(self) -> bool:
+        """Such a subject is the one that vendors score, and under which its model's inputs are followed."""
+        return self.target == "chance" and self.contest == 0
 
     @property
     def studies(self) -> str:
@@ -51,6 +59,7 @@ _DECLARED = (
         use="Ranks a unit's patients for the morning huddle by the chance of leaving alive that day.",
         limits="It does not say that a patient is ready: a clinician decides that. It sees only what was "
         "charted by the cut-off. What clearing a barrier would do is an estimate, not a tested cause.",
+        has_teams_date=True,
     ),
     Subject(
         "stay",
@@ -62,6 +71,7 @@ _DECLARED = (
         use="Gives the nights to expect of a stay at admission, from the same model as leaving today.",
         limits="Little about a stay is known at admission, so single stays often differ by days. "
         "It is no target for a patient's stay.",
+        contest=None,
     ),
     Subject(
         "census",
@@ -73,6 +83,8 @@ _DECLARED = (
         use="Forecasts the hospital's census at each of the next 14 midnights, for planning beds and staff.",
         limits="It cannot foresee an outbreak, a strike or a closure. Demand that was turned away is not "
         "in the data.",
+        contest=None,
+        of_patients=False,
     ),
     Subject(
         "no-show",
@@ -83,6 +95,7 @@ _DECLARED = (
         "were missed",
         use="Chooses which patients to call before a visit, and which slots to offer.",
         limits=_FOR_HELP,
+        offers_slots=True,
     ),
     Subject(
         "late-cancellation",

@@ -49,9 +49,9 @@ class Trial:
 
 
 def contest_of(subject: Subject, model: Any) -> Contest | None:
-    """None for a subject that is not decided by a contest of its own."""
-    contests = [] if subject.name == "stay" else list(model.contests.values())
-    return contests[subject.contest] if subject.contest < len(contests) else None
+    """None if the subject has no contest of its own, or the data allowed none."""
+    contests: dict[int | None, Contest] = dict(enumerate(model.contests.values()))
+    return contests.get(subject.contest)
 
 
 def judged_cases(held_out: pd.DataFrame) -> pd.DataFrame:
@@ -62,19 +62,15 @@ def judged_cases(held_out: pd.DataFrame) -> pd.DataFrame:
 
 def trial_of(subject: Subject, model: Any, facts: Facts) -> Trial | None:
     """None while there is too little history to hold any months back."""
-    if subject.name == "census":
-        return _census(subject, model)
-    if subject.name == "stay":
-        if model.later_stays is None:
-            return None
-        return _trial(subject, model.later_stays, [MEAN_RULE, model.method], model.method)
+    if subject.contest is None:
+        return _WITHOUT_A_CONTEST[subject.name](subject, model)
     contest = contest_of(subject, model)
     if contest is None or contest.held_out is None:
         return None
     trial = _trial(subject, judged_cases(contest.held_out), contest.methods, contest.winner.method)
     if subject.target == "chance" and trial.rows["outcome"].nunique() < 2:
         return None
-    if subject.name == "discharge":
+    if subject.has_teams_date:
         trial = trial.beside(TEAMS_DATE, _team_expected_out(facts, trial.rows))
     for vendor, scores in _vendors(facts, trial).items():
         trial = trial.beside(f"Vendor: {vendor}", scores)
@@ -88,6 +84,11 @@ def _trial(subject: Subject, rows: pd.DataFrame, methods: list[str], in_use: str
     return Trial(subject, numbered(rows), roles)
 
 
+def _stay(subject: Subject, model: Any) -> Trial | None:
+    rows = model.later_stays
+    return None if rows is None else _trial(subject, rows, [MEAN_RULE, model.method], model.method)
+
+
 def _census(subject: Subject, model: Any) -> Trial | None:
     if model.record is None:
         return None
@@ -97,6 +98,9 @@ def _census(subject: Subject, model: Any) -> Trial | None:
     rows.insert(0, "week", rows["made_on"].dt.to_period("W").astype(str))
     trial = _trial(subject, rows.assign(dated=rows["made_on"]), methods, model.winner)
     return replace(trial, roles=trial.roles | {rule: BASELINE for rule in RULES if rule != model.winner})
+
+
+_WITHOUT_A_CONTEST = {"stay": _stay, "census": _census}
 
 
 def _team_expected_out(facts: Facts, rows: pd.DataFrame) -> pd.Series:
@@ -114,9 +118,9 @@ def _team_expected_out(facts: Facts, rows: pd.DataFrame) -> pd.Series:
 def _vendors(facts: Facts, trial: Trial) -> dict[str, pd.Series]:
     """Each vendor's last score by a case's moment; for a visit, by the start of its day."""
     rows, task = trial.rows, trial.subject.task
-    if not facts.has("scores") or trial.subject.contest or trial.subject.target != "chance":
+    if not facts.has("scores") or not trial.subject.is_main_chance:
         return {}
-    as_of = rows[["as_of", "dated"]].max(axis=1) if task == "no-show" else rows["as_of"]
+    as_of = rows[["as_of", "dated"]].max(axis=1) if "appointment_id" in rows else rows["as_of"]
     scores = facts.query(
         f"""SELECT vendor, case_id, arg_max(score, scored_at) AS score
             FROM {facts.seen("scores", "subject_id")} WHERE task = $task GROUP BY ALL""",
