@@ -40,13 +40,21 @@ _jobs: dict[tuple[Workspace, str], _Job] = {}  # shared, so that a reload or a c
 
 
 def job_button(
-    viewer: Viewer, needs: Permission, label: str, *commands: list[str], primary: bool = True
+    viewer: Viewer,
+    needs: Permission,
+    label: str,
+    *commands: list[str],
+    primary: bool = True,
+    possible: bool = True,
 ) -> None:
     """A button that runs the commands in turn and shows their progress."""
     viewer.require(needs)
     name = (viewer.workspace, repr(commands))
     running = name in _jobs and _jobs[name].succeeded is None
-    if st.button(label, type="primary" if primary else "secondary", disabled=running) and not running:
+    if (
+        st.button(label, type="primary" if primary else "secondary", disabled=running or not possible)
+        and not running
+    ):
         viewer.audit("run", "; ".join(" ".join(command) for command in commands))
         _jobs[name] = _Job()
         threading.Thread(target=_jobs[name].run, args=(viewer.workspace, commands), daemon=True).start()

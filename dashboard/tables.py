@@ -14,6 +14,8 @@ from hospflow_core.workspace import wording
 Kind = Literal["text", "strong", "tight", "number", "chance", "day", "time", "chips", "buttons"]
 Tone = Literal["alert", "watch", "good"]
 
+HEIGHT = 480  # app.css gives a side panel the same
+
 
 @dataclass(frozen=True)
 class Column:
@@ -24,9 +26,14 @@ class Column:
     sort_by: str | None = None
     spec: str = ",.0f"  # for numbers
     tones: Mapping[str, Tone] | None = None  # for chips, by their text
+    minor: bool = False  # left out on a tablet
+
+    @property
+    def classes(self) -> str:
+        return f"{self.kind} minor" if self.minor else self.kind
 
 
-def table(rows: pd.DataFrame, columns: Sequence[Column], *, title: str, height: int = 480) -> None:
+def table(rows: pd.DataFrame, columns: Sequence[Column], *, title: str, height: int = HEIGHT) -> None:
     """`title` is what a screen reader calls it, and must be unique on the page."""
     markup.mount(html(rows, columns, title=title, height=height), f"table-{title}")
 
@@ -38,7 +45,7 @@ def worklist(
     title: str,
     ids: str,
     key: str,
-    height: int = 480,
+    height: int = HEIGHT,
     on_action: markup.OnAction | None = None,
     pickable: bool = True,
 ) -> str | None:
@@ -53,13 +60,13 @@ def html(
     columns: Sequence[Column],
     *,
     title: str,
-    height: int,
+    height: int = HEIGHT,
     ids: str = "",
     pickable: bool = False,
 ) -> str:
     keys = [escape(str(key)) for key in rows[ids].tolist()] if ids else [""] * len(rows)
     head = "".join(
-        f'<th scope="col" class="{column.kind}"><button>{escape(column.title)}</button></th>'
+        f'<th scope="col" class="{column.classes}"><button>{escape(column.title)}</button></th>'
         for column in columns
     )
     body = "".join(
@@ -67,7 +74,7 @@ def html(
         for key, *cells in zip(keys, *(_cells(rows, column, keys) for column in columns), strict=True)
     )
     return (
-        f'<div class="scroll" style="max-height: {height}px" role="region" aria-label="{escape(title)}" tabindex="0">'
+        f'<div class="scroll" style="--height: {height}px" role="region" aria-label="{escape(title)}" tabindex="0">'
         f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
     )
 
@@ -77,11 +84,11 @@ def _cells(rows: pd.DataFrame, column: Column, keys: list[str]) -> Iterable[str]
     lines = _values(rows[column.below]) if column.below else none
     by_value = column.kind in ("number", "chance", "day", "time")
     orders = _values(rows[column.sort_by]) if column.sort_by else values if by_value else none
-    write = _WRITERS.get(column.kind, _text)
+    write, classes = _WRITERS.get(column.kind, _text), column.classes
     for key, value, line, order in zip(keys, values, lines, orders, strict=True):
         sort = "" if order is None else f' data-sort="{escape(str(order))}"'
         second = f"<small>{escape(str(line))}</small>" if line else ""
-        yield f'<td class="{column.kind}"{sort}>{"" if value is None else write(value, column, key)}{second}</td>'
+        yield f'<td class="{classes}"{sort}>{"" if value is None else write(value, column, key)}{second}</td>'
 
 
 def _values(column: pd.Series) -> list[Any]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from dashboard import markup
+from dashboard import markup, tables
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Permission
@@ -67,3 +68,8 @@ def views(key: str, by_title: Mapping[str, Callable[[], object]]) -> None:
             st.session_state[f"{key}-open"] = title
             with tab:
                 view()
+
+
+def side_panel(key: str) -> DeltaGenerator:
+    """A box that scrolls, as tall as the list beside it. A new `key` starts it at the top."""
+    return st.container(height=tables.HEIGHT, gap="xsmall", key=f"side-{key}")

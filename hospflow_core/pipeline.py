@@ -54,9 +54,7 @@ def train(
             raise HospFlowError(f"No imported table has a local input named {min(unknown)}.")
         change.manifest["trusted_inputs"] = sorted({*change.manifest["trusted_inputs"], *trust})
         tasks = _possible(facts, names)
-        models = Models(
-            workspace, facts, change, retrain={task.borrows or task.name for task in tasks}, compare=compare
-        )
+        models = Models(workspace, facts, change, retrain={task.name for task in tasks}, compare=compare)
         return _readied(models, tasks, strict=bool(names))
 
 
@@ -130,13 +128,11 @@ class Models:
     def get(self, name: str) -> Model:
         if name not in self.ready:
             task = task_named(name)
-            self.ready[name] = (
-                self.get(task.borrows) if task.borrows else self._stored(task) or self._trained(task)
-            )
+            self.ready[name] = self._stored(task) or self._trained(task)
         return self.ready[name]
 
     def version(self, task: Task) -> Version:
-        version = versions.serving(self._manifest, task.borrows or task.name, self.facts.moment)
+        version = versions.serving(self._manifest, task.name, self.facts.moment)
         assert version is not None, "`get` stores one"
         return version
 

@@ -55,5 +55,5 @@ def show(outlook: Outlook, unit: str) -> None:
 def _heat_map(outlook: Outlook) -> None:
     chances = outlook.coming.pivot(index="unit", columns="night", values="overflow")
     chances = chances.reindex([ALL_UNITS, *outlook.units]).dropna(how="all")
-    units = zip(chances.index.map(named), chances.to_numpy().tolist(), strict=True)
+    units = list(zip(chances.index.map(named), chances.to_numpy().tolist(), strict=True))
     markup.show("beds/heat_map.html", nights=chances.columns, units=units, shown=SHOWN_CHANCE)

@@ -22,7 +22,7 @@ def show(report: Report) -> None:
         st.info(
             "This model has no inputs of its own to explain. Lengths of stay and the bed forecast follow from "
             "the model of leaving: see **Leaving today**."
-            if report.subject.name in ("stay", "census")
+            if report.subject.contest is None
             else "There is nothing to explain yet."
         )
         return

@@ -44,7 +44,7 @@ OFFERS = (
 
 def show(report: Report) -> None:
     groups = report.studied("groups")
-    if report.subject.name == "census":
+    if not report.subject.of_patients:
         st.info("The bed forecast is about totals, so it has no patient groups.")
     elif groups.empty:
         st.info("No patient group is large enough to show.")
@@ -57,7 +57,7 @@ def show(report: Report) -> None:
                 "Race, ethnicity and language are never inputs."
             )
             takeaway.export(report.viewer, f"groups-{report.subject.name}", groups)
-    if report.subject.name == "no-show":
+    if report.subject.offers_slots:
         st.subheader("Who is offered later slots")
         if len(offers := report.watched("offers")):
             _gaps(offers, NO_LATER)

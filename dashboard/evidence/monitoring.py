@@ -39,7 +39,7 @@ def show(report: Report) -> None:
                 input=shifts["input"].map(report.named), shifted=shifts["shifted"].map({True: "Shifted"})
             )
             table(shown, SHIFTS, title="Drift in the inputs", height=290)
-        elif report.subject.name in ("discharge", "no-show", "readmission"):
+        elif report.subject.is_main_chance:
             st.caption("Drift is measured once a week has passed since training.")
         else:
             shared = "No-shows" if report.subject.task == "no-show" else "Leaving today"

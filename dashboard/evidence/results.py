@@ -41,7 +41,7 @@ def show(report: Report) -> None:
         Column("Against the one in use", "against", below="p"),
     ]
     table(league, columns, title="Methods compared", height=620)
-    drawn = "weeks" if report.subject.name == "census" else "patients"
+    drawn = "patients" if report.subject.of_patients else "weeks"
     test = "DeLong's test of AUROC" if report.subject.target == "chance" else "a paired test of mean error"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(

@@ -21,34 +21,24 @@ def nothing_yet(viewer: Viewer) -> None:
 
 def show(report: Report) -> None:
     viewer, task = report.viewer, report.subject.task
-    model = "discharge" if task == "stay" else task
-    # The bed forecast is built on the model of leaving, and must not be left disagreeing with it.
-    refresh = ["refresh", *(("discharge", "stay", "census") if model == "discharge" else [task])]
-    versions = history(viewer.workspace).loc[lambda rows: rows["Task"] == model].drop(columns="Task")
+    # Stays and beds are read off the model of leaving, and must not be left disagreeing with it.
+    is_leaving = task in ("discharge", "stay")
+    train = ["train", *(("discharge", "stay") if is_leaving else [task])]
+    refresh = ["refresh", *(("discharge", "stay", "census") if is_leaving else [task])]
+    versions = history(viewer.workspace).loc[lambda rows: rows["Task"] == task].drop(columns="Task")
     actions, kept = st.columns([2, 3], gap="medium")
+    jobs = {"Compare the papers' models": [*train, "--compare"], "Retrain on the latest data": train}
+    for name in report.studied("held_back").get("input", ()):
+        jobs[f"Confirm that {plain(name)} is known beforehand"] = [*train, f"--trust={name}"]
+    jobs["Roll back one version"] = ["rollback", task]
     with actions:
         st.caption(
             "Each runs outside the server, so the pages keep working. A comparison can take several minutes."
         )
-        job_button(
-            viewer, Permission.EVIDENCE, "Compare the papers' models", ["train", task, "--compare"], refresh
-        )
-        job_button(
-            viewer, Permission.EVIDENCE, "Retrain on the latest data", ["train", task], refresh, primary=False
-        )
-        for name in report.studied("held_back").get("input", ()):
-            label = f"Confirm that {plain(name)} is known beforehand"
+        for place, (label, command) in enumerate(jobs.items()):
+            possible = command[0] == "train" or (versions["State"] == "kept").any()
             job_button(
-                viewer, Permission.EVIDENCE, label, ["train", task, f"--trust={name}"], refresh, primary=False
-            )
-        if (versions["State"] == "kept").any():
-            job_button(
-                viewer,
-                Permission.EVIDENCE,
-                "Roll back one version",
-                ["rollback", task],
-                refresh,
-                primary=False,
+                viewer, Permission.EVIDENCE, label, command, refresh, primary=not place, possible=possible
             )
     with kept:
         table(versions, plain_columns(versions), title="Versions", height=300)

@@ -16,7 +16,7 @@ EVERY_UNIT = ""
 def chosen_board(viewer: Viewer) -> Board:
     listed = viewer.read(published.PATIENTS)
     units = [] if listed is None else sorted({*listed["unit"].unique(), *viewer.units})
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         unit = st.selectbox(
             "Unit",
             [EVERY_UNIT, *units],

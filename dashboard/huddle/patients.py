@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import markup, tables, takeaway
+from dashboard import markup, tables, takeaway, widgets
 from dashboard.huddle import actions, panel
 from dashboard.tables import Column
 from hospflow_core.inpatient.huddle import looking_back
@@ -14,7 +14,6 @@ from hospflow_core.workspace import wording
 from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.viewer import Viewer
 
-HEIGHT = 480
 TOP = 2  # barriers shown in a row
 MOST_CHANGES = 30
 COMFORT, UNKNOWN = "Comfort care", "Barriers not charted"
@@ -59,7 +58,7 @@ def show(board: Board) -> None:
         )
     picked = st.session_state.get(panel.PICKED)
     is_listed = (everyone["stay_id"] == picked).any()
-    with side, st.container(height=HEIGHT, gap="xsmall", key=f"huddle-side-{actions.token(picked)}"):
+    with side, widgets.side_panel(actions.token(picked)):
         if is_listed:
             panel.show(board, str(picked))
         else:
@@ -70,7 +69,7 @@ def show(board: Board) -> None:
 def _table(viewer: Viewer, unit: str | None, line: float, stays: tuple[str, ...]) -> str:
     board = Board(viewer, unit, line)
     rows = described(board, pd.DataFrame({"stay_id": stays}, dtype="str").merge(board.patients))
-    return tables.html(rows, _columns(board), title="Patients", height=HEIGHT, ids="stay_id", pickable=True)
+    return tables.html(rows, _columns(board), title="Patients", ids="stay_id", pickable=True)
 
 
 def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
@@ -122,10 +121,10 @@ def _columns(board: Board) -> list[Column]:
     columns = [
         Column("Bed", "bed", "tight", below=None if board.unit else "unit", sort_by="bed_order"),
         Column("Patient", "name", "strong", below="record_number"),
-        Column("Stay", "day_text", "tight", below="expected_text", sort_by="day_of_stay"),
+        Column("Stay", "day_text", "tight", below="expected_text", sort_by="day_of_stay", minor=True),
         Column("Today", "p_discharge", "chance", below="likely_text"),
-        Column("3 days", "three_days_text", "tight", sort_by="p_three_days"),
-        Column("Model", "model_text", "tight", sort_by="model_date"),
+        Column("3 days", "three_days_text", "tight", sort_by="p_three_days", minor=True),
+        Column("Model", "model_text", "tight", sort_by="model_date", minor=True),
         Column("Team", "team_text", "tight", below="team_note", sort_by="team_date"),
         Column(holding, "holding", "chips", below="on_it", tones={UNKNOWN: "watch", COMFORT: "watch"}),
     ]

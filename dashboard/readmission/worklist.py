@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import markup, session, tables, takeaway
+from dashboard import markup, session, tables, takeaway, widgets
 from dashboard.readmission import patient
 from dashboard.tables import Column
 from hospflow_core.readmission import published, work, worklist
@@ -13,7 +13,6 @@ from hospflow_core.workspace.viewer import Viewer
 PICKED = "readmission-patient"
 EVERYONE, IN_A_BED, DISCHARGED = "Everyone", "In a bed", "Discharged"
 MOST_LISTED = 500
-HEIGHT = 470
 _TONES: dict[str, tables.Tone] = {
     published.NOT_BOOKED: "alert",
     published.IN_DOUBT: "watch",
@@ -106,7 +105,7 @@ def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:
     columns = [
         Column("Patient", "name", "tight", below="where"),
         Column("Risk", "p_readmit", "chance"),
-        Column("LACE", "lace", "number"),
+        Column("LACE", "lace", "number", minor=True),
         Column("Why", "why"),
         Column("Follow-up", "follow_up", "chips", below="to_do", tones=_TONES)
         if has_visits
@@ -114,6 +113,6 @@ def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:
     ]
     left, right = st.columns([3, 2])
     with left:
-        tables.worklist(rows, columns, title="Readmission list", ids="stay_id", key=PICKED, height=HEIGHT)
-    with right, st.container(height=HEIGHT):
+        tables.worklist(rows, columns, title="Readmission list", ids="stay_id", key=PICKED)
+    with right, widgets.side_panel("readmission"):
         patient.show(viewer, rows[rows["stay_id"] == st.session_state[PICKED]].iloc[0])

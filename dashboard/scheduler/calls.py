@@ -30,7 +30,7 @@ EXPORTED = [
 
 def view() -> None:
     viewer = session.viewer()
-    summary, controls = st.columns([5, 6], vertical_alignment="center")
+    summary, controls = st.columns([4, 6], vertical_alignment="center")
     with controls.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
         clinics = parts.clinic_filter(viewer)
         calls = call_list(viewer, how_many(viewer), clinics)
@@ -121,8 +121,8 @@ def _act(calls: CallList, action: str, subject: str) -> None:
 def _worded(rows: pd.DataFrame) -> pd.DataFrame:
     others = [day and f"also {day}" for day in map(wording.day, rows["also_at"])]
     return rows.assign(
-        when=parts.joined([time or "None booked" for time in parts.whens(rows)], rows["provider"]),
-        where=parts.joined(rows["clinic"], others),
+        when=[time or "None booked" for time in parts.whens(rows)],
+        where=parts.joined(rows["provider"], rows["clinic"], others),
         number=rows["phone"].fillna("No number" if rows["phone"].notna().any() else ""),
         identity=rows["record_number"].where(
             "Patient " + rows["record_number"].astype("str") != rows["name"]

@@ -78,7 +78,7 @@ def _candidates(viewer: Viewer, gap: pd.Series) -> None:
         Column("Phone", "phone", "tight", below="language"),
         Column("Urgency", "urgency", "tight", below="due", sort_by="rank"),
         Column("Days waited", "days_waited", "number"),
-        Column("Booked for", "next_visit", "day"),
+        Column("Booked for", "next_visit", "day", minor=True),
         Column("Answer", "answer", "chips", tones=TONES),
         Column("Offer", "actions", "buttons"),
     ]

@@ -36,7 +36,7 @@ def clinic_filter(viewer: Viewer) -> list[str]:
         label_visibility="collapsed",
         key="scheduler-clinic",
         persist_state="session",
-        width=240,
+        width=220,
     )
     return [clinic] if clinic else []
 

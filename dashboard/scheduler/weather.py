@@ -17,7 +17,7 @@ CREDIT = "[Weather data by Open-Meteo.com](https://open-meteo.com/), under CC BY
 def view() -> None:
     viewer = session.viewer()
     strip = st.container()
-    summary, controls = st.columns([5, 6], vertical_alignment="center")
+    summary, controls = st.columns([4, 6], vertical_alignment="center")
     controls = controls.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center")
     with controls:
         clinics = parts.clinic_filter(viewer)

@@ -32,9 +32,8 @@ class SignIn:
         self.cookie = gate.cookie_name(address.secure)
         self.attempt_cookie = f"{self.cookie}-attempt"
         self.doorkeeper = passwords.Doorkeeper(workspace)
-        self.one_at_a_time = CapacityLimiter(
-            1
-        )  # a queue of guesses must not hold the threads that pages need
+        # A queue of guesses must not hold the threads that pages need.
+        self.one_at_a_time = CapacityLimiter(1)
 
     def routes(self) -> list[Route]:
         provider = [
