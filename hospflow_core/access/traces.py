@@ -35,8 +35,13 @@ class Traces:
                         ids[name] |= {str(one) for one in theirs[name].to_pylist() if one}
         return cls(ids)
 
+    @property
+    def gaps(self) -> set[str]:
+        """The scheduler names the gap that a cancellation leaves after its appointment."""
+        return {f"visit {one}" for one in self.ids["appointment_id"]}
+
     def count(self, file: Path) -> int:
-        names = _columns(file, (*ID_COLUMNS, "abstract_id", "subject_id", "task"))
+        names = _columns(file, (*ID_COLUMNS, "abstract_id", "gap_id", "subject_id", "task"))
         return sum(pc.sum(self._theirs(rows)).as_py() or 0 for rows in _batches(file, names)) if names else 0
 
     def copy_without(self, file: Path, copy: Path) -> None:
@@ -55,6 +60,8 @@ class Traces:
             found = pc.or_(found, _among(rows[name], self.ids[name]))
         if "abstract_id" in names:  # an abstract names no patient, but many sites give it its stay's number
             found = pc.or_(found, _among(rows["abstract_id"], self.ids["stay_id"]))
+        if "gap_id" in names:
+            found = pc.or_(found, _among(rows["gap_id"], self.gaps))
         if {"subject_id", "task"} <= names:  # another product's scores
             visit, stay = (
                 _among(rows["subject_id"], self.ids[kind]) for kind in ("appointment_id", "stay_id")
