@@ -1,5 +1,6 @@
 """The hospflow command. Commands import their work when they run, so that `--help` is instant."""
 
+import gc
 import importlib
 import os
 import sys
@@ -53,6 +54,7 @@ def _import_lightgbm_alone() -> None:
 
 def main() -> None:
     os.umask(0o077)  # what it writes holds patients
+    gc.set_threshold(50_000)  # importing the libraries would otherwise set off hundreds of collections
     try:
         with progress():
             app(prog_name="hospflow")
@@ -60,6 +62,8 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    finally:
+        gc.freeze()  # nor need the interpreter search them for garbage on its way out
 
 
 def _fail(message: str) -> None:

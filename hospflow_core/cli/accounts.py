@@ -70,7 +70,9 @@ def change(
     opened = Workspace.open(workspace)
     old = accounts.named(opened, name, accounts.PEOPLE)
     kept = replace(old, units=(), clinics=()) if everywhere else old
-    new = old.new(name, old.kind, roles or old.roles, units or kept.units, clinics or kept.clinics)
+    new = accounts.Account.new(
+        name, old.kind, roles or old.roles, units or kept.units, clinics or kept.clinics
+    )
     accounts.change(
         opened, old.name, audit.operator(), new.reach, roles=new.roles, units=new.units, clinics=new.clinics
     )
@@ -122,10 +124,8 @@ def add_token(
     """Print a new API token. It is shown only this once."""
     from hospflow_core.access import accounts, audit, programs
 
-    opened, account = (
-        Workspace.open(workspace),
-        accounts.Account.new(name, accounts.Kind.TOKEN, roles, units, clinics),
-    )
+    opened = Workspace.open(workspace)
+    account = accounts.Account.new(name, accounts.Kind.TOKEN, roles, units, clinics)
     say(programs.issue_token(opened, account, audit.operator()))
     _warn_of_unknown_places(opened, account)
 

@@ -1,11 +1,13 @@
 """The commands that bring data in, and take the last import back."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from hospflow_core.cli.options import DEFAULT_WORKSPACE, WorkspaceOption, say
+from hospflow_core.workspace import Workspace
 
 
 def import_(
@@ -25,11 +27,8 @@ def import_(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Import export files, all of them or none, and print the data report."""
-    from dataclasses import replace
-
     from hospflow_core.intake import import_files
     from hospflow_core.intake.profiles import load_profile
-    from hospflow_core.workspace import Workspace
 
     chosen = load_profile(workspace, profile)
     chosen = replace(
@@ -41,7 +40,6 @@ def import_(
 def undo(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     """Put the tables back as they were before the last import."""
     from hospflow_core.intake import undo_import
-    from hospflow_core.workspace import Workspace
 
     report = undo_import(Workspace.open(workspace))
     files = ", ".join(dict.fromkeys(file.file for file in report.files))

@@ -10,6 +10,7 @@ import typer
 
 from hospflow_core.cli.options import DEFAULT_WORKSPACE, AsOfOption, WorkspaceOption, say
 from hospflow_core.errors import HospFlowError
+from hospflow_core.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,6 @@ def train(
 ) -> None:
     """Train new versions of the models. Pages change at the next refresh."""
     from hospflow_core import pipeline
-    from hospflow_core.workspace import Workspace
 
     _report(pipeline.train(Workspace.open(workspace), tasks or (), as_of, compare=compare, trust=trust or ()))
 
@@ -50,7 +50,6 @@ def refresh(
 ) -> None:
     """Train what is missing, score, and publish to the pages."""
     from hospflow_core import pipeline
-    from hospflow_core.workspace import Workspace
 
     opened, held_back = Workspace.open(workspace), False
     if drop:
@@ -78,7 +77,6 @@ def predict(
     """Write one task's present predictions to a file."""
     from hospflow_core import pipeline
     from hospflow_core.intake import read_table
-    from hospflow_core.workspace import Workspace
 
     opened = Workspace.open(workspace)
     rows = read_table(opened, file, pipeline.task_named(task).table, profile) if file else None
@@ -96,7 +94,6 @@ def backtest(
 ) -> None:
     """Replay a period, predicting each case from what was known at its own moment."""
     from hospflow_core import pipeline
-    from hospflow_core.workspace import Workspace
 
     _write(pipeline.backtest(Workspace.open(workspace), task, first.date(), last.date()), out)
 
@@ -104,7 +101,6 @@ def backtest(
 def versions(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     """List the stored versions of each model."""
     from hospflow_core.learning.versions import history
-    from hospflow_core.workspace import Workspace
 
     rows = history(Workspace.open(workspace))
     say(rows.to_string(index=False) if len(rows) else "Nothing has been trained yet.")
@@ -114,7 +110,6 @@ def rollback(task: TaskArgument, workspace: WorkspaceOption = DEFAULT_WORKSPACE)
     """Go back to the version before a model's newest. Pages change at the next refresh."""
     from hospflow_core import pipeline
     from hospflow_core.learning.versions import roll_back
-    from hospflow_core.workspace import Workspace
 
     version = roll_back(Workspace.open(workspace), pipeline.task_named(task).borrows or task)
     say(

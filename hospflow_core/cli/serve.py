@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from hospflow_core.cli.options import DEFAULT_WORKSPACE, WorkspaceOption
+from hospflow_core.workspace import Workspace
 
 PortOption = Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")]
 
@@ -23,8 +24,6 @@ def serve(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Serve the pages and the API."""
-    from hospflow_core.workspace import Workspace
-
     if host:
         os.environ["HOSPFLOW_ACCESS_LISTEN"] = host
     _run_dashboard(Workspace.open(workspace).root, port)
@@ -41,7 +40,6 @@ def demo(
     from hospflow_core.access.network import Address
     from hospflow_core.access.settings import Access
     from hospflow_core.demo import finishing, prepare
-    from hospflow_core.workspace import Workspace
 
     folder = folder or Path(typer.get_app_dir("hospflow")) / "demo"
     Address(Workspace(folder).settings(Access), port, folder).bind().close()  # now, not after the training
