@@ -15,7 +15,7 @@ from hospflow_core.intake.staging import SET_ASIDE
 from hospflow_core.intake.store import Store
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Change
-from hospflow_core.workspace.facts import export_moment
+from hospflow_core.workspace.facts import visible
 from hospflow_core.workspace.manifest import Import
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,15 @@ class _Application:
         history.record(self.manifest, entry, self.desk.settings.undoable_imports)
 
     def _exported(self) -> datetime | None:
-        return export_moment(self.batch.workspace.root, self.manifest["facts"])
+        """The latest admission, booking or event; with no booking dates, the day after the last visit."""
+        latest = [
+            f"(SELECT max({visible(store.table.dates_export)}) FROM {store.rows()})"
+            for store in self.stores.values()
+            if store.table.dates_export
+        ]
+        latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {self.stores["appointments"].rows()}
+                           WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
+        return self.desk.rows(f"SELECT greatest({', '.join(latest)})")[0][0]
 
     def _store(self, store: Store, files: list[Sifted]) -> None:
         name = store.table.name

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
+import duckdb
+
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import fhir, files, history, matching
 from hospflow_core.intake.profiles import Profile, ProfileName, load_profile
@@ -26,6 +28,7 @@ from hospflow_core.workspace.settings import Site
 
 log = logging.getLogger(__name__)
 MACROS = Path(__file__).with_name("cells.sql")
+MB_PER_THREAD = 160  # each has buffers of its own, which cannot spill
 
 
 @contextmanager
@@ -37,11 +40,22 @@ def open_batch(workspace: Workspace, profile: ProfileName = None) -> Iterator[Ba
         tempfile.TemporaryDirectory(prefix="intake-", dir=scratch) as folder,
         connect(workspace.root) as database,
     ):
-        database.execute(
-            f"SET memory_limit = '{settings.memory_mb}MB'; SET temp_directory = {literal(folder)}"
-        )
-        database.execute(MACROS.read_text(encoding="utf-8"))
-        yield Batch(workspace, Desk(database, Path(folder), settings), load_profile(workspace.root, profile))
+        threads = max(1, settings.memory_mb // MB_PER_THREAD)
+        database.execute(f"""
+            SET memory_limit = '{settings.memory_mb}MB'; SET temp_directory = {literal(folder)};
+            SET threads = least(current_setting('threads'), {threads});
+            -- A long IN list would become a join, which shuffles a file's rows and so misnumbers them.
+            SET disabled_optimizers = 'in_clause';
+            {MACROS.read_text(encoding="utf-8")}""")
+        try:
+            yield Batch(
+                workspace, Desk(database, Path(folder), settings), load_profile(workspace.root, profile)
+            )
+        except duckdb.OutOfMemoryException:
+            raise HospFlowError(
+                f"The import needs more than {settings.memory_mb:,} MB of memory, or more disk to spill to, "
+                "so nothing was changed. Raise memory_mb under [intake] in settings.toml, or free some space."
+            ) from None
 
 
 @dataclass
@@ -117,9 +131,8 @@ class Batch:
         return reports
 
     def open(self, path: Path) -> list[Source]:
-        if (
-            fhir.is_json(path) and path not in self._opened
-        ):  # resources refer to each other, so all open together
+        if fhir.is_json(path) and path not in self._opened:
+            # Resources refer to each other, so all open together.
             opened, self._referred_to = fhir.open_export(self.desk, list(filter(fhir.is_json, self.paths)))
             self._opened |= opened
         if path not in self._opened:

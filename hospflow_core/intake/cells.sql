@@ -29,6 +29,7 @@ CREATE MACRO fits_comma(cell) AS
     regexp_full_match(cell, '[-+−]?([1-9]\d{0,2}([.''’\pZ]\d{3})+|\d*)(,\d+)?([eE][-+]?\d+)?');
 
 CREATE MACRO in_digits(cell, mark) AS CASE
+    WHEN regexp_full_match(cell, '\d+(\' || mark || '\d+)?') THEN replace(cell, ',', '.')
     WHEN mark = ',' AND fits_comma(cell) THEN translate(regexp_replace(cell, '[.''’\pZ]', '', 'g'), ',−', '.-')
     WHEN mark = '.' AND fits_point(cell) THEN translate(regexp_replace(cell, '[,''’\pZ]', '', 'g'), '−', '-')
     ELSE cell END;
@@ -40,6 +41,9 @@ CREATE MACRO is_iso(cell) AS CASE strlen(cell)
     WHEN 16 THEN cell LIKE '____-__-_____:__'
     WHEN 10 THEN cell LIKE '____-__-__'
     ELSE false END;
+
+-- A time that is past the hour, cut after its colon.
+CREATE MACRO up_to_minutes(cell) AS if(strpos(cell, ':') = strpos(cell, ':00'), cell, left(cell, strpos(cell, ':')));
 
 -- What databases write for "not yet" and "not known".
 CREATE MACRO is_placeholder(cell) AS regexp_matches(cell,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from itertools import product
 
 from hospflow_core.intake.profiles import Profile
 from hospflow_core.intake.reading import PLANNED, Reading
@@ -10,6 +12,9 @@ from hospflow_core.intake.source import Desk, FileError
 from hospflow_core.tables import EXTRA_PREFIX, Column, Type
 
 FEWEST_MIDNIGHTS = 3  # one or two could be real times, such as 19:00 in New York
+DAY_FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%Y/%m/%d"}
+CLOCK_FORMS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_SHAPES = {"Y": r"\d{4}", "b": "[A-Za-z]{3}", "M": r"\d\d", "S": r"\d\d", "f": r"\d{1,6}", "p": "[AP]M"}
 
 
 class QuestionError(FileError):
@@ -25,6 +30,7 @@ class Conventions:
     date_orders: dict[str, str]  # by column
     decimal_mark: str
     bare_dates: frozenset[str]  # columns that write a date as 00:00, which no time zone may shift
+    forms: dict[str, str]  # by column, a `strptime` format that reads most of its cells, and is far quicker
 
 
 def columns_of(reading: Reading) -> list[Column]:
@@ -42,45 +48,68 @@ def may_be_number(column: Column) -> bool:
     return column.name == "value" or column.name.startswith(EXTRA_PREFIX)
 
 
+def shape(form: str) -> str:
+    """A pattern for the cells that a format may read. Left to itself, `strptime` takes 24 for a year."""
+    return re.sub(r"%(\w)", lambda part: _SHAPES.get(part[1], r"\d\d?"), re.escape(form))
+
+
 def survey(desk: Desk, reading: Reading, profile: Profile) -> Conventions:
     columns = columns_of(reading)
     dated = [column.name for column in columns if is_dated(column)]
+    numbered = [column.name for column in columns if column.type is Type.NUMBER or may_be_number(column)]
+    _tally(desk, reading, dated, [] if profile.decimal_mark else numbered)
+    orders = dict.fromkeys(dated, profile.date_order) if profile.date_order else _date_orders(desk, reading)
     return Conventions(
-        dict.fromkeys(dated, profile.date_order)
-        if profile.date_order
-        else _date_orders(desk, reading, dated),
-        profile.decimal_mark or _decimal_mark(desk, reading, columns),
-        frozenset(name for name in dated if _all_midnights(desk, reading, name)),
+        orders, profile.decimal_mark or _decimal_mark(desk, reading), _bare_dates(desk), _forms(desk, orders)
     )
 
 
-def _all_midnights(desk: Desk, reading: Reading, name: str) -> bool:
-    cells = f"(SELECT time_parts({name}) AS p FROM {reading.cells()} WHERE {name} NOTNULL) WHERE p.hour <> ''"
-    if desk.count(
-        f"(SELECT 1 FROM {cells} AND DATE '2000-01-01' + clock_of(p) <> DATE '2000-01-01' LIMIT 1)"
-    ):
-        return False
-    return desk.count(f"(SELECT 1 FROM {cells} LIMIT {FEWEST_MIDNIGHTS})") == FEWEST_MIDNIGHTS
+def _tally(desk: Desk, reading: Reading, dated: list[str], numbered: list[str]) -> None:
+    """Count the file's different cells in one pass, as `written_times` and `written_numbers`.
+
+    The times past each hour are counted as one, which keeps them few. A row left out is only evidence.
+    """
+    cells = [f"up_to_minutes({name})" for name in dated]
+    cells += [f"if(contains({name}, '.') OR contains({name}, ','), {name}, NULL)" for name in numbered]
+    desk.database.execute(f"""
+        CREATE OR REPLACE TEMP TABLE written AS
+        SELECT header, cell, count(*) AS times, bool_or(_left_out IS NULL) AS counts
+        FROM (SELECT unnest({dated + numbered}::VARCHAR[]) AS header,
+                     unnest([{", ".join(cells)}]::VARCHAR[]) AS cell, _left_out
+              FROM {reading.cells()} WHERE _damage IS NULL)
+        WHERE strlen(cell) < 80 GROUP BY ALL;
+        CREATE OR REPLACE TEMP VIEW written_times AS FROM written WHERE header IN {dated}::VARCHAR[];
+        CREATE OR REPLACE TEMP VIEW written_numbers AS FROM written WHERE header IN {numbered}::VARCHAR[]""")
 
 
-def _values(reading: Reading, names: list[str], shown: str, where: str) -> str:
-    """SQL for the distinct values of several columns, as `header` and `cell`. A row left out is only evidence."""
-    pairs = ", ".join(f"{{'header': '{name}', 'cell': {name}}}" for name in names)
-    return f"""(SELECT header, {shown} AS cell, count(*) AS times, bool_or(_left_out IS NULL) AS counts
-                FROM (SELECT unnest([{pairs}], recursive := true), _left_out
-                      FROM {reading.cells()} WHERE _damage IS NULL)
-                WHERE {where} GROUP BY ALL)"""
+def _bare_dates(desk: Desk) -> frozenset[str]:
+    past_the_hour = r"regexp_matches(cell, '\d:$')"
+    found = desk.rows(f"""
+        SELECT header FROM (
+            SELECT header, times, time_parts(cell) AS p FROM written_times
+            WHERE header NOT IN (SELECT header FROM written_times WHERE {past_the_hour}))
+        WHERE p.hour <> '' GROUP BY header
+        HAVING sum(times) >= {FEWEST_MIDNIGHTS} AND max(clock_of(p)) = INTERVAL 0 SECOND""")
+    return frozenset(name for (name,) in found)
 
 
-def _date_orders(desk: Desk, reading: Reading, names: list[str]) -> dict[str, str]:
-    if not names:
-        return {}
-    days = _values(
-        reading,
-        names,
-        r"regexp_extract(cell, '^(?:\pL+,? )?\d+[-/. ]+\d+[-/. ]+\d+')",
-        "NOT is_iso(cell) AND NOT is_placeholder(cell)",
-    )
+def _forms(desk: Desk, orders: dict[str, str]) -> dict[str, str]:
+    forms = {}
+    for name, commonest in desk.rows(r"""
+            SELECT header, arg_max(cell, times) FROM written_times
+            WHERE regexp_matches(cell, '^\d.*[^:]$') AND NOT is_iso(cell) AND NOT is_placeholder(cell)
+            GROUP BY header"""):
+        days = [DAY_FORMS[orders.get(name, "ymd")], DAY_FORMS["ymd"], "%d/%b/%Y"]
+        for day, mark, clock in product(days, "/.- ", CLOCK_FORMS):
+            if re.fullmatch(shape(form := day.replace("/", mark) + clock), commonest):
+                forms[name] = form
+    return forms
+
+
+def _date_orders(desk: Desk, reading: Reading) -> dict[str, str]:
+    days = r"""(SELECT header, regexp_extract(cell, '^(?:\pL+,? )?\d+[-/. ]+\d+[-/. ]+\d+') AS cell,
+                       sum(times) AS times, bool_or(counts) AS counts
+                FROM written_times WHERE NOT is_placeholder(cell) GROUP BY 1, 2)"""
     found = desk.rows(f"""
         SELECT header,
                coalesce(sum(times) FILTER (a BETWEEN 13 AND 31 AND b <= 12), 0),
@@ -116,17 +145,13 @@ def _date_question(reading: Reading, name: str, doubt: str) -> QuestionError:
     )
 
 
-def _decimal_mark(desk: Desk, reading: Reading, columns: list[Column]) -> str:
-    names = [column.name for column in columns if column.type is Type.NUMBER or may_be_number(column)]
-    if not names:
-        return "."
-    marked = _values(reading, names, "cell", r"regexp_matches(cell, '\d[.,]\d') AND strlen(cell) < 40")
+def _decimal_mark(desk: Desk, reading: Reading) -> str:
     [(points, commas, doubtful)] = desk.rows(f"""
         SELECT coalesce(sum(times) FILTER (fits_point(cell) AND NOT fits_comma(cell)), 0),
                coalesce(sum(times) FILTER (fits_comma(cell) AND NOT fits_point(cell)), 0),
                min(header) FILTER (counts AND fits_point(cell) AND fits_comma(cell)
                                    AND (contains(cell, ',') OR {reading.source.separator == ";"}))
-        FROM {marked}""")
+        FROM written_numbers WHERE regexp_matches(cell, '\\d[.,]\\d')""")
     if points == commas and doubtful and reading.source.separator != ",":
         raise QuestionError(
             reading.source.name,

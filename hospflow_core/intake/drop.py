@@ -35,7 +35,6 @@ def take_drop_folder(workspace: Workspace, folder: Path | str, profile: ProfileN
 
 
 def _take(workspace: Workspace, folder: Path, profile: ProfileName) -> Report:
-
     taken = history.taken(workspace)
     new = [path for path in files.files_in([folder]) if taken.get(str(path.resolve())) != history.stamp(path)]
     new.sort(key=lambda path: path.stat().st_mtime_ns)

@@ -5,19 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date
 
-from hospflow_core.intake.conventions import Conventions, is_dated, may_be_number
+from hospflow_core.intake.conventions import Conventions, is_dated, may_be_number, shape
 from hospflow_core.tables import CODE_SYSTEMS, MISSING_KINDS, Column, Type
 from hospflow_core.workspace.facts import literal
 
 NOT_PLAIN = "not plain"
-GROUPED_BY = (
-    "unit",
-    "clinic",
-    "service",
-    "provider",
-    "visit_type",
-    "facility",
-)  # what looks alike must be alike
+# In these, what looks alike must be alike.
+GROUPED_BY = ("unit", "clinic", "service", "provider", "visit_type", "facility")
 
 # Only words with one meaning. Digits differ between systems, so a profile must map them.
 SYNONYMS = {
@@ -48,12 +42,22 @@ class Parser:
     conventions: Conventions | None
     zones: Zones
 
-    def helpers(self, column: Column) -> list[str]:
-        """What `values` reads more than once."""
-        name = column.name
-        if is_dated(column) and self.conventions:
-            return [f"CASE WHEN NOT is_iso({name}) THEN time_parts({name}) END AS _parts_{name}"]
-        return []
+    def with_helpers(self, columns: list[Column], cells: str) -> str:
+        """SQL for the cells, beside what `values` reads more than once."""
+        if not self.conventions:
+            return cells
+        usual, parts = ["*"], ["*"]
+        for name in (column.name for column in columns if is_dated(column)):
+            ways = _iso(name)
+            if form := self.conventions.forms.get(name):
+                ways += (
+                    f" WHEN regexp_full_match({name}, '{shape(form)}') THEN try_strptime({name}, '{form}')"
+                )
+            usual.append(f"CASE {ways} END AS _usual_{name}")
+            parts.append(
+                f"CASE WHEN _usual_{name} IS NULL AND {name} NOTNULL THEN time_parts({name}) END AS _parts_{name}"
+            )
+        return f"(SELECT {', '.join(parts)} FROM (SELECT {', '.join(usual)} FROM {cells}))"
 
     def values(self, column: Column) -> dict[str, str]:
         """SQL for each stored column."""
@@ -88,17 +92,18 @@ class Parser:
                         THEN error('{NOT_PLAIN}') ELSE {name} END"""
 
     def _time(self, column: Column) -> dict[str, str]:
-        name, parts = column.name, f"_parts_{column.name}"
-        iso = f"WHEN is_iso({name}) THEN try_cast({name} AS TIMESTAMP)"
+        name, usual, parts = column.name, f"_usual_{column.name}", f"_parts_{column.name}"
         if not self.conventions:
-            moment = f"CASE {iso} WHEN regexp_matches({name}, '\\d') THEN error('{NOT_PLAIN}') END"
+            moment = f"CASE {_iso(name)} WHEN regexp_matches({name}, '\\d') THEN error('{NOT_PLAIN}') END"
             clocked = f"CASE WHEN strlen({name}) >= 10 THEN strlen({name}) > 10 END"
         else:
             last_year = date.today().year + (0 if name == "birth_date" else 10)
             order = literal(self.conventions.date_orders.get(name, "dmy"))
-            moment = f"""CASE {iso} WHEN {parts}.a <> '' THEN day_of({parts}, {order}, {last_year}) + clock_of({parts})
+            moment = f"""CASE WHEN {usual} NOTNULL THEN {usual}
+                              WHEN {parts}.a <> '' THEN day_of({parts}, {order}, {last_year}) + clock_of({parts})
                               WHEN is_serial({name}) THEN from_serial({name}) END"""
-            clocked = f"""CASE WHEN is_iso({name}) THEN strlen({name}) > 10 WHEN {parts}.a <> '' THEN {parts}.hour <> ''
+            clocked = f"""CASE WHEN {usual} NOTNULL THEN contains({name}, ':')
+                               WHEN {parts}.a <> '' THEN {parts}.hour <> ''
                                WHEN is_serial({name}) THEN strlen({name}) > 5 END"""
         if _may_be_open(column):
             moment, clocked = (
@@ -123,6 +128,10 @@ class Parser:
         if self.zones.written:
             cases.append(f"WHEN {clocked} THEN rezoned({moment}, {literal(self.zones.written)}, {hospital})")
         return f"CASE {' '.join(cases)} ELSE {moment} END" if cases else moment
+
+
+def _iso(name: str) -> str:
+    return f"WHEN is_iso({name}) THEN try_cast({name} AS TIMESTAMP)"
 
 
 def _may_be_open(column: Column) -> bool:

@@ -135,9 +135,7 @@ def starter_for(source: Source) -> str:
 
 @cache
 def _starters() -> dict[str, Profile]:
-    return {
-        name: load_profile(STARTERS, name) for name in ("epic", "cerner", "nhs", "sparcs", "vitoria", "hdhi")
-    }
+    return {path.stem: load_profile(STARTERS, path) for path in sorted(STARTERS.glob("*.toml"))}
 
 
 @cache

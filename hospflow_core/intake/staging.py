@@ -1,19 +1,20 @@
-"""One pass over a file: every row typed and checked by itself, into a table in the same order."""
+"""One pass over a file: every row typed and checked by itself, into a Parquet file in the same order."""
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
 from hospflow_core.intake import conventions, parsing, rules
+from hospflow_core.intake.delimited import exactly
 from hospflow_core.intake.parsing import Parser, Zones
 from hospflow_core.intake.profiles import Profile
 from hospflow_core.intake.reading import FAILED, PLANNED, Reading
 from hospflow_core.intake.source import Desk
-from hospflow_core.intake.store import key_of
+from hospflow_core.intake.store import key_of, part_rows
 from hospflow_core.tables import Column, Type
 from hospflow_core.workspace.facts import literal
 
@@ -36,14 +37,15 @@ class Staged:
     """
 
     reading: Reading
-    table: str
+    file: Path
     columns: list[str]  # the stored columns that the file has
     checks: list[Check]
     date_orders: set[str]  # those that its dates needed
 
     @property
     def rows(self) -> str:
-        return f"(SELECT *, rowid + {self.reading.source.first_row} AS _row FROM {self.table})"
+        return f"""(SELECT *, file_row_number + {self.reading.source.first_row} AS _row
+                    FROM read_parquet({exactly(self.file)}, hive_partitioning = false))"""
 
     @property
     def failed(self) -> str:
@@ -81,7 +83,6 @@ def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
     if stored.pop(PLANNED.name, None):
         stored["value"] = f"if({PLANNED.name} IS NULL, value, {PLANNED.name}::VARCHAR)"
 
-    helpers = [helper for column in columns for helper in parser.helpers(column)]
     typed = [f"{column.name} AS _text_{column.name}" for column in columns]
     typed += [f"{sql} AS {name}" for name, sql in values.items()]
     carried = ["_line"] * bool(reading.line)
@@ -91,24 +92,20 @@ def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
     cells = ", ".join(f"{literal(name)}: _text_{name}" for name in reading.fields)
     first_set_aside = min(place for place, check in enumerate(checks) if check.fate == SET_ASIDE)
 
-    table = f"staged_{secrets.token_hex(6)}"
+    file = desk.new_file(".parquet")
     desk.database.execute(f"""
         SET preserve_insertion_order = true;
-        CREATE TABLE {table} AS
-        WITH split AS (SELECT {", ".join(["*", *helpers])} FROM {reading.cells()}),
-             typed AS (SELECT {", ".join(typed + carried)}, _empty, _left_out, _damage FROM split),
-             checked AS (SELECT *, (CASE {failed} END)::SMALLINT AS _check FROM typed)
-        SELECT {", ".join(kept + carried)}, _check, hash({", ".join(key_of(reading.table, stored))}) AS _key,
-               CASE WHEN _check >= {first_set_aside} THEN to_json({{{cells}}})::VARCHAR END AS _cells
-        FROM checked;
+        COPY (
+            WITH typed AS (SELECT {", ".join(typed + carried)}, _empty, _left_out, _damage
+                           FROM {parser.with_helpers(columns, reading.cells())}),
+                 checked AS (SELECT *, (CASE {failed} END)::SMALLINT AS _check FROM typed)
+            SELECT {", ".join(kept + carried)}, _check, hash({", ".join(key_of(reading.table, stored))}) AS _key,
+                   CASE WHEN _check >= {first_set_aside} THEN to_json({{{cells}}})::VARCHAR END AS _cells
+            FROM checked
+        ) TO {literal(file)} (ROW_GROUP_SIZE {part_rows(reading.table) // 8}, WRITE_BLOOM_FILTER false);
         SET preserve_insertion_order = false""")
-    return Staged(
-        reading,
-        table,
-        list(stored),
-        checks,
-        set(parser.conventions.date_orders.values() if parser.conventions else ()),
-    )
+    orders = parser.conventions.date_orders.values() if parser.conventions else ()
+    return Staged(reading, file, list(stored), checks, set(orders))
 
 
 def _checks(reading: Reading, columns: list[Column], longest_text: int) -> list[Check]:

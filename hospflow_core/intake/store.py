@@ -31,6 +31,10 @@ def key_of(table: Table, present: Collection[str], alias: str = "") -> list[str]
     return [own, *(f"CASE WHEN {own} IS NULL THEN {part} END" for part in key)]
 
 
+def part_rows(table: Table) -> int:
+    return PART_ROWS.get(table.name, USUAL_PART_ROWS)
+
+
 def main_time(table: Table) -> str | None:
     """The column that dates a table's rows."""
     return next((c.name for c in table.columns if c.required and c.type in (Type.TIME, Type.DATE)), None)
@@ -50,7 +54,7 @@ class Store:
 
     @property
     def _most(self) -> int:
-        return PART_ROWS.get(self.table.name, USUAL_PART_ROWS)
+        return part_rows(self.table)
 
     def rows(self, parts: list[Part] | None = None) -> str:
         return stored(self.change.workspace.root, self.table, self.parts if parts is None else parts)
@@ -134,7 +138,7 @@ class Store:
 
     def _write(self, rows: str, columns: list[str], count: int) -> list[Part]:
         target = self.folder / f"{self.table.name}-{secrets.token_hex(4)}"
-        selected, options = ", ".join(columns), f"ROW_GROUP_SIZE {self._most // 4}, ROW_GROUPS_PER_FILE 4"
+        selected, options = ", ".join(columns), f"ROW_GROUP_SIZE {self._most // 8}, ROW_GROUPS_PER_FILE 8"
         if count > self._most and (span := self._span(rows, -(-count // self._most))):
             selected, options = f"{selected}, {span} AS _span", "PARTITION_BY _span"
         written = self.desk.rows(

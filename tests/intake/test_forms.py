@@ -109,6 +109,43 @@ def test_any_time_survives_any_way_of_writing_it(site):
 
 
 @pytest.mark.parametrize(
+    ("usual", "other", "unreadable"),
+    [
+        ("25.03.2024 14:00", "26.3.24 9:05", ["26.03.2024 14:5", "31.02.2024 14:00", "26.03.2024 25:00"]),
+        ("3/25/2024 2:00:00 PM", "3/26/2024 9:05:00 AM", ["3/26/2024 13:05:00 PM", "3/26/202 9:05:00 AM"]),
+        ("25-MAR-2024 14:00", "26-mar-2024 09:05", ["26-MAX-2024 09:05", "epoch"]),
+        ("2024-03-25 14:00:00.000", "2024-03-26 09:05", ["2024-03-26 09:61:00.000"]),
+    ],
+)
+def test_a_columns_usual_form_lets_in_no_more_and_no_less_than_any_other(site, usual, other, unreadable):
+    times = [usual, usual, other, *unreadable]
+    report = site.take(
+        "moves.csv", "stay_id,moved_at,unit\n" + "".join(f"{n},{t},A\n" for n, t in enumerate(times))
+    )
+    assert site.column("moves", "moved_at") == ["2024-03-25 14:00:00"] * 2 + ["2024-03-26 09:05:00"]
+    assert report.files[0].set_aside == {"moved_at is not a date that can be read": len(unreadable)}
+
+
+def test_a_fraction_of_a_second_keeps_its_size(site):
+    site.take("moves.csv", "stay_id,moved_at,unit\n1,2024-03-25 14:00:01.25,A\n")
+    assert site.column("moves", "moved_at") == ["2024-03-25 14:00:01.25"]
+
+
+@pytest.mark.parametrize("time", ["2024-03-25 14:05", "25/03/2024 14:05"])
+def test_a_file_that_is_read_in_several_pieces_keeps_its_order(site, time):
+    ids = [str(number) for number in range(30_000)]
+    text = "stay_id,moved_at,unit,remark\n" + "".join(f"{one},{time},A,{'x' * 600}\n" for one in ids)
+    assert read_table(site.workspace, site.write("moves.csv", text), "moves")["stay_id"].tolist() == ids
+
+
+def test_too_little_memory_is_said_in_words_and_changes_nothing(site):
+    site.set("[intake]\nmemory_mb = 4")
+    with pytest.raises(HospFlowError, match="more than 4 MB of memory"):
+        site.take("stays.csv", CLEAN * 20_000)
+    assert not site.workspace.manifest()["facts"]
+
+
+@pytest.mark.parametrize(
     ("separator", "written"),
     [
         (",", ['"3,200"', "950.5"]),
