@@ -5,7 +5,17 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
-from hospflow_core.inpatient.leaving import pairs
+from hospflow_core.inpatient.days import years
+from hospflow_core.inpatient.huddle.reasons import say
+from hospflow_core.inpatient.leaving import inputs, pairs
+from hospflow_core.learning.task import numbered
+
+
+def stays_of(nights, **columns):
+    """One admission every six hours."""
+    admitted, ids = pd.date_range("2023-01-01 03:00", periods=len(nights), freq="6h"), np.arange(len(nights))
+    times = {"admitted_at": admitted, "discharged_at": admitted + pd.to_timedelta(nights, "D")}
+    return pd.DataFrame({"stay_id": ids, "patient_id": ids} | times | columns).astype(str)
 
 
 def test_an_open_stay_is_censored_at_the_last_whole_day(hospital):
@@ -47,3 +57,40 @@ def test_the_hazard_recovers_known_daily_chances(hospital):
     assert chances.to_dict() == pytest.approx({"slow": 0.15, "quick": 0.4}, abs=0.03)
     expected = nights.groupby(nights["stay_id"].map(service))["expected_nights"].mean()
     assert expected.to_dict() == pytest.approx({"slow": 0.85 / 0.15, "quick": 0.6 / 0.4}, rel=0.12)
+
+
+def test_the_mean_rule_serves_where_the_hazard_loses_to_it(hospital):
+    nights = np.tile([2, 45], 800)  # the hazard sees no stay end after day 30
+    workspace = hospital(stays=stays_of(nights, procedure=np.where(nights > 2, "long", "short")))
+    as_of = datetime(2024, 2, 1)
+    assert pipeline.refresh(workspace, ["stay"], as_of, quick=True) == {
+        "stay": "Mean stay by procedure (baseline)"
+    }
+    found = pipeline.predict(workspace, "stay", as_of)
+    actual = nights[found["stay_id"].astype(int)]
+    assert set(actual) == {2, 45}
+    for column in ("expected_nights", "median_nights", "p10", "p90"):
+        assert found[column].tolist() == pytest.approx(actual.tolist(), abs=0.5)
+
+
+def test_too_many_moments_are_sampled_by_whole_stays_from_every_year(hospital):
+    facts = hospital(stays=stays_of(np.full(3600, 3))).facts(datetime(2025, 7, 1))
+    moments = pairs.moments(facts, time(), 2002)
+    assert moments["stay_id"].value_counts().tolist() == [4] * 500
+    assert set(moments["as_of"].dt.year) == {2023, 2024, 2025}
+
+
+@pytest.mark.parametrize("days", [1, 365, 366, 1096])
+def test_years_hold_each_day_once(days):
+    wanted = pd.date_range("2023-03-01", periods=days)
+    assert [day for year in years(wanted[0], wanted[-1]) for day in pd.date_range(*year)] == wanted.tolist()
+
+
+def test_one_entry_adds_an_input_and_its_reason(hospital, monkeypatch):
+    added = inputs.Input("count(stay_id) FILTER (service = 'ICU')", "{} ICU stays".format, earlier=True)
+    monkeypatch.setitem(inputs.INPUTS, "icu_stays", added)
+    facts = hospital(stays=stays_of([0, 0, 0], patient_id="1", service=["ICU", "Ward", "ICU"])).facts()
+    cases = numbered(facts.query("SELECT stay_id, admitted_at AS as_of FROM stays ORDER BY stay_id"))
+    assert inputs.stay_inputs(facts, cases)["icu_stays"].tolist() == [0, 1, 1]
+    assert "icu_stays" in inputs.at_admission(facts)
+    assert say("icu_stays", 2) == "2 ICU stays"

@@ -12,14 +12,17 @@ import pandas as pd
 from hospflow_core.inpatient.census import distribution
 from hospflow_core.inpatient.census.arrivals import Arrivals
 from hospflow_core.inpatient.census.bookings import Bookings, listed
-from hospflow_core.inpatient.census.history import DAY, History, from_today
+from hospflow_core.inpatient.census.history import History, from_today
 from hospflow_core.inpatient.census.paths import Paths
 from hospflow_core.inpatient.census.present import Present
 from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.stays import NO_UNIT
+
+UNITS_AT_ONCE = 8  # every patient has a chance of every unit, so all at once would take beds squared
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,14 @@ class Beds:
         return self._known.sum(axis=0) + self._unknown
 
     def percentiles(self) -> np.ndarray:
-        known = distribution.count_of(np.moveaxis(self._known, 0, -1))
-        unknown = distribution.arrivals_of(self._unknown, self.excess)
-        return distribution.percentiles(distribution.sum_of(known, unknown))
+        known, unknown, found = np.moveaxis(self._known, 0, -1), self._unknown, []
+        for start in range(0, len(self.units) + 1, UNITS_AT_ONCE):
+            some = np.s_[:, start : start + UNITS_AT_ONCE]
+            arrivals = distribution.arrivals_of(unknown[some], self.excess[some])
+            found.append(
+                distribution.percentiles(distribution.sum_of(distribution.count_of(known[some]), arrivals))
+            )
+        return np.concatenate(found, axis=1)
 
     @property
     def _known(self) -> np.ndarray:

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.days import DAY, years
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.stays import patient_days, whereabouts
 
-DAY = pd.Timedelta(days=1)
-YEAR = 365 * DAY
 STREAMS = 2  # unplanned and planned, in that order
 IN_USE = 28 * DAY  # a unit that has been empty for longer is taken to be closed
 
@@ -24,8 +23,8 @@ IN_USE = 28 * DAY  # a unit that has been empty for longer is taken to be closed
 class History:
     """`rows` has a row for each patient at each midnight (`as_of`) from `first` to `last`, stay by stay.
 
-    Each holds only what was known at its midnight: `unit`, `procedure`, `stream`, the `hour` of admission,
-    and which `night` of the stay it is, from 0 for those who had just `arrived`.
+    Each holds only what was known at its midnight: `unit`, `stream`, the `hour` of admission, and which `night`
+    of the stay it is, from 0 for those who had just `arrived`. Only those have their `procedure`.
     """
 
     rows: pd.DataFrame
@@ -34,18 +33,7 @@ class History:
 
     @classmethod
     def read(cls, facts: Facts, first: pd.Timestamp, last: pd.Timestamp) -> History:
-        cases = numbered(patient_days(facts, first, last))
-        about = facts.query(
-            """SELECT procedure, date_diff('day', stays.known_at - INTERVAL 1 MICROSECOND, as_of) - 1 AS night,
-                      night = 0 AS arrived,
-                      if(admitted_at_has_clock, hour(admitted_at) + minute(admitted_at) / 60, 'nan') AS hour,
-                      coalesce(admission_type = 'elective' OR listed_at <= stays.known_at, false)::INT AS stream
-               FROM cases JOIN stays USING (stay_id)
-               LEFT JOIN (SELECT stay_id, min(known_at) AS listed_at FROM planned_admissions GROUP BY ALL)
-               USING (stay_id) ORDER BY case_id""",
-            cases=cases[["case_id", "stay_id", "as_of"]],
-        )
-        rows = cases[["stay_id", "as_of"]].join(about).assign(unit=whereabouts(facts, cases)["unit"])
+        rows = pd.concat(_midnights(facts, *year) for year in years(first, last))
         return cls(rows.sort_values(["stay_id", "as_of"], ignore_index=True), first, last)
 
     def between(self, first: pd.Timestamp, last: pd.Timestamp) -> History:
@@ -93,6 +81,22 @@ class History:
             counts, ((came["as_of"] - self.first).dt.days, came["stream"], units.get_indexer(came["unit"])), 1
         )
         return counts
+
+
+def _midnights(facts: Facts, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+    cases = numbered(patient_days(facts, first, last)[["stay_id", "as_of"]])
+    about = facts.query(
+        """SELECT date_diff('day', stays.known_at - INTERVAL 1 MICROSECOND, as_of) - 1 AS night,
+                  night = 0 AS arrived, if(arrived, procedure, NULL) AS procedure,
+                  if(admitted_at_has_clock, hour(admitted_at) + minute(admitted_at) / 60, 'nan') AS hour,
+                  coalesce(admission_type = 'elective' OR listed_at <= stays.known_at, false)::INT AS stream
+           FROM cases JOIN stays USING (stay_id)
+           LEFT JOIN (SELECT stay_id, min(known_at) AS listed_at FROM planned_admissions GROUP BY ALL)
+           USING (stay_id) ORDER BY case_id""",
+        cases=cases,
+    )
+    rows = cases[["stay_id", "as_of"]].join(about).assign(unit=whereabouts(facts, cases)["unit"])
+    return rows.astype(dict.fromkeys(["stay_id", "procedure", "unit"], "str"))  # even in a year with nobody
 
 
 def from_today(by_night_of_stay: np.ndarray, day: np.ndarray) -> np.ndarray:

@@ -14,11 +14,12 @@ from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.census import present
 from hospflow_core.inpatient.census.candidates import METHODS, best_method, candidates
 from hospflow_core.inpatient.census.flow import Beds, Flow
-from hospflow_core.inpatient.census.history import DAY, YEAR, History
+from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.levelling import Levelling
 from hospflow_core.inpatient.census.ranges import Ranges
 from hospflow_core.inpatient.census.results import RULES, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
+from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.examples import LATER_SHARE
 from hospflow_core.learning.task import Model, Run

@@ -15,7 +15,7 @@ import pandas as pd
 from hospflow_core.inpatient.census import results as published
 from hospflow_core.inpatient.census import staffing
 from hospflow_core.inpatient.census.distribution import chance_above, range_of
-from hospflow_core.inpatient.census.history import DAY
+from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace.results import ALL_UNITS, Result
 from hospflow_core.workspace.viewer import Viewer
 

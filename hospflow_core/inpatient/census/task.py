@@ -7,8 +7,9 @@ import pandas as pd
 from hospflow_core.inpatient.census import present, publishing
 from hospflow_core.inpatient.census.bookings import listed
 from hospflow_core.inpatient.census.flow import Beds
-from hospflow_core.inpatient.census.history import DAY, YEAR, History
+from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.model import CensusModel
+from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.workspace.results import Result
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.huddle import published, records
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.inpatient.huddle.marks import with_marks
@@ -87,7 +88,7 @@ class Board:
         """Everyone listed, the likeliest to leave first, with a flag for each of `FILTERS`."""
         rows = self.listed.sort_values(["p_discharge", "stay_id"], ascending=[False, True], ignore_index=True)
         standing = self.barriers[self.barriers["open"]]
-        likely, tomorrow = rows["p_discharge"] >= self.line, self.today + pd.Timedelta(days=1)
+        likely, tomorrow = rows["p_discharge"] >= self.line, self.today + DAY
         rows = rows.assign(
             team_date=team_dates(rows, self.calls),
             likely=likely,
@@ -104,7 +105,7 @@ class Board:
 
     def _flags(self, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str, pd.Series]:
         settings = self.viewer.workspace.settings(HuddleSettings)
-        soon = self.today + pd.Timedelta(days=settings.placement_notice_days)
+        soon = self.today + settings.placement_notice_days * DAY
         things_left = standing["stay_id"][~standing["advice"]].value_counts()
         flags = {
             "disagree": (rows["team_date"] > self.today).where(

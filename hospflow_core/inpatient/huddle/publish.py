@@ -16,6 +16,7 @@ from hospflow_core.inpatient.barriers.findings import findings
 from hospflow_core.inpatient.huddle import overnight, published
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.reasons import reasons
+from hospflow_core.inpatient.leaving.inputs import MEDIAN
 from hospflow_core.learning.metrics import Ranking
 from hospflow_core.learning.task import Run
 from hospflow_core.tables import COMFORT_CARE, EXPECTED_DISCHARGE
@@ -75,7 +76,7 @@ def _outlook(facts: Facts, model: LeavingModel, inputs: pd.DataFrame) -> pd.Data
     return pd.DataFrame(
         {
             "day_of_stay": inputs["nights_so_far"],
-            "usual_nights": model.median_nights(inputs["procedure"]),
+            "usual_nights": inputs[MEDIAN],
             "p_discharge": curves.leaves[:, 0],
             "p_three_days": curves.leaves[:, :3].sum(axis=1),
             "p_by_day": list(curves.leaves[:, : published.DAYS_SHOWN]),

@@ -13,6 +13,7 @@ from hospflow_core.inpatient.barriers.charting import (
     MILESTONE,
     TREND,
 )
+from hospflow_core.inpatient.leaving.inputs import INPUTS
 from hospflow_core.learning.reasons import plain_name, top_reasons
 from hospflow_core.tables import EXTRA_PREFIX
 from hospflow_core.workspace.wording import counted
@@ -23,16 +24,7 @@ _SAID: dict[str, Callable[[Any], str | None]] = {
     "day_of_stay": lambda day: f"Day {day:.0f} of the stay",
     "weekday": lambda day: f"It is {day}",
     "holiday": lambda is_one: "It is a public holiday" if is_one else None,
-    "admission_hour": lambda hour: f"Admitted at about {hour:02.0f}:00",
-    "admission_type": lambda kind: f"{kind.capitalize()} admission",
-    "age": lambda years: f"Age {years:.0f}",
-    "earlier_stays": lambda stays: f"{counted(stays, 'stay')} in the past year" if stays else None,
-    "days_since_last_stay": lambda days: f"Back after {counted(days, 'day')}",
-    "last_stay_nights": lambda nights: f"Last stay took {counted(nights, 'night')}",
-    "procedure": str,
-    "service": lambda service: f"{service} service",
     "unit": lambda unit: f"On {unit}",
-    "payer": lambda payer: f"Payer: {payer}",
 }
 
 
@@ -53,8 +45,8 @@ def say(name: str, value: Any) -> str | None:
     """None for a missing value, and for an input that nobody would give as a reason."""
     if pd.isna(value):
         return None
-    if name in _SAID:
-        return _SAID[name](value)
+    if said := INPUTS[name].said if name in INPUTS else _SAID.get(name):
+        return said(value)
     prefix, colon, rest = name.partition(":")
     prefix, what = prefix + colon, rest[:1].upper() + rest[1:]
     if prefix == LATEST:

@@ -1,5 +1,9 @@
 """What the model of leaving knows of a stay, apart from its chart, and of the day it is asked about."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,36 +11,73 @@ from hospflow_core.workspace.calendar import WEEKDAYS, is_holiday
 from hospflow_core.workspace.facts import Facts, identifier
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.stays import whereabouts
+from hospflow_core.workspace.wording import counted
 
 TODAY, MEDIAN = "today", "median_nights"  # carried beside the inputs, for `on_day` to work from
-AT_ADMISSION = (
-    *("admission_type", "service", "procedure", "payer", "sex", "age"),
-    *("earlier_stays", "days_since_last_stay", "last_stay_nights", "last_stay_ended"),
-)
+
+
+@dataclass(frozen=True)
+class Input:
+    """`sql` reads the `stay`, `patients` and `as_of`, or else sums up the patient's `earlier` stays of a year."""
+
+    sql: str
+    said: Callable[[Any], str | None] | None = None  # as a reason; without it the huddle never gives this one
+    earlier: bool = False
+    in_usual_stay: bool = True  # whether `Hazard` sums it up; it must then be fixed at admission
+
+
+INPUTS = {
+    "nights_so_far": Input("date_diff('day', admitted_at, as_of)", in_usual_stay=False),
+    "admission_hour": Input(
+        "if(admitted_at_has_clock, hour(admitted_at), NULL)",
+        "Admitted at about {:02.0f}:00".format,
+        in_usual_stay=False,
+    ),
+    "admission_type": Input("admission_type", lambda kind: f"{kind.capitalize()} admission"),
+    "service": Input("service", "{} service".format),
+    "procedure": Input("procedure", str),
+    "payer": Input("payer", "Payer: {}".format),
+    "sex": Input("coalesce(stay.sex, patients.sex)"),
+    "age": Input("coalesce(age, date_sub('year', birth_date, admitted_at::DATE))", "Age {:.0f}".format),
+    "earlier_stays": Input(
+        "count(stay_id)",
+        lambda stays: f"{counted(stays, 'stay')} in the past year" if stays else None,
+        earlier=True,
+    ),
+    "days_since_last_stay": Input(
+        "min(date_diff('day', discharged_at, own_admission))",
+        lambda days: f"Back after {counted(days, 'day')}",
+        earlier=True,
+    ),
+    "last_stay_nights": Input(
+        "arg_max(date_diff('day', admitted_at, discharged_at), (admitted_at, stay_id))",
+        lambda nights: f"Last stay took {counted(nights, 'night')}",
+        earlier=True,
+    ),
+    "last_stay_ended": Input("arg_max(disposition, (admitted_at, stay_id))", earlier=True),
+}
+
+
+def at_admission(facts: Facts) -> list[str]:
+    return [*(name for name, one in INPUTS.items() if one.in_usual_stay), *facts.extras("stays")]
 
 
 def stay_inputs(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
-    extras = "".join(f", stay.{identifier(name)}" for name in facts.extras("stays"))
+    summed = [f"{one.sql} AS {name}" for name, one in INPUTS.items() if one.earlier]
+    columns = [f"earlier.{name}" if one.earlier else f"{one.sql} AS {name}" for name, one in INPUTS.items()]
+    columns += [f"stay.{identifier(name)}" for name in facts.extras("stays")]
     inputs = facts.query(
         f"""WITH asked AS (
-                SELECT case_id, as_of, stay_id AS own_stay, patient_id, admitted_at AS own_admission
+                SELECT case_id, as_of, patient_id, admitted_at AS own_admission
                 FROM cases JOIN {facts.own("stays")} USING (stay_id)),
             earlier AS (
-                SELECT case_id, count(*) AS earlier_stays,
-                       min(date_diff('day', discharged_at, own_admission)) AS days_since_last_stay,
-                       arg_max(date_diff('day', admitted_at, discharged_at), (admitted_at, stay_id))
-                           AS last_stay_nights,
-                       arg_max(disposition, (admitted_at, stay_id)) AS last_stay_ended
-                FROM {facts.seen("stays", "patient_id", "asked")} JOIN asked USING (case_id)
-                WHERE admitted_at < own_admission AND discharged_at >= own_admission - INTERVAL 1 YEAR
-                GROUP BY case_id)
-            SELECT as_of::DATE AS {TODAY}, date_diff('day', admitted_at, as_of) AS nights_so_far,
-                   if(admitted_at_has_clock, hour(admitted_at), NULL) AS admission_hour,
-                   admission_type, service, procedure, payer, coalesce(stay.sex, patients.sex) AS sex,
-                   coalesce(age, date_sub('year', birth_date, admitted_at::DATE)) AS age,
-                   coalesce(earlier_stays, 0) AS earlier_stays, earlier.* EXCLUDE (case_id, earlier_stays) {extras}
+                SELECT asked.case_id, {", ".join(summed)}
+                FROM asked LEFT JOIN {facts.seen("stays", "patient_id", "asked")} past ON past.case_id = asked.case_id
+                    AND admitted_at < own_admission AND discharged_at >= own_admission - INTERVAL 1 YEAR
+                GROUP BY asked.case_id)
+            SELECT as_of::DATE AS {TODAY}, {", ".join(columns)}
             FROM cases JOIN {facts.own("stays")} stay USING (stay_id)
-            LEFT JOIN patients USING (patient_id) LEFT JOIN earlier USING (case_id) ORDER BY case_id""",
+            LEFT JOIN patients USING (patient_id) JOIN earlier USING (case_id) ORDER BY case_id""",
         cases=cases[["case_id", "stay_id", "as_of"]],
     )
     inputs["unit"] = whereabouts(facts, cases)["moved_to"]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import replace
+from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -13,8 +15,7 @@ from hospflow_core.inpatient.huddle.settings import HuddleSettings
 from hospflow_core.inpatient.leaving import pairs
 from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.inpatient.leaving.hazard import Hazard
-from hospflow_core.inpatient.leaving.inputs import AT_ADMISSION, MEDIAN, on_day, stay_inputs
-from hospflow_core.inpatient.leaving.later_stays import later_stays
+from hospflow_core.inpatient.leaving.inputs import MEDIAN, at_admission, on_day, stay_inputs
 from hospflow_core.learning.challengers.network import Network
 from hospflow_core.learning.contest import Contest
 from hospflow_core.learning.estimator import GroupAverage, expit
@@ -46,21 +47,33 @@ class LeavingModel(Model):
             replace(rest, inputs=rest.inputs.assign(**{LEAVING: leaving.score(rest.inputs)}))
         )
         self.contests = {"leaving": leaving, "dying": dying}
-        self.later_stays = later_stays(self, run)
+        self.judged = {name: contest.as_judged().winner for name, contest in self.contests.items()}
         return self
+
+    def as_judged(self) -> Self:
+        """This model as it was before it saw the later months."""
+        earlier = copy.copy(self)
+        earlier.contests = self.judged  # type: ignore[assignment]  # `curves` needs only estimators
+        return earlier
+
+    @property
+    def later_months_begin(self) -> datetime | None:
+        held_out = [contest.held_out for contest in self.contests.values() if contest.held_out is not None]
+        return None if self.provisional else max(rows["dated"].min() for rows in held_out)
 
     def _leaving(self, run: Run) -> Contest:
         directions = self.charting.directions
         return Contest(
             GroupAverage("Median stay by procedure", ["days_past_median"]),
-            Hazard([*AT_ADMISSION, *run.facts.extras("stays")], directions, run.quick),
+            Hazard(at_admission(run.facts), directions, run.quick),
             [Network([64, 32], directions)] if run.compare else [],
         )
 
     def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         """Row for row, from each case's `case_id`, `stay_id` and `as_of`."""
         stays = stay_inputs(run.facts, cases)
-        stays[MEDIAN] = self.median_nights(stays["procedure"])
+        usual = stays["procedure"].astype("str").map(self.usual_nights)
+        stays[MEDIAN] = usual.fillna(self.usual_nights[""]).astype(float)
         return pd.concat([stays, self.charting.inputs(run, cases)], axis=1)
 
     def chance_today(self, inputs: pd.DataFrame, site: Site) -> np.ndarray:
@@ -82,10 +95,6 @@ class LeavingModel(Model):
             dying = self.contests["dying"].predict(asked.assign(**{LEAVING: leaving}))
             hazards[:, start : start + step] = np.reshape([expit(leaving), dying], (2, -1, days))
         return Curves(*hazards)
-
-    def median_nights(self, procedures: pd.Series) -> np.ndarray:
-        """The median-stay rule: the usual length of stays with this procedure, or else of all stays."""
-        return procedures.astype("str").map(self.usual_nights).fillna(self.usual_nights[""]).to_numpy(float)
 
     def later_mornings(self) -> pd.DataFrame | None:
         """The later months' mornings, each with its `chance` of leaving that day and whether it `left`."""

@@ -1,37 +1,42 @@
 """What the hazard learns from: pairs of a moment in a stay and a day from then on."""
 
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
+from hospflow_core.inpatient.days import DAY, YEAR, years
 from hospflow_core.learning.examples import lottery
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.stays import patient_days
 
 LAST_DAY = 30
-HISTORY = timedelta(days=3 * 365)
+HISTORY = 3 * YEAR
 LONGEST_STAY = 120  # nights; a stay left open by mistake must not outweigh the rest
+_MOMENTS = f"1 + least(date_diff('day', admitted_at, coalesce(discharged_at, $now)), {LONGEST_STAY})"
 
 
 def moments(facts: Facts, cut_off: time, most: int) -> pd.DataFrame:
     """Each stay's admission and its mornings, with how it ended if known. Past `most`, stays are sampled."""
-    since = facts.moment - HISTORY
+    now = pd.Timestamp(facts.moment)
     stays = facts.query(
-        """SELECT stay_id, patient_id, admitted_at, discharged_at::DATE AS ended_on,
-                  coalesce(disposition = 'died', false) AS died
-           FROM stays WHERE admitted_at >= $since""",
-        since=since,
+        f"""SELECT stay_id, patient_id, admitted_at, discharged_at::DATE AS ended_on,
+                   coalesce(disposition = 'died', false) AS died
+            FROM stays WHERE admitted_at >= $since
+            QUALIFY sum({_MOMENTS}) OVER (ORDER BY md5(stay_id) ROWS UNBOUNDED PRECEDING) <= $most""",
+        since=now - HISTORY,
+        now=now,
+        most=most,
     )
     if stays["ended_on"].isna().all():
         raise NoHistoryError("No stay had ended in the three years before.")
-    mornings = patient_days(facts, since, facts.moment, cut_off)[["stay_id", "as_of"]]
-    admissions = stays[["stay_id"]].assign(as_of=stays["admitted_at"])
-    found = pd.concat([admissions, mornings]).drop_duplicates().merge(stays)
+    mornings = (patient_days(facts, *year, cut_off).merge(stays) for year in years(now - HISTORY, now))
+    found = pd.concat([stays.assign(as_of=stays["admitted_at"]), *mornings]).drop_duplicates(
+        ["stay_id", "as_of"]
+    )
     found = found[(found["as_of"] - found["admitted_at"]).dt.days <= LONGEST_STAY]
-    found = found[lottery(found["stay_id"]) < most / len(found)]
     return numbered(found.sort_values(["stay_id", "as_of"]))
 
 
@@ -42,7 +47,7 @@ def asked(moments: pd.DataFrame, cut: datetime) -> pd.DataFrame:
     sampled depends on the inputs alone, which leaves the hazard unbiased.
     """
     today = moments["as_of"].dt.normalize()
-    last_whole_day = pd.Timestamp(cut).normalize() - pd.Timedelta(days=1)
+    last_whole_day = pd.Timestamp(cut).normalize() - DAY
     last = moments["ended_on"].fillna(last_whole_day).clip(upper=last_whole_day)
     pairs = moments.loc[moments.index.repeat(((last - today).dt.days + 1).clip(0, LAST_DAY + 1))]
     ahead = pairs.groupby(level=0).cumcount().to_numpy()
@@ -53,7 +58,7 @@ def asked(moments: pd.DataFrame, cut: datetime) -> pd.DataFrame:
         ended=date == pairs["ended_on"],
         is_morning=(ahead == 0) & ~at_admission,
         dated=pairs["admitted_at"],
-        matured_at=date + pd.Timedelta(days=1),
+        matured_at=date + DAY,
     )
     share = np.where(at_admission, 1, 1 / (1 + ahead))
     sampled = lottery(pairs[["stay_id", "as_of", "days_ahead"]], "pair") < share

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.huddle.settings import HuddleSettings
 from hospflow_core.inpatient.leaving.inputs import on_day
+from hospflow_core.inpatient.leaving.length import StayModel
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.workspace.results import Result
@@ -48,7 +49,8 @@ class Discharge(_HazardTask):
         return cases.assign(as_of=cases["as_of"].clip(lower=keys["as_of"].dt.normalize().max()))
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        chances = run.model("discharge").contests["leaving"].predict(self.inputs(run, cases))
+        model = run.model(self.name)
+        chances = model.chance_today(model.inputs(run, cases), run.facts.site)
         return cases[["stay_id"]].assign(date=cases["as_of"].dt.normalize(), p_discharge=chances)
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
@@ -59,7 +61,9 @@ class Discharge(_HazardTask):
 
 class Stay(_HazardTask):
     name = "stay"
-    borrows = "discharge"
+
+    def train(self, run: Run) -> StayModel:
+        return StayModel().fit(run)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         stays = run.facts.query(
@@ -77,14 +81,7 @@ class Stay(_HazardTask):
         return _admissions_of(run, keys)
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        model = run.model("discharge")
-        curves = model.curves(model.inputs(run, cases), run.facts.site)
-        return cases[["stay_id"]].assign(
-            expected_nights=curves.expected_nights(),
-            median_nights=curves.nights_at(0.5),
-            p10=curves.nights_at(0.1),
-            p90=curves.nights_at(0.9),
-        )
+        return cases[["stay_id"]].join(run.model(self.name).predict(run, cases))
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         places = in_bed(run.facts)[["stay_id", "patient_id", "unit"]]

@@ -195,6 +195,21 @@ def test_a_handful_of_bare_abstracts_get_the_baseline_and_later_ones_are_counted
     assert results.latest(workspace, tables.SUMMARY).at[0, "stays"] == 60
 
 
+def test_new_abstracts_are_compared_without_explaining_the_model_again(hospital):
+    rows = abstracts(1200)
+    workspace = hospital(abstracts=rows[:1000])
+    pipeline.refresh(workspace, quick=True)
+    drivers = results.latest(workspace, tables.DRIVERS)
+    import_frames(workspace, {"abstracts": rows[1000:]})
+    pipeline.refresh(workspace, quick=True)
+    assert results.latest(workspace, tables.DRIVERS).equals(drivers)
+    expected = observed_against_expected(examples_of(rows.sort_values("abstract_id", ignore_index=True)))
+    pd.testing.assert_frame_equal(results.latest(workspace, tables.OBSERVED), expected)
+    pipeline.train(workspace)
+    pipeline.refresh(workspace, quick=True)
+    assert not results.latest(workspace, tables.DRIVERS).equals(drivers)
+
+
 def test_a_sparcs_file_alone_is_compared_by_facility(hospital, shared_data):
     workspace = hospital()
     import_files(workspace, [shared_data / "sparcs/2016-random-10000.csv"], profile="sparcs")

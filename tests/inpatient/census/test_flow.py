@@ -4,9 +4,10 @@ import pytest
 
 from hospflow_core.inpatient.census.arrivals import Arrivals, Stream
 from hospflow_core.inpatient.census.flow import Flow
-from hospflow_core.inpatient.census.history import DAY, YEAR, History
+from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.paths import Paths
 from hospflow_core.inpatient.census.present import Present
+from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.workspace.calendar import is_holiday
 from hospflow_core.workspace.settings import Site

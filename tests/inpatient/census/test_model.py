@@ -8,11 +8,11 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.inpatient.census import results as tables
 from hospflow_core.inpatient.census.candidates import best_method
-from hospflow_core.inpatient.census.history import DAY
 from hospflow_core.inpatient.census.levelling import pull
 from hospflow_core.inpatient.census.ranges import Ranges
 from hospflow_core.inpatient.census.results import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
+from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning import versions
 from hospflow_core.workspace import Workspace, results
 
