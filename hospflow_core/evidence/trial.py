@@ -9,7 +9,6 @@ import pandas as pd
 
 from hospflow_core.evidence.subjects import Subject
 from hospflow_core.inpatient.census.results import RULES
-from hospflow_core.inpatient.leaving.later_stays import MEAN_RULE
 from hospflow_core.learning.contest import Contest
 from hospflow_core.learning.examples import lottery, subjects_of
 from hospflow_core.learning.task import numbered
@@ -86,7 +85,7 @@ def _trial(subject: Subject, rows: pd.DataFrame, methods: list[str], in_use: str
 
 def _stay(subject: Subject, model: Any) -> Trial | None:
     rows = model.later_stays
-    return None if rows is None else _trial(subject, rows, [MEAN_RULE, model.method], model.method)
+    return None if rows is None else _trial(subject, rows, model.methods, model.winner)
 
 
 def _census(subject: Subject, model: Any) -> Trial | None:

@@ -67,6 +67,11 @@ class Contest(Estimator):
             self.calibration.fit(self.winner.score(later.inputs), later.outcome, keep_slope=True)
         return self
 
+    @property
+    def judged(self) -> Estimator:
+        """Just after `fit`: the winner as it was before it saw the later months."""
+        return self.winner if self.provisional else self._judged
+
     def as_judged(self) -> Self:
         """Just after `fit`: this contest with its winner as it was before it saw the later months."""
         judged = copy.copy(self)

@@ -23,6 +23,7 @@ class Examples:
     inputs: pd.DataFrame
     outcome: np.ndarray
     weight: np.ndarray | None = None
+    drawn_share: float = 1.0  # what `at_most` has kept so far, which a second sample must allow for
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -30,7 +31,7 @@ class Examples:
     def __getitem__(self, chosen: np.ndarray) -> Examples:
         weight = None if self.weight is None else self.weight[chosen]
         cases, inputs = (table.iloc[chosen].reset_index(drop=True) for table in (self.cases, self.inputs))
-        return Examples(cases, inputs, self.outcome[chosen], weight)
+        return replace(self, cases=cases, inputs=inputs, outcome=self.outcome[chosen], weight=weight)
 
     def only(self, columns: list[str]) -> Examples:
         return replace(self, inputs=self.inputs[columns])
@@ -50,7 +51,10 @@ class Examples:
         return self[earlier.to_numpy()], self[(dated >= cut).to_numpy()]
 
     def at_most(self, size: int) -> Examples:
-        return self if len(self) <= size else self[lottery(self.subjects, "sample") < size / len(self)]
+        if len(self) <= size:
+            return self
+        share = self.drawn_share * size / len(self)
+        return replace(self[lottery(self.subjects, "sample") < share], drawn_share=share)
 
 
 def subjects_of(cases: pd.DataFrame) -> pd.Series:

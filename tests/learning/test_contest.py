@@ -78,3 +78,9 @@ def test_types_are_learned_from_the_training_rows():
     assert encoder.categories == {"drg": ["135", "140"]}
     later = pd.DataFrame({"extra_sodium": ["150", "clotted"], "drg": ["140", "999"]})
     np.testing.assert_array_equal(encoder.transform(later), [[150, 1], [np.nan, np.nan]])
+
+
+def test_a_sample_of_a_sample_has_the_size_asked_for():
+    cases = pd.DataFrame({"stay_id": np.arange(50_000).astype(str)})
+    earlier, _ = Examples(cases, cases, np.zeros(len(cases))).at_most(5000).split()
+    assert len(earlier.at_most(1000)) == pytest.approx(1000, rel=0.1)
