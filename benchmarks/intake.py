@@ -1,6 +1,8 @@
 """Import speed on made-up events, against a bare DuckDB copy of the same file to Parquet.
 
 python benchmarks/intake.py [--events 10000000]
+
+It also imports the same events with day-first dates, semicolons and decimal commas.
 """
 
 import argparse
@@ -30,6 +32,14 @@ def write_events(path: Path, first: int, last: int) -> None:
         ) TO '{path}'""")
 
 
+def write_day_first(source: Path, path: Path) -> None:
+    times = ", ".join(
+        f"strftime({name}, '%d.%m.%Y %H:%M:%S') AS {name}" for name in ("occurred_at", "recorded_at")
+    )
+    rows = f"SELECT * REPLACE ({times}, replace(value::VARCHAR, '.', ',') AS value) FROM read_csv('{source}')"
+    duckdb.execute(f"COPY ({rows}) TO '{path}' (SEP ';')")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000)
@@ -41,6 +51,8 @@ def main() -> None:
         bare = timed("Bare copy", sys.executable, "-c", BARE, history, Path(scratch, "bare.parquet"))
         checked = timed("Import", *HOSPFLOW, "import", history, "--workspace", workspace)
         timed("Top-up of two days", *HOSPFLOW, "import", top_up, "--workspace", workspace)
+        write_day_first(history, day_first := Path(scratch, "events-day-first.csv"))
+        timed("Import, day first", *HOSPFLOW, "import", day_first, "--workspace", Path(scratch, "other"))
     clock, cpu = checked.seconds / bare.seconds, checked.cpu_seconds / bare.cpu_seconds
     print(f"The import took {clock:.2f} times as long, and {cpu:.2f} times the CPU")
 

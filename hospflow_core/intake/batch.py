@@ -139,7 +139,9 @@ class Batch:
             known = matching.expected_headers(self.profile)
             self._opened[path] = files.open_file(self.desk, path, known, self.profile.encoding or None)
         if not self._opened[path]:
-            raise NoTableError(path.name, f"it holds no FHIR resource of the kinds {', '.join(fhir.KINDS)}.")
+            raise NoTableError(
+                path.name, f"it holds no FHIR resource of the kinds {', '.join(fhir.KINDS)}, one to a line."
+            )
         return self._opened[path]
 
     def _add_file(self, path: Path, table: str | None) -> None:

@@ -47,10 +47,11 @@ def open_export(desk: Desk, paths: list[Path]) -> tuple[dict[Path, list[Source]]
 
 
 def _kind(desk: Desk, path: Path, file: str) -> str:
-    first = _run(
-        desk, path, f"SELECT resourceType FROM resources({file}, {{resourceType: 'VARCHAR'}}) LIMIT 1"
-    )
-    return first[0][0] if first else ""
+    query = f"SELECT DISTINCT resourceType FROM resources({file}, {{resourceType: 'VARCHAR'}})"
+    kinds = [kind for (kind,) in _run(desk, path, query)]
+    if len(kinds) > 1 and {*KINDS, *REFERRED_TO}.intersection(kinds):
+        raise FileError(path.name, "it mixes kinds of FHIR resource. Export one file for each resourceType.")
+    return kinds[0] if kinds else ""
 
 
 def _flattened(desk: Desk, path: Path, file: str, view: str) -> Source:

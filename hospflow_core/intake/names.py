@@ -8,7 +8,7 @@ from pathlib import Path
 def plain(name: str) -> str:
     """`Stay ID ` and `stay-id` are both `stay_id`."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    return re.sub(r"[^a-z0-9]+", "_", letters.lower()).strip("_")
+    return re.sub(r"[\W_]+", "_", letters.lower()).strip("_")
 
 
 def squeezed(name: str) -> str:

@@ -17,6 +17,7 @@ REPEAT = "repeat"
 DIFFERS = "differs from another with the same key, which was kept"
 UNKNOWN_VALUES_SHOWN = 20
 MIDNIGHTS_MEAN_DATES = 20  # this many times, all at 00:00, are dates
+TEXT_PER_MB = 60_000  # bytes of notes joined at once, for each MB of the memory limit
 
 
 @dataclass
@@ -171,22 +172,20 @@ class Sifted:
         return ", ".join(cells + ["_line"] * bool(self.staged.reading.line))
 
     def _join_lines(self) -> None:
-        joiner, longest = (
-            literal(self.staged.reading.mapping.line_break),
-            self.desk.settings.max_note_characters,
-        )
-        others = [
-            f"arg_min({name}, _line) AS {name}"
-            for name in self.staged.columns
-            if name not in ("note_id", "text")
-        ]
-        lines, notes = self.readable, f"notes_{self.number}"
-        self.desk.database.execute(f"""
-            CREATE TEMP TABLE {notes} AS
-            SELECT note_id, min(_row) AS _row, min(_key) AS _key, {", ".join(others)},
-                   string_agg(coalesce(text, ''), {joiner} ORDER BY _line, text) AS text
-            FROM (SELECT DISTINCT ON (note_id, _line, text) * REPLACE (coalesce(_line, 0) AS _line)
-                  FROM {lines} ORDER BY _row) GROUP BY note_id""")
+        """Joined text cannot spill to disk, so the notes are joined a heap at a time."""
+        lines, notes, settings = self.readable, f"notes_{self.number}", self.desk.settings
+        others = [name for name in self.staged.columns if name not in ("note_id", "text")]
+        firsts = [f"arg_min({name}, _line) AS {name}" for name in others]
+        joiner, longest = literal(self.staged.reading.mapping.line_break), settings.max_note_characters
+        [(size,)] = self.desk.rows(f"SELECT coalesce(sum(strlen(text)), 0) FROM {lines}")
+        heaps = 1 + size // (settings.memory_mb * TEXT_PER_MB)
+        for heap in range(heaps):
+            into = f"INSERT INTO {notes}" if heap else f"CREATE TEMP TABLE {notes} AS"
+            self.desk.database.execute(f"""
+                {into} SELECT note_id, min(_row) AS _row, min(_key) AS _key, {", ".join(firsts)},
+                              string_agg(coalesce(text, ''), {joiner} ORDER BY _line, text) AS text
+                FROM (SELECT DISTINCT ON (note_id, _line, text) * REPLACE (coalesce(_line, 0) AS _line)
+                      FROM {lines} WHERE _key % {heaps} = {heap} ORDER BY _row) GROUP BY note_id""")
         self.drop(f"{lines} ANTI JOIN {notes} USING (_row)", "NULL", "NULL", literal(REPEAT))
         self.readable = notes
         too_long = literal(f"is over the limit of {longest:,} characters")

@@ -140,7 +140,10 @@ class Store:
         target = self.folder / f"{self.table.name}-{secrets.token_hex(4)}"
         selected, options = ", ".join(columns), f"ROW_GROUP_SIZE {self._most // 8}, ROW_GROUPS_PER_FILE 8"
         if count > self._most and (span := self._span(rows, -(-count // self._most))):
-            selected, options = f"{selected}, {span} AS _span", "PARTITION_BY _span"
+            selected, options = (
+                f"{selected}, {span} AS _span",
+                f"PARTITION_BY _span, ROW_GROUP_SIZE {self._most // 8}",
+            )
         written = self.desk.rows(
             f"COPY (SELECT {selected} FROM {rows}) TO {literal(target)} (FORMAT parquet, RETURN_STATS, {options})"
         )

@@ -105,3 +105,9 @@ def test_a_file_cut_short_is_refused_without_quoting_it(site):
     with pytest.raises(HospFlowError, match="cut short") as refusal:
         site.take("Patient.ndjson", f"{line}\n{line[:-5]}")
     assert "Okafor" not in str(refusal.value)
+
+
+def test_a_file_of_several_kinds_is_refused_rather_than_read_as_its_first(site):
+    mixed = '{"resourceType": "Patient", "id": "p"}\n{"resourceType": "Encounter", "id": "e"}\n'
+    with pytest.raises(HospFlowError, match="mixes kinds of FHIR resource"):
+        site.take("all.ndjson", mixed)

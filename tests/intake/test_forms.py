@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import read_table
-from hospflow_core.intake.profiles import Profile
+from hospflow_core.intake.profiles import Field, Mapping, Profile
 
 HEADER = "stay_id,patient_id,admitted_at,discharged_at,unit,age"
 CLEAN = f"{HEADER}\n007,NA,2024-03-04 14:05,2024-03-15,Médecine,81.5\n008,P2,2024-03-20 00:30,,ICU,\n"
@@ -224,6 +224,19 @@ def test_notes_over_several_lines_and_rows(site):
         "2,1,2024-03-05,1,other\n1,1,2024-03-04,10,end\n",
     )
     assert site.column("notes", "text") == ["other", 'said "no"\n\nthen\nend']
+
+
+def test_notes_that_are_joined_in_several_heaps_keep_every_line(site, monkeypatch):
+    monkeypatch.setattr("hospflow_core.intake.sifting.TEXT_PER_MB", 1)
+    rows = [f"{note},1,2024-03-04,{line},{f'{note}{line}' * 200}\n" for line in "21" for note in range(9)]
+    site.take("notes.csv", "note_id,stay_id,written_at,line,text\n" + "".join(rows))
+    assert site.column("notes", "text") == [f"{f'{note}1' * 200}\n{f'{note}2' * 200}" for note in range(9)]
+
+
+def test_headers_in_any_script_can_be_mapped(site):
+    columns = {"patient_id": Field(["Номер пациента"]), "name": Field(["姓名"])}
+    site.take("a.csv", "姓名,НОМЕР ПАЦИЕНТА\nAnn,7\n", profile=Profile(files=[Mapping("patients", columns)]))
+    assert site.rows("patients", "patient_id, name") == [("7", "Ann")]
 
 
 def test_a_first_row_of_several_lines_under_a_title(site):
