@@ -111,7 +111,7 @@ def rollback(task: TaskArgument, workspace: WorkspaceOption = DEFAULT_WORKSPACE)
     from hospflow_core import pipeline
     from hospflow_core.learning.versions import roll_back
 
-    version = roll_back(Workspace.open(workspace), pipeline.task_named(task).borrows or task)
+    version = roll_back(Workspace.open(workspace), pipeline.task_named(task).name)
     say(
         f"{task} is back to {version['method']}, trained {version['trained_at']}. Refresh to publish with it."
     )
