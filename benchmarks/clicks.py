@@ -156,10 +156,8 @@ WALKS: dict[str, Callable[[Walker], None]] = {
 }
 
 
-def measure(
-    url: str, name: str, password: str, server_seconds: Callable[[], float]
-) -> tuple[list[bytes], str]:
-    """Returns what the browser sent, and its cookie, for the crowd to replay."""
+def measure(url: str, name: str, password: str, server_seconds: Callable[[], float]) -> list[bytes]:
+    """Returns what the browser sent, for the crowd to replay."""
     sent: list[bytes] = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -177,10 +175,9 @@ def measure(
             for title, steps in WALKS.items():
                 walk.open(title)
                 steps(walk)
-        cookie = "; ".join(f"{one['name']}={one['value']}" for one in page.context.cookies())
     _report(first.laps, later.laps)
     asked = {frame: BackMsg.FromString(frame).rerun_script for frame in sent}
-    return [frame for frame in sent if asked[frame].page_script_hash and not asked[frame].fragment_id], cookie
+    return [frame for frame in sent if asked[frame].page_script_hash and not asked[frame].fragment_id]
 
 
 def _report(first: dict[str, list[np.ndarray]], later: dict[str, list[np.ndarray]]) -> None:

@@ -1,21 +1,26 @@
 """Time every command, page and route on a made-up hospital. Linux only.
 
-python benchmarks/run.py demo|tenth|reference [--seed N] [--keep FOLDER] [--only commands|server]
+python benchmarks/run.py demo|tenth|reference|system [--seed N] [--keep FOLDER] [--only PART...]
 """
 
 import argparse
+import csv
+import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import duckdb
 from timing import HOSPFLOW, timed
 
+PARTS = ("nights", "commands", "server")
 SIZES = {
     "demo": [],
     "tenth": ["--beds", 100, "--days", 1095, "--abstracts", 230_000, "--notes", 14_000],
     "reference": ["--beds", 1000, "--days", 1095, "--abstracts", 2_300_000, "--notes", 140_000],
+    "system": ["--beds", 4600, "--days", 1095, "--abstracts", 2_300_000, "--notes", 640_000],
 }
 # For each table that grows, the time by which a row belongs to a night's file.
 CHANGED_AT = {
@@ -30,7 +35,7 @@ SENT_WHOLE = ("slots", "waitlist", "planned_admissions", "weather", "beds")
 
 
 def split_off_last_night(exports: Path, night: Path) -> None:
-    """Leave the export as of yesterday, and put the last two days' changes in `night`."""
+    """Leave the export as of yesterday, and put the last two days' changes and some new abstracts in `night`."""
     night.mkdir()
     yesterday = f"{date.today() - timedelta(days=1)} 05:30"
     for table, changed in CHANGED_AT.items():
@@ -44,18 +49,22 @@ def split_off_last_night(exports: Path, night: Path) -> None:
             f"COPY ({rows} WHERE {BEGAN_AT.get(table, changed)} <= '{yesterday}') TO '{file}.part' (HEADER)"
         )
         Path(f"{file}.part").replace(file)
+    abstracts = f"FROM read_csv('{exports}/abstracts.csv', all_varchar = true)"
+    for file, is_new in ((night / "abstracts.csv", "="), (exports / "abstracts.part", "<>")):
+        duckdb.execute(f"COPY ({abstracts} WHERE hash(abstract_id) % 1000 {is_new} 0) TO '{file}' (HEADER)")
+    (exports / "abstracts.part").replace(exports / "abstracts.csv")
     for table in SENT_WHOLE:
         (night / f"{table}.csv").write_bytes((exports / f"{table}.csv").read_bytes())
 
 
-def commands(size: str, seed: int, folder: Path) -> None:
-    exports, night, out = folder / "exports", folder / "night", folder / "out.csv"
+def in_workspace(folder: Path, label: str, *arguments: object) -> None:
+    timed(label, *HOSPFLOW, *arguments, "--workspace", folder / "workspace")
 
-    def run(label: str, *arguments: object) -> None:
-        timed(label, *HOSPFLOW, *arguments, "--workspace", folder / "workspace")
 
-    timed("--help", *HOSPFLOW, "--help")
-    timed("simulate", *HOSPFLOW, "simulate", exports, "--seed", seed, *SIZES[size])
+def nights(folder: Path, size: str, seed: int) -> None:
+    """The first import and training, and the next night's."""
+    exports, night, run = folder / "exports", folder / "night", partial(in_workspace, folder)
+    subprocess.run(list(map(str, [*HOSPFLOW, "simulate", exports, "--seed", seed, *SIZES[size]])), check=True)
     with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from its parent's
         apart.submit(split_off_last_night, exports, night).result()
     run("first import", "import", exports)
@@ -63,20 +72,29 @@ def commands(size: str, seed: int, folder: Path) -> None:
     run("first refresh", "refresh")
     run("nightly import", "import", night)
     run("nightly refresh", "refresh")
+
+
+def commands(folder: Path) -> None:
+    """The rest. Those that take something away work on a restored copy."""
+    run, out, backup = partial(in_workspace, folder), folder / "out.csv", folder / "backup.zip"
+    timed("--help", *HOSPFLOW, "--help")
     for task in ("no-show", "discharge", "stay", "census", "readmission", "case-mix"):
         run(f"predict {task}", "predict", task, "--out", out)
-    run(
-        "backtest no-show, 30 days",
-        "backtest",
-        "no-show",
-        "--from",
-        date.today() - timedelta(days=30),
-        "--to",
-        date.today(),
-        "--out",
-        out,
-    )
-    run("backup", "backup", folder / "backup.zip")
+    month = ["--from", date.today() - timedelta(days=30), "--to", date.today()]
+    run("backtest no-show, 30 days", "backtest", "no-show", *month, "--out", out)
+    run("versions", "versions")
+    run("user list", "user", "list")
+    run("token list", "token", "list")
+    backup.unlink(missing_ok=True)
+    run("backup", "backup", backup)
+    with tempfile.TemporaryDirectory(dir=folder) as copy:
+        run = partial(in_workspace, Path(copy))
+        run("restore", "restore", backup)
+        run("train case-mix", "train", "case-mix")
+        run("rollback", "rollback", "case-mix")
+        run("undo", "undo")
+        with (folder / "exports" / "stays.csv").open(encoding="utf-8") as stays:
+            run("erase", "erase", next(csv.DictReader(stays))["patient_id"], "--yes")
 
 
 def main() -> None:
@@ -85,15 +103,17 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--keep", type=Path, help="work in this folder, and leave it there")
     parser.add_argument(
-        "--only", choices=["commands", "server"], help="server needs a folder kept from commands"
+        "--only", choices=PARTS, nargs="+", default=PARTS, help="the others need nights first"
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
-        if options.only != "server":
-            commands(options.size, options.seed, folder)
-        if options.only != "commands":
-            import server
+        if "nights" in options.only:
+            nights(folder, options.size, options.seed)
+        if "commands" in options.only:
+            commands(folder)
+        if "server" in options.only:
+            import server  # late, to keep this process small while it starts the commands
 
             server.measure(folder / "workspace")
 

@@ -3,12 +3,16 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import psutil
 
 HOSPFLOW = (sys.executable, "-m", "hospflow_core.cli")
+MEMORY_CAP = 8e9
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Cost:
 def timed(label: str, *command: object) -> Cost:
     began = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    threading.Thread(target=_enforce_cap, args=[psutil.Process(process.pid)], daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{label} failed")
@@ -29,6 +34,14 @@ def timed(label: str, *command: object) -> Cost:
         f"{label:44} {cost.seconds:8.2f} s {cost.cpu_seconds:8.1f} s CPU {cost.gigabytes:6.2f} GB", flush=True
     )
     return cost
+
+
+def _enforce_cap(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        while process.memory_info().rss < MEMORY_CAP:
+            time.sleep(0.1)
+        print(f"Killed at {MEMORY_CAP / 1e9:.0f} GB", file=sys.stderr)
+        process.kill()
 
 
 def spread(label: str, milliseconds: list[float]) -> None:

@@ -67,22 +67,6 @@ def visible(column: str) -> str:
     return f"if({column}_has_clock, {column}, {column} + INTERVAL 1 DAY)"
 
 
-def export_moment(root: Path, facts: dict[str, list[Part]]) -> datetime | None:
-    """The latest admission, booking or event; with no booking dates, the day after the last visit."""
-    latest = [
-        f"(SELECT max({visible(table.dates_export)}) FROM {stored(root, table, facts.get(name, []))})"
-        for name, table in TABLES.items()
-        if table.dates_export
-    ]
-    latest.append(
-        f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY
-             FROM {stored(root, TABLES["appointments"], facts.get("appointments", []))}
-             WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)"""
-    )
-    with connect(root) as connection:
-        return connection.execute(f"SELECT greatest({', '.join(latest)})").fetchall()[0][0]
-
-
 class Facts:
     """Every canonical table as a SQL view, holding only what was known at `moment`.
 
