@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.stored import Stored
+from hospflow_core.learning.threads import side_by_side
 
 BASE = "(base)"
 Target = Literal["chance", "amount"]
@@ -93,14 +95,19 @@ class GroupAverage(Estimator):
 
 
 class Blend(Estimator):
-    """The average of several estimators' scores."""
+    """The average of several estimators' scores. With `at_once`, two that use a core each learn side by side."""
 
-    def __init__(self, method: str, parts: list[Estimator]) -> None:
+    def __init__(self, method: str, parts: list[Estimator], *, at_once: bool = False) -> None:
         self.method, self.parts, self.target = method, parts, parts[0].target
+        self._at_once = at_once
 
     def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        for part in self.parts:
-            part.fit(examples, later)
+        fits = [partial(part.fit, examples, later) for part in self.parts]
+        if self._at_once:
+            side_by_side(*fits)
+        else:
+            for fit in fits:
+                fit()
         return self
 
     def score(self, inputs: pd.DataFrame) -> np.ndarray:

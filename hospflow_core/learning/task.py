@@ -55,7 +55,6 @@ class Task(ABC):
     name: ClassVar[str]
     table: ClassVar[str]  # the one table it cannot do without
     reads: ClassVar[tuple[str, ...]]  # every table that its model learns from
-    borrows: ClassVar[str | None] = None  # the task whose model it uses, if it has none of its own
 
     def train(self, run: Run) -> Model:
         """Learn from what `run.facts` knows. Raises `NoHistoryError` if there is nothing to learn from."""

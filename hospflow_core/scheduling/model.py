@@ -64,10 +64,11 @@ def _contest(run: Run, outcome: str) -> Contest:
 def _default() -> Blend:
     trees = Trees(
         num_leaves=31,
-        learning_rate=0.15,
-        patience=8,
-        feature_fraction=0.5,
+        learning_rate=0.22,
+        patience=5,
+        feature_fraction=0.7,
         max_cat_to_onehot=MOST_CATEGORIES,  # splitting off one category overfits less than making two sets
         bin_construct_sample_cnt=20_000,
+        num_threads=1,
     )
-    return Blend(DEFAULT, [trees, Linear(penalty=40, knots=4, enough=0.01)])
+    return Blend(DEFAULT, [trees, Linear(penalty=40, knots=4, enough=0.01)], at_once=True)

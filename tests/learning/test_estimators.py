@@ -121,6 +121,12 @@ def test_a_direction_holds_even_against_the_data(directed):
     assert (with_drain >= without - 1e-9).all()
 
 
+def test_a_blend_learns_the_same_side_by_side():
+    examples = made_up()
+    in_turn, at_once = (Blend("", [Trees(), Linear()], at_once=flag).fit(examples) for flag in (False, True))
+    np.testing.assert_array_equal(at_once.score(examples.inputs), in_turn.score(examples.inputs))
+
+
 def test_network_reasons_are_those_of_shaps_deep_explainer():
     import shap
 
