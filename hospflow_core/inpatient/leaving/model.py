@@ -47,7 +47,7 @@ class LeavingModel(Model):
             replace(rest, inputs=rest.inputs.assign(**{LEAVING: leaving.score(rest.inputs)}))
         )
         self.contests = {"leaving": leaving, "dying": dying}
-        self.judged = {name: contest.as_judged().winner for name, contest in self.contests.items()}
+        self.judged = {name: contest.judged for name, contest in self.contests.items()}
         return self
 
     def as_judged(self) -> Self:
