@@ -72,13 +72,6 @@ class Contest(Estimator):
         """Just after `fit`: the winner as it was before it saw the later months."""
         return self.winner if self.provisional else self._judged
 
-    def as_judged(self) -> Self:
-        """Just after `fit`: this contest with its winner as it was before it saw the later months."""
-        judged = copy.copy(self)
-        if not self.provisional:
-            judged.winner, judged.calibration = self._judged, Calibration()
-        return judged
-
     def score(self, inputs: pd.DataFrame) -> np.ndarray:
         return self.calibration(self.winner.score(inputs))
 
