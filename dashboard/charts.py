@@ -94,7 +94,7 @@ def bars(name: str, x: Iterable[object], y: Iterable[object], **option: Any) -> 
 
 def band(name: str, x: Sequence[str], low: pd.Series, high: pd.Series) -> list[Option]:
     """A filled range: its width, stacked on an unseen line."""
-    edge = {"stack": name, "lineStyle": {"width": 0}}
+    edge: Option = {"stack": name, "lineStyle": {"width": 0}}
     said = [f"{bottom:,.0f} to {top:,.0f}" for bottom, top in zip(low, high, strict=True)]
     width = {"data": _points(x, high - low, said), "encode": {"x": 0, "y": 1, "tooltip": 2}}
     shaded = {"color": f"{MAIN}33", "areaStyle": {"opacity": 1}, "legendIcon": "rect"}

@@ -16,12 +16,12 @@ SHOWN_CHANCE = 0.1
 def summary(viewer: Viewer, outlook: Outlook) -> str:
     """The sentence and the page's controls. Returns the chosen unit, at first the one that is tightest."""
     words, controls = st.columns([1.75, 1], vertical_alignment="center")
-    options, tightest = [ALL_UNITS, *outlook.units], outlook.pinch()["unit"]
+    options = [ALL_UNITS, *outlook.units]
     with controls, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         unit = st.selectbox(
             "Unit",
             options,
-            options.index(tightest),
+            options.index(outlook.pinch()["unit"]),
             format_func=named,
             key="beds-unit",
             label_visibility="collapsed",
@@ -29,11 +29,8 @@ def summary(viewer: Viewer, outlook: Outlook) -> str:
         )
         brief.buttons(viewer, outlook)
     with words:
-        others = headline.also_short(outlook, unit)
-        sentence = headline.sentence(outlook, None if unit == tightest else unit)
-        markup.show(
-            "beds/sentence.html", sentence=sentence, details=[others, headline.last_night(outlook, unit)]
-        )
+        sentence, *details = headline.top_lines(viewer, unit)
+        markup.show("beds/sentence.html", sentence=sentence, details=details)
     return unit
 
 

@@ -14,6 +14,7 @@ from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
 from hospflow_core.learning.estimator import BASE, expit
 
 SHOWN = 12
+SWARM_STEP = 4  # every fourth case; more points only draw slower
 
 
 def show(report: Report) -> None:
@@ -38,11 +39,7 @@ def show(report: Report) -> None:
     key = f"evidence-drivers-{report.subject.name}"
     match st.pills("Show", parts, default="Overall", required=True, key=key, label_visibility="collapsed"):
         case "Overall":
-            left, right = st.columns([2, 3])
-            with left:
-                _importance(importance[:SHOWN].rename(report.named), scale)
-            with right:
-                _beeswarm(report, shares, list(importance.index[:SHOWN]), scale)
+            _overall(report, importance[:SHOWN], shares, scale)
         case "One input":
             name = st.selectbox("Input", importance.index, format_func=report.named, width=400)
             _dependence(shares[shares["input"] == name], scale)
@@ -58,10 +55,13 @@ def _label(text: object) -> str:
 
 
 def _show(figure: go.Figure, rows: pd.DataFrame, *, title: str, height: int) -> None:
+    # Fixed margins, since Plotly would draw everything a second time to measure the labels.
+    labels = figure.layout.yaxis.ticktext or figure.data[0].y
+    left = 30 + 6 * max((len(label) for label in labels if isinstance(label, str)), default=5)
     figure.update_layout(
         height=height,
-        margin={"l": 0, "r": 0, "t": 8, "b": 0},
-        legend={"orientation": "h", "yanchor": "bottom", "y": 1, "x": 0},
+        margin={"l": left, "r": 30, "t": 45, "b": 45, "autoexpand": False},
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1},
         dragmode=False,
     )
     with charts.with_table(rows, title):
@@ -73,46 +73,59 @@ def _ranked(title: str) -> dict[str, object]:
     return {"xaxis": {"title": title, "side": "top"}, "yaxis_autorange": "reversed"}
 
 
-def _importance(importance: pd.Series, scale: str) -> None:
-    bars = go.Bar(x=importance, y=importance.index.map(_label), orientation="h", marker_color=charts.MAIN)
+def _overall(report: Report, importance: pd.Series, shares: pd.DataFrame, scale: str) -> None:
+    """Importance on the left, and each input's beeswarm on the same row."""
+    names, rows = list(importance.index), np.arange(len(importance))
+    shares = shares[shares["input"].isin(names)]
     figure = go.Figure(
-        bars, {"xaxis_title": f"Mean size of SHAP value ({scale})", "yaxis_autorange": "reversed"}
+        [
+            go.Bar(
+                x=importance,
+                y=rows,
+                orientation="h",
+                marker_color=charts.MAIN,
+                showlegend=False,
+                hoverinfo="x",
+            )
+        ]
     )
-    rows = pd.DataFrame({"Input": importance.index, "Mean size": importance.to_numpy()})
-    _show(figure, rows, title="SHAP importance", height=400)
+    figure.add_traces(_swarms(shares[shares["case"] % SWARM_STEP == 0], names))
+    figure.update_layout(
+        xaxis={"domain": [0, 0.3], "title": f"Mean size of SHAP value ({scale})"},
+        xaxis2={"domain": [0.35, 1], "title": f"SHAP value ({scale})", "zeroline": True},
+        yaxis={
+            "tickvals": rows,
+            "ticktext": [_label(report.named(name)) for name in names],
+            "zeroline": False,
+        },
+        yaxis_autorange="reversed",
+        legend={"itemsizing": "constant", "x": 0.35},
+    )
+    spread = shares.groupby("input")["share"].agg(Lowest="min", Median="median", Highest="max")
+    numbers = importance.to_frame("Mean size").join(spread).rename(report.named).reset_index(names="Input")
+    _show(figure, numbers, title="SHAP importance and beeswarm", height=400)
 
 
-def _beeswarm(report: Report, shares: pd.DataFrame, names: list[str], scale: str) -> None:
-    shares = shares[shares["input"].isin(names) & (shares["case"] % 3 == 0)]  # more points only draw slower
+def _swarms(shares: pd.DataFrame, names: list[str]) -> list[go.Scatter]:
     level = shares.groupby("input")["number"].rank(pct=True)
     place = shares["input"].map(names.index) + np.random.default_rng(0).uniform(-0.3, 0.3, len(shares))
-    figure = go.Figure(layout={"legend_itemsizing": "constant"})
     kinds = {
         "Low value": (level <= 0.5, charts.MAIN, "triangle-down"),
         "High value": (level > 0.5, charts.WARM, "triangle-up"),
         "Category or missing": (level.isna(), charts.NEUTRAL, "circle"),
     }
-    for kind, (chosen, colour, symbol) in kinds.items():
-        marker = {"color": colour, "symbol": symbol, "size": 5, "opacity": 0.6}
-        figure.add_scatter(
+    return [
+        go.Scatter(
             x=shares["share"][chosen],
             y=place[chosen],
+            xaxis="x2",
             name=kind,
             mode="markers",
-            marker=marker,
+            marker={"color": colour, "symbol": symbol, "size": 6, "opacity": 0.6},
             hoverinfo="skip",
         )
-    figure.update_xaxes(title=f"SHAP value ({scale})", zeroline=True)
-    figure.update_yaxes(
-        tickvals=list(range(len(names))),
-        ticktext=[_label(report.named(name)) for name in names],
-        autorange="reversed",
-        zeroline=False,
-    )
-    summary = shares.groupby(shares["label"].rename("Input"))["share"].agg(
-        Lowest="min", Median="median", Highest="max"
-    )
-    _show(figure, summary.reset_index(), title="SHAP beeswarm", height=400)
+        for kind, (chosen, colour, symbol) in kinds.items()
+    ]
 
 
 def _values(shares: pd.DataFrame) -> pd.Series:
@@ -125,15 +138,20 @@ def _values(shares: pd.DataFrame) -> pd.Series:
 
 def _dependence(shares: pd.DataFrame, scale: str) -> None:
     values = _values(shares).fillna("not given")
-    across = shares["number"] if shares["number"].notna().any() else values.map(_label)
-    points = go.Scatter(
-        x=across, y=shares["share"], mode="markers", marker={"color": charts.MAIN, "opacity": 0.6}
-    )
-    figure = go.Figure(
-        points, {"xaxis_title": _label(shares["label"].iloc[0]), "yaxis_title": f"SHAP value ({scale})"}
-    )
+    is_number = shares["number"].notna().any()
+    effect = shares["share"], f"SHAP value ({scale})"
+    given = (shares["number"], _label(shares["label"].iloc[0])) if is_number else (values.map(_label), "")
+    (x, x_title), (y, y_title) = (given, effect) if is_number else (effect, given)  # names need a row each
+    points = go.Scatter(x=x, y=y, mode="markers", marker={"color": charts.MAIN, "opacity": 0.6})
+    figure = go.Figure(points, {"xaxis_title": x_title, "yaxis_title": y_title})
+    figure.update_yaxes(type="linear" if is_number else "category")
     rows = shares.groupby(values.rename("Value"))["share"].agg(Cases="size", **{"Mean SHAP value": "mean"})
-    _show(figure, rows.reset_index(), title="SHAP dependence", height=340)
+    _show(
+        figure,
+        rows.reset_index(),
+        title="SHAP dependence",
+        height=320 if is_number else max(320, 90 + 18 * len(rows)),
+    )
 
 
 def _one_prediction(report: Report, shares: pd.DataFrame, scale: str) -> None:

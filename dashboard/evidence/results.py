@@ -93,7 +93,7 @@ def _plot(rows: pd.DataFrame, methods: list[str], title: str, axes: dict[str, st
     ]
     if up != "precision" and len(rows):
         ends = [round(rows[[across, up]].min().min(), 3), round(rows[[across, up]].max().max(), 3)]
-        unseen = {"lineStyle": {"width": 1}, "tooltip": {"show": False}}
+        unseen: charts.Option = {"lineStyle": {"width": 1}, "tooltip": {"show": False}}
         lines.append(charts.line("", ends, ends, color=charts.NEUTRAL, **unseen))
     charts.show(
         lines,

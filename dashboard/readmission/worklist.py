@@ -11,7 +11,7 @@ from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.workspace.viewer import Viewer
 
 PICKED = "readmission-patient"
-EVERYONE, IN_A_BED, DISCHARGED = "Everyone", "In a bed", "Discharged"
+PLACES = {"Everyone": None, "In a bed": True, "Discharged": False}
 MOST_LISTED = 500
 _TONES: dict[str, tables.Tone] = {
     published.NOT_BOOKED: "alert",
@@ -73,8 +73,8 @@ def _filtered(viewer: Viewer, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     )
     who = st.segmented_control(
         "Show",
-        [EVERYONE, IN_A_BED, DISCHARGED],
-        default=EVERYONE,
+        list(PLACES),
+        default="Everyone",
         required=True,
         key="readmission-who",
         persist_state="session",
@@ -91,11 +91,7 @@ def _filtered(viewer: Viewer, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
         help="How many patients you have time for. The list is cut there.",
     )
     sought = st.text_input("Find a patient", placeholder="Name or number", key="readmission-find").strip()
-    if sought:
-        found = (rows["name"] + " " + rows["record_number"]).str.contains(sought, case=False, regex=False)
-        return rows[found], capacity
-    wanted = rows["need_work"] & (unit is None or rows["unit"] == unit)
-    return rows[wanted & (who == EVERYONE or rows["in_bed"] == (who == IN_A_BED))], capacity
+    return worklist.matching(viewer, sought, unit, PLACES[who]), capacity
 
 
 def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:

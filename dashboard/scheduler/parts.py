@@ -9,6 +9,7 @@ from dashboard.tables import Column
 from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk.records import published
 from hospflow_core.scheduling.results import SLOTS
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer
 
@@ -20,17 +21,18 @@ def options(values: pd.Series) -> list[str]:
     return sorted(values.dropna().unique())
 
 
-def clinic_filter(viewer: Viewer) -> list[str]:
+@remembered
+def _clinics(viewer: Viewer) -> list[str]:
+    return options(pd.concat([published(viewer, result)["clinic"] for result in (COMING_VISITS, SLOTS)]))
+
+
+def clinic_filter(viewer: Viewer) -> tuple[str, ...]:
     """The same choice on every view. It is not shown where there is nothing to choose."""
-    known = {
-        *options(published(viewer, COMING_VISITS)["clinic"]),
-        *options(published(viewer, SLOTS)["clinic"]),
-    }
-    if len(known) < 2:
-        return []
+    if len(known := _clinics(viewer)) < 2:
+        return ()
     clinic = st.selectbox(
         "Clinic",
-        sorted(known),
+        known,
         index=None,
         placeholder="All clinics",
         label_visibility="collapsed",
@@ -38,7 +40,7 @@ def clinic_filter(viewer: Viewer) -> list[str]:
         persist_state="session",
         width=220,
     )
-    return [clinic] if clinic else []
+    return (clinic,) if clinic else ()
 
 
 def whens(rows: pd.DataFrame) -> list[str]:

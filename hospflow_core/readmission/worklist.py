@@ -9,6 +9,7 @@ from hospflow_core.readmission import published, work
 from hospflow_core.readmission.highlights import SMALLEST_SHOWN
 from hospflow_core.readmission.reasons import DISPOSITIONS
 from hospflow_core.workspace import results, wording
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.viewer import Viewer
 
@@ -28,6 +29,7 @@ def today(viewer: Viewer) -> pd.Timestamp:
     return pd.Timestamp(publication["as_of"] if publication else viewer.workspace.now()).normalize()
 
 
+@remembered
 def ranked(viewer: Viewer) -> pd.DataFrame:
     """Everyone whom the viewer may see, with the actions `done`, and whether they `need_work` today.
 
@@ -43,6 +45,19 @@ def ranked(viewer: Viewer) -> pd.DataFrame:
     elsewhere = risks["comfort_care"] | (risks["disposition"] == "transfer")
     risks["done"] = pd.Series([by_stay.get(stay, []) for stay in risks["stay_id"]], risks.index, object)
     return risks.assign(need_work=~finished & ~elsewhere)
+
+
+def matching(
+    viewer: Viewer, sought: str = "", unit: str | None = None, in_bed: bool | None = None
+) -> pd.DataFrame:
+    """Those who need work, narrowed by unit and place. A search by name or number finds anyone."""
+    rows = ranked(viewer)
+    if sought:
+        return rows[
+            (rows["name"] + " " + rows["record_number"]).str.contains(sought, case=False, regex=False)
+        ]
+    wanted = rows["need_work"] & (unit is None or rows["unit"] == unit)
+    return rows[wanted & (in_bed is None or rows["in_bed"] == in_bed)]
 
 
 def described(viewer: Viewer, risks: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """Who the patients are, for the desk."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hospflow_core.learning.task import Run
 from hospflow_core.scheduling.history import history
@@ -66,5 +69,8 @@ def waiting(facts: Facts, people: pd.DataFrame) -> pd.DataFrame:
 
 def with_contact(rows: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
     as_text = {"patient_id": "str"}
-    rows = rows.astype(as_text).merge(people[CONTACT].astype(as_text), how="left", on="patient_id")
+    rows, people = rows.astype(as_text), people[CONTACT].astype(as_text)
+    # A merge would index every patient first.
+    is_wanted = pc.is_in(pa.array(people["patient_id"]), pa.array(rows["patient_id"]))
+    rows = rows.merge(people[np.asarray(is_wanted)], how="left", on="patient_id")
     return rows.fillna({"not_to_call": ""})

@@ -6,7 +6,7 @@ is read. So a remembered function declares nothing, and cannot forget one of the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, replace
@@ -16,14 +16,15 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 if TYPE_CHECKING:
     from hospflow_core.workspace.viewer import Viewer
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 Readings = dict[tuple[Any, ...], object]  # a function with its arguments, and what it gave
 
 MOST_ANSWERS = 256
 _readings: ContextVar[Readings | None] = ContextVar("readings", default=None)
 
 
-def note(found: T, source: Callable[..., T], *arguments: Hashable) -> T:
+def note(found: T, source: Callable[..., T], *arguments: object) -> T:
     """Any answer being worked out holds only while `source(*arguments)` gives what was `found`."""
     if (readings := _readings.get()) is not None:
         readings.setdefault((source, *arguments), found)

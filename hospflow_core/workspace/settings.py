@@ -55,8 +55,9 @@ def read(path: Path, kind: type[S]) -> S:
 def _validated(kind: type[S], values: dict[str, object], path: Path) -> S:
     from pydantic import ValidationError  # slow to import, and defaults need no check
 
+    section: type = kind
     try:
-        return _checker(kind).validate_python(values)
+        return _checker(section).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))

@@ -34,7 +34,7 @@ def test_every_view_of_a_model_its_card_and_a_link_from_today(published, serve, 
     expect(metrics.filter(has_text="Specificity")).to_have_text(re.compile(r"\D0%"))
 
     open_tab("What drives it")
-    expect(page.locator(".ytick", has_text="Days from booking to visit")).to_have_count(2)
+    expect(page.locator(".ytick", has_text="Days from booking to visit")).to_be_visible()
     page.get_by_role("radio", name="One input").click()
     expect(page.locator(".ytitle")).to_have_text("SHAP value (log odds)")
     page.get_by_role("radio", name="One prediction").click()

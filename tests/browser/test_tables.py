@@ -15,7 +15,9 @@ def test_a_long_list_loses_no_row_and_is_sorted_and_picked_as_a_whole(visit):
     rows = pd.DataFrame({"stay": [f"<s{number}>" for number in range(200)], "nights": range(200)})
     columns = [tables.Column("Stay", "stay"), tables.Column("Nights", "nights", "number")]
     page = visit("about:blank")
-    page.set_content('<style>.scroll { overflow: auto; max-height: var(--height) }</style><div class="root"></div>')
+    page.set_content(
+        '<style>.scroll { overflow: auto; max-height: var(--height) }</style><div class="root"></div>'
+    )
     page.evaluate(
         MOUNT,
         [

@@ -33,7 +33,7 @@ def test_the_list_covers_three_working_days_with_one_row_each(pat):
     assert calls.rows["also_at"].dropna().to_dict() == {0: pd.Timestamp("2026-03-10 09:00")}
     assert calls.left_out == {"Has died": 1, "In hospital now": 1, "Do not contact": 1}
     assert listed(pat, 1) == ["bob"]
-    assert listed(pat, clinics=["Skin"]) == ["cy"]
+    assert listed(pat, clinics=("Skin",)) == ["cy"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pandas as pd
 from hospflow_core.inpatient.census.outlook import Outlook, named
 from hospflow_core.inpatient.census.results import HORIZON, PUBLISHED
 from hospflow_core.workspace import wording
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import ALL_UNITS, Headline
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import chance, counted
@@ -12,6 +13,7 @@ from hospflow_core.workspace.wording import chance, counted
 NAMED = 2  # other units; the heat map has them all
 
 
+@remembered
 def headline(viewer: Viewer) -> Headline | None:
     outlook = Outlook.of(viewer)
     if outlook is None:
@@ -24,6 +26,15 @@ def headline(viewer: Viewer) -> Headline | None:
         f"{hospital['expected_in']:,.0f} expected in and {hospital['expected_out']:,.0f} out today."
     )
     return Headline(figure, sentence(outlook), tuple(filter(None, (now, last_night(outlook)))))
+
+
+@remembered
+def top_lines(viewer: Viewer, unit: str) -> tuple[str, ...]:
+    """For the tightest unit, the sentence speaks for the whole hospital."""
+    outlook = Outlook.of(viewer)
+    assert outlook is not None
+    said = sentence(outlook, None if unit == outlook.pinch()["unit"] else unit)
+    return said, also_short(outlook, unit), last_night(outlook, unit)
 
 
 def sentence(outlook: Outlook, unit: str | None = None) -> str:

@@ -16,6 +16,7 @@ from hospflow_core.inpatient.census import results as published
 from hospflow_core.inpatient.census import staffing
 from hospflow_core.inpatient.census.distribution import chance_above, range_of
 from hospflow_core.inpatient.days import DAY
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import ALL_UNITS, Result
 from hospflow_core.workspace.viewer import Viewer
 
@@ -32,8 +33,9 @@ class Outlook:
     today: pd.DataFrame
     recent: pd.DataFrame
 
-    @classmethod
-    def of(cls, viewer: Viewer) -> Outlook | None:
+    @staticmethod
+    @remembered
+    def of(viewer: Viewer) -> Outlook | None:
         coming = viewer.read(published.SPREAD)
         if coming is None:
             return None
@@ -43,7 +45,7 @@ class Outlook:
         staffed = staffing.staffed(viewer, pd.date_range(recent["night"].min(), coming["night"].max()))
         base = coming.drop(columns="percentiles").merge(staffed, how="left")
         spread, today = np.stack(coming["percentiles"].tolist()), read(viewer, published.TODAY)
-        return cls(coming["night"].min(), base, spread, today, recent.merge(staffed, how="left"))
+        return Outlook(coming["night"].min(), base, spread, today, recent.merge(staffed, how="left"))
 
     @cached_property
     def coming(self) -> pd.DataFrame:

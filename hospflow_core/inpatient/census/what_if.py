@@ -45,6 +45,8 @@ class WhatIf:
     def __init__(self, outlook: Outlook, loads: pd.DataFrame) -> None:
         self.outlook, self.loads = outlook, loads.reset_index(drop=True)
         self.beds = np.stack(loads["beds"].tolist())
+        self.days = loads["day"].to_numpy()
+        self.listed_wards = loads["ward"].where(loads["source"] == LISTED, "").to_numpy(str)
         self.units = pd.Index([*outlook.units, ALL_UNITS])
 
     def planned(self, unit: str = ALL_UNITS) -> pd.DataFrame:
@@ -99,7 +101,8 @@ class WhatIf:
         peaks = [pressure.max()]
         while len(steps) < MOST_SUGGESTED and (open_moves := [m for m in options if left[m.ward, m.day] > 0]):
             # A soft maximum credits a move that lowers one of two equal peaks.
-            best = min(open_moves, key=lambda move: np.logaddexp.reduce(2 * (pressure + options[move])))
+            after = pressure + np.array([options[move] for move in open_moves])
+            best = open_moves[np.logaddexp.reduce(2 * after, axis=1).argmin()]
             pressure = pressure + options[best]
             left[best.ward, best.day] -= 1
             steps.append(best)
@@ -110,18 +113,21 @@ class WhatIf:
     def _options(self, scenario: Scenario) -> dict[Move, np.ndarray]:
         """Each move of one patient, with what it does to the unit's coming nights."""
         working_days = sorted(set(self.planned()["day"]) - {0})
-        options = {}
+        options: dict[Move, np.ndarray] = {}
+        on_unit = (self.loads["unit"] == scenario.unit).to_numpy()
         for row in self.planned(scenario.unit).query("day > 0").itertuples():
-            own = self._listed(row.ward, row.day) & (self.loads["unit"] == scenario.unit).to_numpy()
-            one = _shortened(self.beds[own], scenario.shorter)[0] / row.patients
-            for to_day in working_days:
-                if 0 < abs(to_day - row.day) <= FURTHEST_MOVE:
-                    options[Move(row.ward, row.day, to_day)] = _later(one, to_day) - _later(one, row.day)
+            own = self._listed(row.ward, row.day) & on_unit
+            one = _shortened(self.beds[own], scenario.shorter)[:1] / row.patients
+            near = [day for day in working_days if 0 < abs(day - row.day) <= FURTHEST_MOVE]
+            now, *moved = from_today(one.repeat(len(near) + 1, axis=0), np.array([row.day, *near]))
+            options |= {
+                Move(row.ward, row.day, day): beds - now for day, beds in zip(near, moved, strict=True)
+            }
         return options
 
     def _after(self, moves: tuple[Move, ...]) -> tuple[np.ndarray, ...]:
         """The parts with these moves made: their beds by night, day, unit and whether they are unplanned."""
-        beds, day, taken = [self.beds.copy()], [self.loads["day"].to_numpy()], np.zeros(len(self.beds))
+        beds, day, taken = [self.beds.copy()], [self.days], np.zeros(len(self.beds))
         rows = [np.arange(len(self.beds))]
         for move in moves:
             own = np.flatnonzero(self._listed(move.ward, move.day))
@@ -138,8 +144,7 @@ class WhatIf:
         return np.concatenate(beds), np.concatenate(day), unit, unplanned
 
     def _listed(self, ward: str, day: int) -> np.ndarray:
-        loads = self.loads
-        return ((loads["source"] == LISTED) & (loads["ward"] == ward) & (loads["day"] == day)).to_numpy()
+        return (self.listed_wards == ward) & (self.days == day)
 
     def _total(self, beds: np.ndarray, day: np.ndarray, unit: np.ndarray) -> np.ndarray:
         """By unit and coming night."""
@@ -150,10 +155,6 @@ class WhatIf:
         if unit == ALL_UNITS:
             return change
         return self.units.isin([unit, ALL_UNITS])[:, None] * change[self.units.get_loc(unit)]
-
-
-def _later(beds: np.ndarray, day: int) -> np.ndarray:
-    return from_today(beds[None], np.array([day]))[0]
 
 
 def _shortened(beds: np.ndarray, share: float) -> np.ndarray:

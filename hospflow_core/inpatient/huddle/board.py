@@ -15,6 +15,7 @@ from hospflow_core.inpatient.huddle.marks import with_marks
 from hospflow_core.inpatient.huddle.settings import HuddleSettings
 from hospflow_core.inpatient.leaving.tasks import EXPECTED_STAYS
 from hospflow_core.workspace import results
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import READMISSION_BANDS, Result
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
@@ -63,66 +64,73 @@ class Board:
         return records.read(self.viewer, records.CALLS, self.listed["stay_id"])
 
     @cached_property
-    def marks(self) -> pd.DataFrame:
-        return records.read(self.viewer, records.MARKS, self.listed["stay_id"])
-
-    @cached_property
     def findings(self) -> pd.DataFrame:
         return self.in_unit(self.read(published.FINDINGS))
 
     @cached_property
     def barriers(self) -> pd.DataFrame:
         """Raised by the chart or by hand, each `open` or marked; what would help most comes first."""
-        rows = with_marks(self.findings[self.findings["raised"]], self.marks).merge(
-            self.catalogue, how="left"
-        )
-        rows["label"] = rows["label"].fillna(OWN_WORDS if self.discreet else rows["barrier"])
-        rows[["placement", "advice"]] = rows[["placement", "advice"]].eq(True)
-        if self.discreet:
-            rows = rows.assign(evidence="", barrier=rows["barrier"].where(rows["team"].notna()))
-        order = ["advice", "by_hand", "chance_if_cleared", "label"]
-        return rows.sort_values(order, ascending=[True, False, False, True], ignore_index=True)
+        return _barriers(self.viewer, self.unit, self.discreet)
 
     @cached_property
     def patients(self) -> pd.DataFrame:
         """Everyone listed, the likeliest to leave first, with a flag for each of `FILTERS`."""
-        rows = self.listed.sort_values(["p_discharge", "stay_id"], ascending=[False, True], ignore_index=True)
-        standing = self.barriers[self.barriers["open"]]
-        likely, tomorrow = rows["p_discharge"] >= self.line, self.today + DAY
-        rows = rows.assign(
-            team_date=team_dates(rows, self.calls),
-            likely=likely,
-            model_date=rows["model_date"].clip(lower=tomorrow).mask(likely, self.today),
-            barriers=lists_by_stay(standing, "label", rows),
-            band=self._looked_up(READMISSION_BANDS, "band", rows),
-            expected_nights=self._looked_up(EXPECTED_STAYS, "median_nights", rows).fillna(
-                rows["usual_nights"]
-            ),
-        )
-        if self.discreet:
-            rows = rows.assign(**{side: [[] for _ in rows.index] for side in ("raising", "lowering")})
-        return rows.assign(**self._flags(rows, standing))
+        return _patients(self.viewer, self.unit, self.line, self.discreet)
 
-    def _flags(self, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str, pd.Series]:
-        settings = self.viewer.workspace.settings(HuddleSettings)
-        soon = self.today + settings.placement_notice_days * DAY
-        things_left = standing["stay_id"][~standing["advice"]].value_counts()
-        flags = {
-            "disagree": (rows["team_date"] > self.today).where(
-                rows["likely"], rows["team_date"] == self.today
-            ),
-            "one_left": among(rows["stay_id"], things_left.index[things_left == 1]),
-            "placement_soon": among(rows["stay_id"], standing["stay_id"][standing["placement"]])
-            & ((rows["team_date"] <= soon) | (rows["model_date"] <= soon)),
-            "long_stay": rows["day_of_stay"] >= settings.long_stay_days,
-        }
-        return {name: flag & ~rows["comfort_care"] for name, flag in flags.items()}
 
-    def _looked_up(self, result: Result, column: str, rows: pd.DataFrame) -> pd.Series:
-        other = self.viewer.read(result)
-        if other is None:
-            return pd.Series(np.nan, rows.index)
-        return rows["stay_id"].map(other[column].set_axis(other["stay_id"]))
+@remembered
+def _barriers(viewer: Viewer, unit: str | None, discreet: bool) -> pd.DataFrame:
+    board = Board(viewer, unit, on_wall=discreet)
+    marks = records.read(viewer, records.MARKS, board.listed["stay_id"])
+    rows = with_marks(board.findings[board.findings["raised"]], marks).merge(board.catalogue, how="left")
+    rows["label"] = rows["label"].fillna(OWN_WORDS if discreet else rows["barrier"])
+    rows[["placement", "advice"]] = rows[["placement", "advice"]].eq(True)
+    if discreet:
+        rows = rows.assign(evidence="", barrier=rows["barrier"].where(rows["team"].notna()))
+    order = ["advice", "by_hand", "chance_if_cleared", "label"]
+    return rows.sort_values(order, ascending=[True, False, False, True], ignore_index=True)
+
+
+@remembered
+def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> pd.DataFrame:
+    board = Board(viewer, unit, line, on_wall=discreet)
+    rows = board.listed.sort_values(["p_discharge", "stay_id"], ascending=[False, True], ignore_index=True)
+    standing = board.barriers[board.barriers["open"]]
+    likely, tomorrow = rows["p_discharge"] >= board.line, board.today + DAY
+    rows = rows.assign(
+        team_date=team_dates(rows, board.calls),
+        likely=likely,
+        model_date=rows["model_date"].clip(lower=tomorrow).mask(likely, board.today),
+        barriers=lists_by_stay(standing, "label", rows),
+        band=_looked_up(viewer, READMISSION_BANDS, "band", rows),
+        expected_nights=_looked_up(viewer, EXPECTED_STAYS, "median_nights", rows).fillna(
+            rows["usual_nights"]
+        ),
+    )
+    if discreet:
+        rows = rows.assign(**{side: [[] for _ in rows.index] for side in ("raising", "lowering")})
+    return rows.assign(**_flags(board, rows, standing))
+
+
+def _flags(board: Board, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str, pd.Series]:
+    settings = board.viewer.workspace.settings(HuddleSettings)
+    soon = board.today + settings.placement_notice_days * DAY
+    things_left = standing["stay_id"][~standing["advice"]].value_counts()
+    flags = {
+        "disagree": (rows["team_date"] > board.today).where(rows["likely"], rows["team_date"] == board.today),
+        "one_left": among(rows["stay_id"], things_left.index[things_left == 1]),
+        "placement_soon": among(rows["stay_id"], standing["stay_id"][standing["placement"]])
+        & ((rows["team_date"] <= soon) | (rows["model_date"] <= soon)),
+        "long_stay": rows["day_of_stay"] >= settings.long_stay_days,
+    }
+    return {name: flag & ~rows["comfort_care"] for name, flag in flags.items()}
+
+
+def _looked_up(viewer: Viewer, result: Result, column: str, rows: pd.DataFrame) -> pd.Series:
+    other = viewer.read(result)
+    if other is None:
+        return pd.Series(np.nan, rows.index)
+    return rows["stay_id"].map(other[column].set_axis(other["stay_id"]))
 
 
 def team_dates(rows: pd.DataFrame, calls: pd.DataFrame, by: str = "stay_id") -> np.ndarray:

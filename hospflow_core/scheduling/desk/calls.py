@@ -1,6 +1,5 @@
 """Whom to call: about the next working days, or about a storm."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -8,13 +7,14 @@ import pandas as pd
 
 from hospflow_core.scheduling.clock import working_days_after
 from hospflow_core.scheduling.desk import claims, hold_out
-from hospflow_core.scheduling.desk.outlook import in_clinics
+from hospflow_core.scheduling.desk.outlook import Clinics, in_clinics
 from hospflow_core.scheduling.desk.records import desk_time, published, still_ahead
 from hospflow_core.scheduling.inputs import in_person
 from hospflow_core.scheduling.people import with_contact
 from hospflow_core.scheduling.results import PATIENTS
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace import wording
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import COMING_VISITS, FOLLOW_UP_NEEDED, miss
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
@@ -50,14 +50,10 @@ def call_days(viewer: Viewer) -> pd.DatetimeIndex:
     return working_days_after(workspace.settings(Site), desk_time(viewer).date(), count)
 
 
-def call_list(viewer: Viewer, calls: int, clinics: Collection[str] = ()) -> CallList:
+@remembered
+def call_list(viewer: Viewer, calls: int, clinics: Clinics = ()) -> CallList:
     """Those just home from hospital whose follow-up is in doubt, and the visits most at risk."""
-    coming = _coming(viewer, clinics)
-    day = coming["starts_at"].dt.normalize()
-    visits = coming[(day > pd.Timestamp(desk_time(viewer).date())) & (day <= call_days(viewer)[-1])]
-    reminders = visits.assign(topic="visit " + visits["appointment_id"], follow_up=False)
-    follow_ups = _follow_ups(viewer, coming, clinics)
-    wanted = pd.concat([follow_ups, _by(reminders, "p_miss")], ignore_index=True).assign(offer_video=False)
+    visits, wanted = _wanted(viewer, clinics)
     rows, left_out = _to_call(viewer, wanted)
 
     # The two kinds take turns, so that neither crowds the other off a short list.
@@ -72,7 +68,8 @@ def call_list(viewer: Viewer, calls: int, clinics: Collection[str] = ()) -> Call
     return CallList(rows[shown], visits, left_out, trial)
 
 
-def storm_list(viewer: Viewer, day: date, calls: int, clinics: Collection[str] = ()) -> CallList:
+@remembered
+def storm_list(viewer: Viewer, day: date, calls: int, clinics: Clinics = ()) -> CallList:
     """Those who must travel that day, by the risk that the weather adds; failing that, by distance."""
     coming = _coming(viewer, clinics)
     visits = coming[(coming["starts_at"].dt.normalize() == pd.Timestamp(day)) & in_person(coming["mode"])]
@@ -81,7 +78,18 @@ def storm_list(viewer: Viewer, day: date, calls: int, clinics: Collection[str] =
     return CallList(rows[_within(rows, calls) | _touched(rows)], visits, left_out)
 
 
-def _coming(viewer: Viewer, clinics: Collection[str]) -> pd.DataFrame:
+@remembered
+def _wanted(viewer: Viewer, clinics: Clinics) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The visits of the next working days, and every call worth making, whatever has been done so far."""
+    coming = _coming(viewer, clinics)
+    day = coming["starts_at"].dt.normalize()
+    visits = coming[(day > pd.Timestamp(desk_time(viewer).date())) & (day <= call_days(viewer)[-1])]
+    reminders = visits.assign(topic="visit " + visits["appointment_id"], follow_up=False)
+    wanted = pd.concat([_follow_ups(viewer, coming, clinics), _by(reminders, "p_miss")], ignore_index=True)
+    return visits, wanted.assign(offer_video=False)
+
+
+def _coming(viewer: Viewer, clinics: Clinics) -> pd.DataFrame:
     visits = still_ahead(in_clinics(published(viewer, COMING_VISITS), clinics), desk_time(viewer))
     return visits.assign(p_miss=miss(visits))
 
@@ -102,7 +110,7 @@ def _touched(rows: pd.DataFrame) -> pd.Series:
     return rows["claimed_by"].notna() | rows["outcome"].isin(claims.FINAL)
 
 
-def _follow_ups(viewer: Viewer, coming: pd.DataFrame, clinics: Collection[str]) -> pd.DataFrame | None:
+def _follow_ups(viewer: Viewer, coming: pd.DataFrame, clinics: Clinics) -> pd.DataFrame | None:
     needed = viewer.read(FOLLOW_UP_NEEDED)
     if needed is None or needed.empty:
         return None

@@ -52,6 +52,8 @@ def share(viewer: Viewer) -> float:
 
 def held_out(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
     """Drawn by patient and week of the visit: the same on every screen, and nobody is left out for good."""
+    if not share(viewer):
+        return pd.Series(False, rows.index)
     keys = rows["subject"] + rows["starts_at"].dt.strftime(" %G-%V")
     return pd.Series(lottery(keys, "hold-out") < share(viewer), index=rows.index)
 

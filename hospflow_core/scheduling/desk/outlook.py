@@ -1,16 +1,18 @@
 """The next two weeks, by day and by session."""
 
-from collections.abc import Collection
-
 import pandas as pd
 
 from hospflow_core.scheduling.desk.records import desk_time, published
 from hospflow_core.scheduling.results import DAYS
+from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import COMING_VISITS, miss
 from hospflow_core.workspace.viewer import Viewer
 
+Clinics = tuple[str, ...]  # none: every clinic
 
-def coming_days(viewer: Viewer, clinics: Collection[str] = ()) -> pd.DataFrame:
+
+@remembered
+def coming_days(viewer: Viewer, clinics: Clinics = ()) -> pd.DataFrame:
     """Each day's weather, visits `booked`, expected `misses`, and how many of those are `from_weather`."""
     visits, days = in_clinics(published(viewer, COMING_VISITS), clinics), published(viewer, DAYS)
     amounts = pd.DataFrame({"booked": 1, "misses": miss(visits), "from_weather": visits["p_weather"]})
@@ -19,7 +21,7 @@ def coming_days(viewer: Viewer, clinics: Collection[str] = ()) -> pd.DataFrame:
     return days.join(by_day.reindex(days["day"], fill_value=0), on="day")
 
 
-def storm_days(viewer: Viewer, clinics: Collection[str] = ()) -> pd.DataFrame:
+def storm_days(viewer: Viewer, clinics: Clinics = ()) -> pd.DataFrame:
     days = coming_days(viewer, clinics)
     return days[(days["storm"] != "") & (days["booked"] > 0)]
 
@@ -30,5 +32,5 @@ def storms(viewer: Viewer) -> dict[pd.Timestamp, str]:
     return {day: storm for day, storm in zip(days["day"], days["storm"], strict=True) if storm}
 
 
-def in_clinics(rows: pd.DataFrame, clinics: Collection[str]) -> pd.DataFrame:
+def in_clinics(rows: pd.DataFrame, clinics: Clinics) -> pd.DataFrame:
     return rows[rows["clinic"].isin(clinics)] if clinics else rows
