@@ -54,6 +54,8 @@ def _import_lightgbm_alone() -> None:
 
 def main() -> None:
     os.umask(0o077)  # what it writes holds patients
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that ours need
+    sys.setswitchinterval(0.0005)  # or a thread back from LightGBM or DuckDB waits 5 ms for its turn
     gc.set_threshold(50_000)  # importing the libraries would otherwise set off hundreds of collections
     try:
         with progress():

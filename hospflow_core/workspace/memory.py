@@ -40,7 +40,7 @@ def remembered(work_out: Callable[Concatenate[Viewer, P], T]) -> Callable[Concat
     @wraps(work_out)
     def recall(viewer: Viewer, /, *arguments: P.args, **named: P.kwargs) -> T:
         anyone = replace(viewer, user="")
-        place = _place(work_out, anyone, *arguments, **named)
+        place = _place(work_out, anyone, arguments, tuple(named.items()))
         answer = place[0]
         if answer is None or not answer.stands():
             readings: Readings = {}
@@ -66,5 +66,5 @@ class _Answer:
 
 
 @lru_cache(maxsize=MOST_ANSWERS)
-def _place(*question: object, **named: object) -> list[_Answer | None]:
+def _place(*question: object) -> list[_Answer | None]:
     return [None]

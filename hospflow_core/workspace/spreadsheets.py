@@ -51,4 +51,6 @@ def _one_text(value: Any) -> str:
 
 
 def _defused(texts: pd.Series) -> pd.Series:
+    if not texts.str.contains("^[^0-9A-Za-z]", na=False).any():  # a far quicker test, which most columns pass
+        return texts
     return texts.mask(texts.str.contains(_FORMULA, na=False), "'" + texts)
