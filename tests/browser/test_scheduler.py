@@ -61,15 +61,11 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
     open_view(page, "Gaps")
     gap = page.locator(f'[data-key="visit {second["appointment_id"]}"]')
     expect(gap).to_contain_text("Cancellation")
-    rows_of(page, "Gaps").filter(has_text="Follow-up").last.click()
+    late = rows_of(page, "Gaps").filter(has_text="Follow-up").last
+    when = late.locator("td").first.inner_text().split("\n")[0]
+    late.click()
     expect(page.get_by_text(re.compile("on the wait list could take it"))).to_be_visible()
-    expect(page.locator(".row .lead")).to_have_text(
-        rows_of(page, "Gaps")
-        .filter(has_text="Follow-up")
-        .last.locator("td")
-        .first.inner_text()
-        .split("\n")[0]
-    )
+    expect(page.locator(".row .lead")).to_have_text(when)
     rows_of(page, "Wait-list candidates").first.get_by_role("button", name="Took it").click()
     expect(page.get_by_text("Filled. Book it in the health record.")).to_be_visible()
 

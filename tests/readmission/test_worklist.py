@@ -49,11 +49,12 @@ def test_actions_are_shared_and_can_be_undone(viewer):
 
 def test_a_finished_patient_gives_up_their_place_the_next_day(viewer, monkeypatch):
     today = worklist.today(viewer)
-    monkeypatch.setattr(type(viewer.workspace), "now", lambda _: today.replace(hour=11))
+    monkeypatch.setattr(type(viewer.workspace), "_clock", lambda _: today.replace(hour=11))
     for action in work.ACTIONS:
         work.record_action(viewer, "late note", action, done=True)
     assert listed(viewer).loc["late note", "need_work"]
-    monkeypatch.setattr(worklist, "today", lambda _: today.replace(day=3))
+    with viewer.workspace.change() as change:
+        change.manifest["publications"]["readmission"][-1]["as_of"] = today.replace(day=3).isoformat()
     assert not listed(viewer).loc["late note", "need_work"]
 
 

@@ -99,7 +99,7 @@ def clock(monkeypatch):
     """`clock(hours=2)` sets the hospital's clock to that long after the clinic's export."""
 
     def set_to(**later):
-        monkeypatch.setattr(Workspace, "now", lambda _: NOW + timedelta(**later))
+        monkeypatch.setattr(Workspace, "_clock", lambda _: NOW + timedelta(**later))
 
     set_to()
     return set_to

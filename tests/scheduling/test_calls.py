@@ -160,7 +160,7 @@ def test_the_held_out_are_never_shown_and_both_groups_are_followed(pat, clinic, 
         | {"starts_at": ["2026-03-09 09:00", "2026-03-06 09:00", "2026-04-01 09:00"]}
         | {"booked_at": ["2025-12-01 09:00", "2025-12-01 09:00", "2026-03-12 09:00"]}
     )
-    monkeypatch.setattr(type(clinic), "now", lambda _: pd.Timestamp("2026-03-12 10:00").to_pydatetime())
+    monkeypatch.setattr(type(clinic), "_clock", lambda _: pd.Timestamp("2026-03-12 10:00").to_pydatetime())
     import_frames(clinic, {"appointments": later})
     assert hold_out.trial(pat) == Trial(listed=Arm(1, 0), held_out=Arm(1, 1))
 

@@ -149,5 +149,5 @@ def test_health_needs_no_token_and_says_only_whether_the_data_is_fresh(
 ):
     assert client.get("/healthz").json() == {"fresh": True}
     assert client_of(workspace).get("/healthz").json() == {"fresh": False}
-    monkeypatch.setattr(type(workspace), "now", lambda _: datetime(2026, 2, 11, 12))  # 30½ hours on
+    monkeypatch.setattr(type(workspace), "_clock", lambda _: datetime(2026, 2, 11, 12))  # 30½ hours on
     assert client.get("/healthz").json() == {"fresh": False}

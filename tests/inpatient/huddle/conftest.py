@@ -69,7 +69,7 @@ def clock(monkeypatch):
     """`clock("03-03 08:30")` sets the hospital's time."""
 
     def set_to(when):
-        monkeypatch.setattr(Workspace, "now", lambda _: datetime.fromisoformat(f"2026-{when}"))
+        monkeypatch.setattr(Workspace, "_clock", lambda _: datetime.fromisoformat(f"2026-{when}"))
 
     set_to("03-03 08:30")
     return set_to
