@@ -26,6 +26,7 @@ def show(
     """`title` is the chart's accessible name, unique on the page, and `rows` are its numbers."""
     keys = [_key(one) for one in series if one["name"]]
     legend = {"show": len(keys) > 1, "data": keys, "top": 0, "left": 0, "itemGap": 8, "selectedMode": False}
+    in_percent = y["axisLabel"].get("formatter") == "percent"
     option = {
         "animation": False,
         "legend": legend,
@@ -35,7 +36,8 @@ def show(
             "left": 0,
             "right": 12,
         },
-        "tooltip": {"trigger": "axis", "confine": True},
+        "tooltip": {"trigger": "axis", "confine": True}
+        | ({"valueFormatter": "percent"} if in_percent else {}),
         "xAxis": x,
         "yAxis": y,
         "series": list(series),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from dashboard import session
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, wording
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
@@ -17,6 +17,7 @@ from hospflow_core.workspace.viewer import Viewer
 class _Job:
     lines: list[str] = field(default_factory=list)
     succeeded: bool | None = None
+    ended: str = ""  # shown, so that an old run is not taken for one that covers a newer import
 
     def run(self, workspace: Workspace, commands: tuple[list[str], ...]) -> None:
         succeeded = False
@@ -25,6 +26,7 @@ class _Job:
                 self._command([*command, "--workspace", str(workspace.root)]) for command in commands
             )
         finally:
+            self.ended = wording.time(workspace.now())
             self.succeeded = succeeded
 
     def _command(self, arguments: list[str]) -> bool:
@@ -78,7 +80,6 @@ def _status(job: _Job) -> None:
         status = st.status("Working…", expanded=True, state="running")
     else:
         done = job.succeeded
-        status = st.status(
-            "Finished" if done else "Failed", expanded=not done, state="complete" if done else "error"
-        )
+        label = f"{'Finished' if done else 'Failed'} {job.ended}"
+        status = st.status(label, expanded=not done, state="complete" if done else "error")
     status.text("\n".join(job.lines[-8:]))

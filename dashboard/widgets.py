@@ -44,9 +44,13 @@ def is_lit(viewer: Viewer, task: str, table: str) -> bool:
     """Whether the task has published anything. If not, say what would light it up."""
     if results.current(viewer.workspace, task):
         return True
-    if table in viewer.workspace.manifest()["facts"]:
+    is_in = table in viewer.workspace.manifest()["facts"]
+    if not viewer.may(Permission.DATA):
+        step = "refresh" if is_in else f"import a file of **{table}**"
+        advice = f"There is nothing to show yet. Ask your analyst to {step}."
+    elif is_in:
         advice = (
-            f"The **{table}** file is in, but nothing has been predicted from it. Run `hospflow refresh`."
+            f"The **{table}** file is in, but nothing has been predicted from it. Refresh on the Data page."
         )
     else:
         columns = ", ".join(f"`{column.name}`" for column in TABLES[table].columns if column.required)

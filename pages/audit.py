@@ -20,11 +20,31 @@ viewer = session.viewer()
 widgets.heading(viewer, "Audit log")
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    patient = st.text_input("Patient", placeholder="Id or record number", key="audit-patient", max_chars=200)
-    user = st.selectbox("User", audit.seen(viewer, "user"), None, placeholder="Anyone", key="audit-user")
-    action = st.selectbox("Action", audit.seen(viewer, "action"), None, placeholder="Any", key="audit-action")
-    first = st.date_input("From", None, key="audit-first", format="YYYY-MM-DD")
-    last = st.date_input("To", None, key="audit-last", format="YYYY-MM-DD")
+    patient = st.text_input(
+        "Patient",
+        placeholder="Id or record number",
+        key="audit-patient",
+        max_chars=200,
+        persist_state="session",
+    )
+    user = st.selectbox(
+        "User",
+        audit.seen(viewer, "user"),
+        None,
+        placeholder="Anyone",
+        key="audit-user",
+        persist_state="session",
+    )
+    action = st.selectbox(
+        "Action",
+        audit.seen(viewer, "action"),
+        None,
+        placeholder="Any",
+        key="audit-action",
+        persist_state="session",
+    )
+    first = st.date_input("From", None, key="audit-first", format="YYYY-MM-DD", persist_state="session")
+    last = st.date_input("To", None, key="audit-last", format="YYYY-MM-DD", persist_state="session")
 
 wanted = audit.Search(patient.strip(), user or "", action or "", first, last)
 if wanted != st.session_state.get("audit-searched"):

@@ -18,7 +18,7 @@ OBSERVED = [
     Column("Stays", "stays", "number"),
     Column("Observed days", "observed", "number", spec=".1f"),
     Column("Expected days", "expected", "number", spec=".1f"),
-    Column("Ratio (95% interval)", "interval", "tight", sort_by="ratio"),
+    Column("Ratio (95% interval)", "interval", "number", sort_by="ratio", spec=""),
     Column("Extra bed-days", "extra_bed_days", "number", spec="+z,.0f"),
     Column("Like for like", "matched", "number", spec=".0%"),
     Column("Against peers", "verdict", "chips", tones={reading.LONGER: "alert", reading.SHORTER: "good"}),

@@ -40,7 +40,7 @@ def show(
 ) -> None:
     """Series by night, the earliest of them first."""
     nights = charts.categories((point[0] for one in drawn for point in one["data"]), boundaryGap=False)
-    y = charts.scale(counts, scale=counts == CENSUS, minInterval=1, boundaryGap=["4%", "4%"])
+    y = charts.scale(counts, scale=counts == CENSUS, minInterval=1, boundaryGap=[0, "4%"])
     charts.show(drawn, rows, title=title, x=nights, y=y, height=height)
 
 

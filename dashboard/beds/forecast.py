@@ -45,7 +45,8 @@ def show(outlook: Outlook, unit: str) -> None:
             _heat_map(outlook)
         else:
             st.caption(
-                "To see the chance of running short, give staffed beds under **Units today**, or import `beds.csv`."
+                "To see the chance of running short, import `beds.csv`, "
+                "or have an administrator give the staffed beds under **Units today**."
             )
 
 

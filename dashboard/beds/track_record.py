@@ -73,9 +73,7 @@ def _errors(rows: pd.DataFrame) -> None:
 
 def _held(rows: pd.DataFrame) -> None:
     ahead = rows["days_ahead"].astype("str")
-    held = charts.bars(
-        "Inside the range", ahead, rows["held"].round(2), tooltip={"valueFormatter": "percent"}
-    )
+    held = charts.bars("Inside the range", ahead, rows["held"].round(2))
     charts.show(
         [held, charts.line("Aim", ahead, [0.8] * len(ahead), 1, tooltip={"show": False})],
         brief.titled(rows[["days_ahead", "forecasts", "held"]]),

@@ -18,7 +18,7 @@ COLUMNS = [
     *(Column(TITLES[name], name, "number") for name in ("staffed", "at_midnight", "occupied")),
     *(Column(TITLES[name], name, "number", spec=".1f") for name in ("expected_in", "expected_out")),
     *(Column(TITLES[name], name, "number", spec="+z.1f") for name in ("other", "net")),
-    Column("Tonight (range)", "tonight", "tight", sort_by="p50"),
+    Column("Tonight (range)", "tonight", "number", sort_by="p50", spec=""),
     Column("Free tonight", "free", "number"),
     Column(TITLES["overflow"], "overflow", "chance"),
     Column("", "flag", "chips", tones={SHORT: "alert"}),
@@ -39,9 +39,10 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
     rows = rows.assign(
         name=rows["unit"].map(named),
         tonight=[f"{row.p50} ({row.p10} to {row.p90})" for row in rows.itertuples()],
-        flag=(rows["free"] < 0).map({True: SHORT, False: ""}),
+        flag=(rows["free"] < 0).map({True: SHORT}),
     )
-    tables.table(rows, COLUMNS, title="Units today", height=370)
+    filled = [column for column in COLUMNS if rows[column.field].notna().any()]
+    tables.table(rows, filled, title="Units today", height=370)
     with st.container(horizontal=True, vertical_alignment="center"):
         late = ", less those who by this hour would have left" if rows["late_in_day"].any() else ""
         st.caption(
@@ -68,9 +69,12 @@ def _correct(outlook: Outlook, chosen: str) -> None:
             help="Leave it empty to go back to the export's figure.",
         )
         left, right = st.columns(2)
-        first = left.date_input("First night", tonight)
+        first = left.date_input("First night", tonight, format="YYYY-MM-DD")
         last = right.date_input(
-            "Last night", None, help="Left empty, it holds until the export has a later figure."
+            "Last night",
+            None,
+            format="YYYY-MM-DD",
+            help="Left empty, it holds until the export has a later figure.",
         )
         note = st.text_input("Reason", max_chars=staffing.LONGEST_NOTE)
         if st.form_submit_button("Save", type="primary"):

@@ -26,12 +26,16 @@ def held_back(viewer: Viewer) -> None:
         )
 
 
+def refresh_button(viewer: Viewer) -> None:
+    jobs.job_button(viewer, Permission.DATA, "Refresh now", ["refresh"])
+
+
 def show(viewer: Viewer) -> None:
     reports = uploads.reports(viewer, IMPORTS_LISTED)
     if not reports:
         st.info("Nothing has been imported yet.")
         return
-    jobs.job_button(viewer, Permission.DATA, "Refresh now", ["refresh"])
+    refresh_button(viewer)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         place = st.selectbox(
             "Import", range(len(reports)), format_func=lambda n: _title(reports[n]), width=420

@@ -16,7 +16,10 @@ from dashboard.words import plain
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import saving, uploads
 from hospflow_core.intake.conventions import QuestionError
+from hospflow_core.intake.matching import table_named
 from hospflow_core.intake.profiles import DATE_ORDERS, STARTERS, Profile, load_profile, profile_files
+from hospflow_core.intake.proposals import Sheet
+from hospflow_core.tables import TABLES
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
@@ -28,8 +31,8 @@ UPLOAD, ROUND, PREVIEWED = "data-upload", "data-round", "data-previewed"
 def show(viewer: Viewer) -> None:
     if viewer.workspace.manifest()["demo"]:
         st.info(
-            "The demo needs no sign-in, so it takes no real data. To import your own files, start a "
-            "workspace with `hospflow serve --workspace FOLDER`."
+            "The demo needs no sign-in, so it takes no real data. To import your own files, run "
+            "`hospflow user add NAME --role analyst --workspace FOLDER`, then `hospflow serve --workspace FOLDER`."
         )
         return
     files, choice = st.columns([3, 1])
@@ -42,7 +45,7 @@ def show(viewer: Viewer) -> None:
         _steps(viewer, folder, name, base)
     elif IMPORTED in st.session_state:
         st.success(st.session_state[IMPORTED])
-        reports.show(viewer)
+        reports.refresh_button(viewer)
     else:
         reports.unlocks(viewer)
 
@@ -88,14 +91,27 @@ def _steps(viewer: Viewer, folder: Path, name: str, base: Profile) -> None:
         if sheet.refusal:
             st.error(plain(f"{sheet.name}: {sheet.refusal}"))
         elif sheet.samples:
-            is_open = len(sheets) == 1 or not sheet.fitting
-            fills = f" → {', '.join(mapping.table for mapping in sheet.fitting)}" * (not is_open)
+            known = _known_tables(sheet)
+            is_open = len(sheets) == 1 or not known
+            fills = "" if is_open else f" → {', '.join(known)}"
             with st.expander(plain(sheet.name + fills), expanded=is_open, icon=":material/table:"):
                 chosen = matches.confirm(viewer, sheet, base, f"data-{hash(repr((sheet, base)))}")
         confirmed.append((sheet, chosen))
     profile, paths = saving.amended(base, confirmed)
     if paths and not any(matches.unmatched(mapping) for _, chosen in confirmed for mapping in chosen):
         _preview_and_import(viewer, paths, _settled(viewer, profile), name)
+
+
+def _known_tables(sheet: Sheet) -> list[str]:
+    """What a file fills with nothing guessed: by the profile, or by having a table's own name and columns."""
+    if sheet.fitting:
+        return [mapping.table for mapping in sheet.fitting]
+    name = table_named(sheet.name)
+    if not name:
+        return []
+    columns = TABLES[name].columns
+    is_own = {c.name for c in columns if c.required} <= set(sheet.samples) <= {c.name for c in columns}
+    return [name] if is_own else []
 
 
 def _settled(viewer: Viewer, profile: Profile) -> Profile:
@@ -131,12 +147,11 @@ def _preview_and_import(viewer: Viewer, paths: list[Path], profile: Profile, nam
         with st.spinner("Checking every row"):
             previews = memory.once(state, lambda: uploads.preview(viewer, paths, profile))
         for place, (report, rows) in enumerate(previews):
-            st.markdown(
-                f"**{plain(report.file)}**: {report.kept:,} of {report.read:,} rows go into {plain(report.table)}"
-            )
+            said = f"**{plain(report.file)}**: {report.kept:,} of {report.read:,} rows go into {plain(report.table)}"
+            with st.expander(said, expanded=len(previews) == 1, type="compact"):
+                tables.table(rows, tables.plain_columns(rows), title=f"Preview {place + 1}")
             for line in report.details():
                 st.warning(plain(line))
-            tables.table(rows, tables.plain_columns(rows), title=f"Preview {place + 1}")
         _import(viewer, paths, profile, name)
     except QuestionError as question:
         st.warning(plain(f"{question.file}: {question.asked}") + " Choose above, then check again.")
@@ -154,6 +169,8 @@ def _import(viewer: Viewer, paths: list[Path], profile: Profile, name: str) -> N
     again = f" Next time: `hospflow import FILES --profile {name}`." if profile.files else ""
     lists = viewer.may(Permission.HUDDLE) or viewer.may(Permission.SCHEDULE)
     roles = "" if lists else " The pages that list patients need the case-manager or scheduler role."
-    st.session_state[IMPORTED] = f"Imported. Refresh to fill the pages.{roles}{again}"
+    st.session_state[IMPORTED] = (
+        f"Imported. Read the **Data report**, and refresh to fill the pages.{roles}{again}"
+    )
     st.session_state[ROUND] = st.session_state.get(ROUND, 0) + 1
     st.rerun()

@@ -50,11 +50,12 @@ def show(report: Report) -> None:
         st.info("No patient group is large enough to show.")
     else:
         _gaps(groups, NO_GAP)
-        table(groups, COLUMNS[report.subject.target], title="Results by patient group", height=420)
+        table(groups, COLUMNS[report.subject.target], title="Results by patient group", height=370)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
                 "Small groups are hidden, and a gap in a small group can go unseen. "
-                "Race, ethnicity and language are never inputs."
+                "Race, ethnicity and language are never inputs.",
+                width="stretch",
             )
             takeaway.export(report.viewer, f"groups-{report.subject.name}", groups)
     if report.subject.offers_slots:

@@ -47,7 +47,8 @@ def show(report: Report) -> None:
         st.caption(
             f"Each method learned from the earlier cases alone. Ranges are 95% intervals that resample {drawn}. "
             f"The last column is {test}, on the cases that both scored. A challenger takes over only if "
-            "its predictions err less by more than noise."
+            "its predictions err less by more than noise.",
+            width="stretch",
         )
         takeaway.export(report.viewer, f"methods-{report.subject.name}", league)
     if len(classes := report.studied("five_classes")):
@@ -63,7 +64,15 @@ def curves(report: Report) -> None:
     in_use = report.about["in_use"]
     usual = list(dict.fromkeys([in_use, *methods]))[:3]
     key = f"evidence-methods-{report.subject.name}"
-    chosen = st.pills("Methods", methods, selection_mode="multi", default=usual, format_func=plain, key=key)
+    chosen = st.pills(
+        "Methods",
+        methods,
+        selection_mode="multi",
+        default=usual,
+        format_func=plain,
+        key=key,
+        persist_state="session",
+    )
     plots = [(calibration, "Calibration", {"predicted": "Predicted", "observed": "Observed"})]
     if len(thresholds):
         plots[:0] = [
@@ -109,7 +118,9 @@ def _explorer(report: Report, thresholds: pd.DataFrame) -> None:
     st.subheader("Try a threshold")
     usual = max(1, round(100 * report.studied("about")["usual"].iloc[0]))
     key = f"evidence-flagged-{report.subject.name}"
-    flagged = st.slider(f"Of every 100 {report.subject.cases}, flag the top", 1, 100, usual, key=key)
+    flagged = st.slider(
+        f"Of every 100 {report.subject.cases}, flag the top", 1, 100, usual, key=key, persist_state="session"
+    )
     point = thresholds.iloc[flagged - 1]
     with st.container(horizontal=True):
         st.metric("Chance at the line", f"{point['threshold']:.0%}", border=True)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hospflow_core.evidence.subjects import SUBJECTS, Subject
 from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
+from hospflow_core.learning.estimator import BASE, expit
 from hospflow_core.learning.reasons import plain_name
 from hospflow_core.workspace import results
 from hospflow_core.workspace.manifest import Version
@@ -90,6 +92,43 @@ class Report:
         shares = shares[~shares["input"].str.startswith("(")]
         return shares["share"].abs().groupby(shares["input"]).mean().sort_values(ascending=False)
 
+    def spread(self) -> pd.DataFrame:
+        """By input, most important first: the size and the range of its SHAP values."""
+        shares = self.studied("shap").groupby("input")["share"]
+        ends = shares.agg(Lowest="min", Median="median", Highest="max")
+        return self.importance().to_frame("Mean size").join(ends)
+
+    def shares(self, name: str) -> pd.DataFrame:
+        """One input's SHAP value in each case, with its `value` in words, from the lowest value up."""
+        rows = self.studied("shap").query("input == @name").sort_values(["number", "text"])
+        return rows.assign(value=_values(rows).fillna("not shown"))
+
+    def dependence(self, name: str) -> pd.DataFrame:
+        by_value = self.shares(name).groupby("value", sort=False)["share"]
+        return by_value.agg(Cases="size", **{"Mean SHAP value": "mean"}).reset_index(names="Value")
+
+    def examples(self) -> pd.Series:
+        """The prediction for each case that LIME has given an opinion on."""
+        scores = self.studied("shap").groupby("case")["share"].sum()[self.studied("lime")["case"].unique()]
+        return scores.map(expit) if self.subject.target == "chance" else scores
+
+    def steps(self, case: int, most: int) -> pd.DataFrame:
+        """From the usual case to this one, by its `most` leading inputs, each with LIME's weight."""
+        own = self.studied("shap").query("case == @case")
+        base, score = own.loc[own["input"] == BASE, "share"].sum(), own["share"].sum()
+        leading = own[~own["input"].str.startswith("(")].sort_values("share", key=abs, ascending=False)[:most]
+        weights = self.studied("lime").query("case == @case").set_index("input")["weight"]
+        labels = leading["input"].map(self.named) + (": " + _values(leading)).fillna("")
+        return pd.DataFrame(
+            [
+                (f"Usual case: {base:.2f}", base, np.nan),
+                *zip(labels, leading["share"], leading["input"].map(weights), strict=True),
+                ("All other inputs", score - base - leading["share"].sum(), np.nan),
+                ("This case", score, np.nan),
+            ],
+            columns=["Input", "SHAP", "LIME"],
+        )
+
     def reasons_to_retrain(self) -> list[str]:
         against = {"strayed": "the published predictions", "moved": "those of the months it was judged on"}
         reasons = [
@@ -112,6 +151,15 @@ def reports(viewer: Viewer) -> dict[str, Report]:
         for subject in SUBJECTS.values()
         if (publication := results.current(viewer.workspace, subject.studies))
     }
+
+
+def _values(shares: pd.DataFrame) -> pd.Series:
+    numbers = shares["number"].map(
+        lambda number: f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}", na_action="ignore"
+    )
+    is_answer = shares["input"].str.startswith((BARRIER, MILESTONE))
+    answers = shares["number"].map({0: "no", 1: "yes"}).where(is_answer)
+    return shares["text"].astype("str").fillna(answers.astype("str")).fillna(numbers.astype("str"))
 
 
 def _or_empty(rows: pd.DataFrame | None) -> pd.DataFrame:

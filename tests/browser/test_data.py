@@ -74,7 +74,7 @@ def test_a_renamed_day_first_windows_export_goes_from_upload_to_a_filled_page(
     expect(page.get_by_text(f"{len(stays):,} of {len(stays):,} rows go into stays")).to_be_visible()
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("button", name="Refresh now").click()
-    expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=180_000)
+    expect(page.get_by_text("Finished ")).to_be_visible(timeout=180_000)
 
     stored = workspace.facts().query("SELECT * FROM stays").set_index("stay_id").loc[stays["stay_id"]]
     assert stored["admitted_at"].tolist() == stays["admitted_at"].dt.floor("min").tolist()

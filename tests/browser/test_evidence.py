@@ -39,7 +39,7 @@ def test_every_view_of_a_model_its_card_and_a_link_from_today(published, serve, 
     expect(page.locator(".ytitle")).to_have_text("SHAP value (log odds)")
     page.get_by_role("radio", name="One prediction").click()
     expect(page.locator(".ytick", has_text="This case")).to_be_visible()
-    expect(page.locator(".xtitle", has_text="LIME")).to_be_visible()
+    expect(page.locator(".x2title", has_text="LIME")).to_be_visible()
 
     open_tab("Patient groups")
     expect(rows("Results by patient group").first).to_have_text(re.compile(r"sexfemale[\d,.]+%"))
