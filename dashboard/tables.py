@@ -22,15 +22,16 @@ class Column:
     title: str
     field: str
     kind: Kind = "text"  # "chips" and "buttons" take a text or a list of texts
-    below: str | None = None  # a field for a smaller second line
+    below: str | None = None  # a field for a smaller second line, or a second line of buttons
     sort_by: str | None = None
     spec: str = ",.0f"  # for numbers
     tones: Mapping[str, Tone] | None = None  # for chips, by their text
     minor: bool = False  # left out on a tablet
+    spare: bool = False  # left out on a tablet held upright
 
     @property
     def classes(self) -> str:
-        return f"{self.kind} minor" if self.minor else self.kind
+        return self.kind + " minor" * self.minor + " spare" * self.spare
 
 
 def table(rows: pd.DataFrame, columns: Sequence[Column], *, title: str, height: int = HEIGHT) -> None:
@@ -87,8 +88,14 @@ def _cells(rows: pd.DataFrame, column: Column, keys: list[str]) -> Iterable[str]
     write, classes = _WRITERS.get(column.kind, _text), column.classes
     for key, value, line, order in zip(keys, values, lines, orders, strict=True):
         sort = "" if order is None else f' data-sort="{escape(str(order))}"'
-        second = f"<small>{escape(str(line))}</small>" if line else ""
+        second = _second_line(line, column, key) if line else ""
         yield f'<td class="{classes}"{sort}>{"" if value is None else write(value, column, key)}{second}</td>'
+
+
+def _second_line(line: Any, column: Column, key: str) -> str:
+    if column.kind == "buttons":
+        return f'<div class="choose">{_WRITERS["buttons"](line, column, key)}</div>'
+    return f"<small>{escape(str(line))}</small>"
 
 
 def _values(column: pd.Series) -> list[Any]:

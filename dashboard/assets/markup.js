@@ -53,28 +53,55 @@ function select(root, key) {
   return chosen
 }
 
+// Scrolls the list, never the page, just far enough to show the row.
+function reveal(row) {
+  const list = row?.closest("tbody")?.closest(".scroll")
+  if (!list) return
+  const { offsetTop, offsetHeight } = row
+  const under = offsetTop - (list.querySelector("thead")?.offsetHeight ?? 0)
+  list.scrollTop = Math.min(under, Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight))
+}
+
+// The same button if it is still there, else the first about the same thing, else whichever took its place.
+function successor(buttons, { dataset: { action, on } }, place) {
+  const about = buttons.filter((button) => on && button.dataset.on === on)
+  return about.find((button) => button.dataset.action === action) ?? about[0] ?? buttons[place]
+}
+
 function redraw(root, html) {
-  const scrolled = root.querySelector(".scroll")?.scrollTop
+  const before = root.querySelector(".scroll")
+  const scrolled = before?.scrollTop
   const active = root.getRootNode().activeElement
   const focused = root.contains(active)
   const button = [...root.querySelectorAll("button")].indexOf(active)
   const count = shown(root)
   Object.assign(root, { html, rows: [], unread: [] })
-  const withoutRows = html.replace(BODY, (_, before, rows) => ((root.unread = rows.match(/<tr[^]*?<\/tr>/g) ?? []), before))
+  const withoutRows = html.replace(BODY, (_, head, rows) => ((root.unread = rows.match(/<tr[^]*?<\/tr>/g) ?? []), head))
   root.replaceChildren(parsed(withoutRows))
+  const list = root.querySelector(".scroll")
+  const isSameList = list?.ariaLabel === before?.ariaLabel // under a new title it starts at the top, unsorted
+  if (!isSameList) root.order = null
   arrange(root, count)
-  root.querySelector(".scroll")?.addEventListener("scroll", ({ target }) => {
+  list?.addEventListener("scroll", ({ target }) => {
     if (target.scrollHeight - target.scrollTop < 3 * target.clientHeight) fill(root, shown(root) + AT_ONCE)
   })
-  if (scrolled) root.querySelector(".scroll")?.scrollTo({ top: scrolled })
-  root.querySelectorAll("button")[button]?.focus({ preventScroll: true })
+  if (scrolled && isSameList) list.scrollTop = scrolled
+  if (button >= 0) successor([...root.querySelectorAll("button")], active, button)?.focus({ preventScroll: true })
+  if (!before) reveal(root.querySelector("tr:has(.choose)"))
+  else if (button >= 0) reveal(root.getRootNode().activeElement?.closest("tr"))
   return focused && button < 0
 }
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".root")
   const refocus = root.html !== data.html && redraw(root, data.html)
+  const isNewPick = data.selected && data.selected !== root.selected
+  if (isNewPick) {
+    const ahead = root.unread.findIndex((row) => row.includes(`data-key="${data.selected}"`))
+    if (ahead >= 0) fill(root, root.rows.length + ahead + AT_ONCE)
+  }
   const chosen = select(root, data.selected)
+  if (isNewPick) reveal(chosen)
   if (refocus) chosen?.focus({ preventScroll: true })
 
   const pick = (row) => {
@@ -88,14 +115,16 @@ export default function ({ parentElement, data, setTriggerValue }) {
   root.listening?.abort()
   root.listening = new AbortController()
   for (const type of ["keydown", "beforeprint"]) addEventListener(type, fillAll, { signal: root.listening.signal })
-  root.onclick = ({ target }) => {
+  root.onclick = ({ target, detail: clicks }) => {
     const heading = target.closest("th button")?.closest("th")
     const button = target.closest("[data-action]")
     const row = target.closest("[data-key]")
     if (heading) {
-      root.order = { column: heading.cellIndex, sign: heading.ariaSort === "ascending" ? -1 : 1 }
-      arrange(root, shown(root))
+      const sign = { ascending: -1, descending: 0 }[heading.ariaSort] ?? 1 // a third click: the list's own order
+      root.order = sign ? { column: heading.cellIndex, sign } : null
+      redraw(root, root.html)
     } else if (button) {
+      if (clicks > 1) return // a double click's second half could land on the button that came in its place
       setTriggerValue("clicked", { action: button.dataset.action, key: button.dataset.on })
     } else if (row) pick(row)
   }

@@ -37,3 +37,5 @@ def test_a_long_list_loses_no_row_and_is_sorted_and_picked_as_a_whole(visit):
         "() => (document.querySelector('.scroll').scrollTop = 1e6) && document.querySelectorAll('td').length == 400"
     )
     assert listed.locator("td:first-child").all_inner_texts() == list(rows["stay"][::-1])
+    page.get_by_role("button", name="Nights").click()
+    assert listed.locator("td:first-child").all_inner_texts() == list(rows["stay"])
