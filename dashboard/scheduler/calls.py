@@ -1,5 +1,6 @@
 """The call list."""
 
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -12,7 +13,6 @@ from hospflow_core.scheduling.desk import claims
 from hospflow_core.scheduling.desk.calls import CallList, call_days, call_list
 from hospflow_core.scheduling.desk.outlook import storm_days
 from hospflow_core.scheduling.settings import SchedulingSettings
-from hospflow_core.workspace import wording
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_CALLS = 300
@@ -77,18 +77,22 @@ def take_away(viewer: Viewer, calls: CallList, title: str) -> None:
 
 
 def show(viewer: Viewer, calls: CallList, title: str, risks: list[Column], height: int) -> None:
-    rows = _worded(calls.rows).assign(
-        actions=[_actions(viewer, row) for _, row in calls.rows.iterrows()],
+    actions = [_actions(viewer, row) for _, row in calls.rows.iterrows()]
+    rows = _worded(
+        calls.rows
+    ).assign(
+        action=[own[-1:] for own in actions],  # Release stands where Claim stood
+        outcomes=[own[:-1] for own in actions],
         state=[_state(viewer, row) for _, row in calls.rows.iterrows()],
     )
     columns = [
         Column("Patient", "name", "strong", below="identity"),
         Column("Phone", "number", "tight", below="language"),
         Column("Visit", "when", "tight", below="where", sort_by="starts_at"),
-        *risks,
+        *(replace(risk, spare=True) for risk in risks),
         Column("Why", "why"),
         Column("Status", "state", "chips", below="outcome_by", tones=TONES),
-        Column("Call", "actions", "buttons"),
+        Column("Call", "action", "buttons", below="outcomes"),
     ]
     tables.worklist(
         rows,
@@ -119,10 +123,11 @@ def _act(calls: CallList, action: str, subject: str) -> None:
 
 
 def _worded(rows: pd.DataFrame) -> pd.DataFrame:
-    others = [day and f"also {day}" for day in map(wording.day, rows["also_at"])]
+    others = parts.days("also", rows["also_at"])
+    due_by = rows.reindex(columns=["due_by"])["due_by"].where(rows["appointment_id"].isna())
     return rows.assign(
         when=[time or "None booked" for time in parts.whens(rows)],
-        where=parts.joined(rows["provider"], rows["clinic"], others),
+        where=parts.joined(rows["provider"], rows["clinic"], parts.days("due by", due_by), others),
         number=rows["phone"].fillna("No number" if rows["phone"].notna().any() else ""),
         identity=rows["record_number"].where(
             "Patient " + rows["record_number"].astype("str") != rows["name"]

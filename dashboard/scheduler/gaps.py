@@ -10,7 +10,6 @@ from hospflow_core.scheduling.desk import waitlist
 from hospflow_core.scheduling.desk.outlook import in_clinics
 from hospflow_core.scheduling.desk.records import published
 from hospflow_core.scheduling.results import WAITLIST
-from hospflow_core.workspace import wording
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_GAPS, MOST_CANDIDATES = 200, 30
@@ -20,7 +19,7 @@ EXPORTED = ["patient_id", "name", "record_number", "phone", "urgency", "added_at
 
 def view() -> None:
     viewer = session.viewer()
-    left, right = st.columns([4, 7], gap="medium")
+    left, right = st.columns([4, 8], gap="medium")
     with left:
         with st.container(horizontal=True, vertical_alignment="center"):
             gaps = in_clinics(waitlist.gaps(viewer), parts.clinic_filter(viewer))
@@ -49,7 +48,7 @@ def _pick(gaps: pd.DataFrame) -> pd.Series:
         rows["freed"].map({True: "Cancellation", False: "Open"}).mask(rows["taken_by"].notna(), "Filled")
     )
     if st.session_state.get(key) not in set(rows["gap_id"]):
-        st.session_state[key] = rows["gap_id"].iloc[0]
+        st.session_state[key] = rows["gap_id"].iloc[rows["taken_by"].isna().argmax()]  # the first still open
     columns = [
         Column("Gap", "when", "strong", below="where", sort_by="starts_at"),
         Column("Status", "state", "chips", tones=TONES),
@@ -62,24 +61,24 @@ def _pick(gaps: pd.DataFrame) -> pd.Series:
 
 def _candidates(viewer: Viewer, gap: pd.Series) -> None:
     waiting = waitlist.candidates(viewer, gap)
-    summary, away = st.columns([5, 1], vertical_alignment="center")
-    with summary:
+    top = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    with top:
         markup.show("scheduler/gap.html", gap=gap, fitting=len(waiting), filled=pd.notna(gap["taken_by"]))
     if waiting.empty:
         return
-    with away:
+    with top:
         takeaway.export(viewer, "wait-list", waiting[EXPORTED])
     rows = waiting[:MOST_CANDIDATES].assign(
-        due=lambda rows: [f"due by {wording.day(day)}" if pd.notna(day) else "" for day in rows["due_by"]],
+        due=lambda rows: parts.days("due by", rows["due_by"]),
+        booked=lambda rows: parts.days("has a visit", rows["next_visit"]),
         actions=lambda rows: [_actions(answer, pd.notna(gap["taken_by"])) for answer in rows["answer"]],
     )
     columns = [
         Column("Patient", "name", "strong", below="record_number"),
         Column("Phone", "phone", "tight", below="language"),
-        Column("Urgency", "urgency", "tight", below="due", sort_by="rank"),
-        Column("Days waited", "days_waited", "number"),
-        Column("Booked for", "next_visit", "day", minor=True),
-        Column("Answer", "answer", "chips", tones=TONES),
+        Column("Urgency", "urgency", "tight", below="due", sort_by="rank", spare=True),
+        Column("Days waited", "days_waited", "number", minor=True),
+        Column("Status", "answer", "chips", below="booked", tones=TONES),
         Column("Offer", "actions", "buttons"),
     ]
     tables.worklist(

@@ -9,6 +9,7 @@ from dashboard.tables import Column
 from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk.records import published
 from hospflow_core.scheduling.results import SLOTS
+from hospflow_core.workspace import wording
 from hospflow_core.workspace.memory import remembered
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer
@@ -45,6 +46,11 @@ def clinic_filter(viewer: Viewer) -> tuple[str, ...]:
 
 def whens(rows: pd.DataFrame) -> list[str]:
     return [when(*time) for time in zip(rows["starts_at"], rows["starts_at_has_clock"], strict=True)]
+
+
+def days(words: str, dates: pd.Series) -> list[str]:
+    """Such as "due by Tue 5 Jan", and nothing where there is no date."""
+    return [day and f"{words} {day}" for day in map(wording.day, dates)]
 
 
 def worded(slots: pd.DataFrame) -> pd.DataFrame:

@@ -16,9 +16,9 @@ PICKED = "scheduler-session"
 WORTH_DRAWING = 1e-4
 COLUMNS = [
     Column("Session", "title", "strong", below="place"),
-    Column("Places", "places", "number"),
+    Column("Places", "places", "number", spare=True),
     Column("Booked", "booked", "number"),
-    Column("Likely to come", "likely", "tight", sort_by="expected"),
+    Column("Likely to come", "likely", "tight", sort_by="expected", spare=True),
     Column("Overflow with one more", "p_overflow", "chance"),
 ]
 

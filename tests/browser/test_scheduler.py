@@ -36,7 +36,12 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
     rows.nth(0).get_by_role("button", name="Claim").click()
     expect(page.get_by_text("sam is calling this patient")).to_be_visible()
     expect(rows.nth(0).get_by_role("button")).to_have_count(0)
-    rows.nth(1).get_by_role("button", name="Claim").click()
+    claim = rows.nth(1).get_by_role("button", name="Claim")
+    stood = claim.bounding_box()
+    claim.click()
+    release = rows.nth(1).get_by_role("button", name="Release")
+    expect(release).to_be_focused()
+    assert [release.bounding_box()[axis] for axis in "xy"] == pytest.approx([stood["x"], stood["y"]], abs=2)
     rows.nth(1).get_by_role("button", name="Find a slot").click()
     expect(page.get_by_placeholder("Name, record number or phone")).to_have_value(second["record_number"])
     page.get_by_placeholder("Name, record number or phone").clear()
@@ -45,6 +50,7 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
     open_view(page, "Calls")
     rows.nth(1).get_by_role("button", name="Cancelled").click()
     expect(page.get_by_text("1 of 25 calls made")).to_be_visible()
+    expect(rows.nth(1).get_by_role("button", name="Undo")).to_be_focused()
 
     # A patient on the phone, who can only do Wednesdays.
     open_view(page, "Find a slot")

@@ -32,6 +32,8 @@ def daily(risks):
         ({"hours": (12, 15)}, ["03-09 14:00"]),
         ({"provider": "Dr C"}, ["03-10 09:00"]),
         ({"provider": "Dr C", "patient_id": "bob"}, []),  # he has another visit at that time
+        ({"provider": "Dr C", "patient_id": "cy"}, []),  # due at another clinic half an hour later
+        ({"provider": "Dr C", "patient_id": "ed"}, ["03-10 09:00"]),
         ({"not_before": date(2026, 3, 11)}, ["03-17 10:00"]),
         ({"visit_type": "Surgery"}, []),
     ],
@@ -123,6 +125,12 @@ def test_a_gap_goes_by_urgency_then_wait_and_to_one_patient(pat, sam):
 
     waitlist.answer(pat, gap, "w-old", "Undo")
     assert "03-06 11:00" in offered(sam)
+
+
+@pytest.mark.parametrize(("starts_at", "gains"), [("2026-03-05 15:00", True), ("2026-03-06 08:00", False)])
+def test_a_gap_is_offered_only_to_those_who_would_gain_a_day(pat, starts_at, gains):
+    gap = waitlist.gaps(pat).assign(starts_at=pd.Timestamp(starts_at)).iloc[0]
+    assert ("ann" in waitlist.candidates(pat, gap)["patient_id"].tolist()) == gains  # booked on the 6th
 
 
 def test_urgency_is_read_from_the_words_that_sites_use():

@@ -1,7 +1,7 @@
 """Ranking open slots for one patient. This is scored live, from published tables and the stored model."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ EARLIEST, LOWER_RISK, ALTERNATIVE = "Earliest", "Lower risk", "Alternative"
 CHOICES = 3
 MOST_SLOTS, MOST_WEEKS = 3000, 8  # from the earliest that suits
 REAL_POINTS, REAL_SHARE = 0.03, 0.15  # a real difference is both
+BETWEEN_CLINICS = timedelta(hours=1)
 SHOWN = ["slot_id", "starts_at", "starts_at_has_clock", "clinic", "provider", "visit_type", "weather_source"]
 
 
@@ -96,8 +97,18 @@ def _suiting(viewer: Viewer, request: SlotRequest, now: datetime) -> pd.DataFram
     suits &= starts_at >= pd.Timestamp(request.not_before or now.date())
     suits &= ~("slot " + slots["slot_id"].astype("str")).isin(filled_gaps(viewer))
     if request.patient_id:
-        suits &= ~(timed & starts_at.isin(coming_visits(viewer, request.patient_id)["starts_at"]))
+        suits &= ~(timed & _clashing(slots, coming_visits(viewer, request.patient_id)))
     return slots[suits]
+
+
+def _clashing(slots: pd.DataFrame, visits: pd.DataFrame) -> pd.Series:
+    """At the time of one of the patient's visits, or too near one at another clinic to keep both."""
+    clashes = pd.Series(False, slots.index)
+    for visit in visits[visits["starts_at_has_clock"]].to_dict("records"):
+        apart = (slots["starts_at"] - visit["starts_at"]).abs()
+        elsewhere = slots["clinic"].notna() & (slots["clinic"] != visit["clinic"])
+        clashes |= (apart == timedelta(0)) | (elsewhere & (apart < BETWEEN_CLINICS))
+    return clashes
 
 
 def _scored(

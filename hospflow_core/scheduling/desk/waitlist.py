@@ -53,7 +53,7 @@ def candidates(viewer: Viewer, gap: pd.Series) -> pd.DataFrame:
     taken = _taken(offers[offers["subject"] != gap["gap_id"]])
     if pd.notna(gap["clinic"]):
         taken = taken[taken["clinic"] == gap["clinic"]]
-    fits = (waiting["not_to_call"] == "") & ~(waiting["next_visit"] <= gap["starts_at"])
+    fits = (waiting["not_to_call"] == "") & ~(waiting["next_visit"].dt.normalize() <= gap["starts_at"])
     for name in ("clinic", "visit_type"):
         if pd.notna(gap[name]):
             fits &= (waiting[name] == gap[name]) | waiting[name].isna()
