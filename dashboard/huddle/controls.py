@@ -4,30 +4,21 @@ import streamlit as st
 
 from dashboard import markup, takeaway
 from dashboard.huddle.patients import described
+from dashboard.units import chosen_unit
 from hospflow_core.inpatient.huddle import published
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.workspace.viewer import Viewer
 
-UNIT, LINE = "huddle-unit", "huddle-line"
-EVERY_UNIT = ""
+LINE = "huddle-line"
 
 
 def chosen_board(viewer: Viewer) -> Board:
     listed = viewer.read(published.PATIENTS)
-    units = [] if listed is None else sorted({*listed["unit"].unique(), *viewer.units})
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        unit = st.selectbox(
-            "Unit",
-            [EVERY_UNIT, *units],
-            format_func=lambda unit: unit or ("All my units" if viewer.units else "All units"),
-            key=UNIT,
-            label_visibility="collapsed",
-            width=220,
-            persist_state="session",
-        )
+        unit = chosen_unit(viewer, [] if listed is None else listed["unit"].unique(), "collapsed")
         percent = st.session_state.get(LINE)
-        board = Board(viewer, unit or None, percent / 100 if percent else None)
+        board = Board(viewer, unit, percent / 100 if percent else None)
         markup.show("huddle/summary.html", chances=board.listed["p_discharge"], line=board.line)
         _line(board)
         if not board.discreet:

@@ -53,9 +53,12 @@ def show(board: Board) -> None:
             takeaway.export(board.viewer, "huddle", exported)
     listing, side = st.columns([69, 31])
     with listing:
-        markup.mount(
-            _table(board.viewer, board.unit, board.line, tuple(rows["stay_id"].tolist())), panel.PICKED
-        )
+        title = ", ".join(filter(None, ["Patients", board.unit, FILTERS.get(chosen or ""), order]))
+        stays = tuple(rows["stay_id"].tolist())
+        if stays:
+            markup.mount(_table(board.viewer, board.unit, board.line, stays, title), panel.PICKED)
+        else:
+            st.info("Nobody here fits this filter." if chosen else "Nobody is in a bed here.")
     picked = st.session_state.get(panel.PICKED)
     is_listed = (everyone["stay_id"] == picked).any()
     with side, widgets.side_panel(actions.token(picked)):
@@ -66,10 +69,10 @@ def show(board: Board) -> None:
 
 
 @remembered
-def _table(viewer: Viewer, unit: str | None, line: float, stays: tuple[str, ...]) -> str:
+def _table(viewer: Viewer, unit: str | None, line: float, stays: tuple[str, ...], title: str) -> str:
     board = Board(viewer, unit, line)
     rows = described(board, pd.DataFrame({"stay_id": stays}, dtype="str").merge(board.patients))
-    return tables.html(rows, _columns(board), title="Patients", ids="stay_id", pickable=True)
+    return tables.html(rows, _columns(board), title=title, ids="stay_id", pickable=True)
 
 
 def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
@@ -80,9 +83,7 @@ def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
     }
     passed = rows["team_date"] < board.today
     unknown = [UNKNOWN] if board.everyone["is_charted"].any() else []  # else the column's title says it
-    holds = zip(
-        *(rows[name].tolist() for name in ("barriers", "comfort_care", "is_charted", "lowering")), strict=True
-    )
+    holds = dicts(rows[["barriers", "had_barriers", "comfort_care", "is_charted", "lowering"]])
     tasks = open_tasks(board, rows)
     return rows.assign(
         tasks=tasks,
@@ -95,19 +96,19 @@ def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
         model_text=rows["model_date"].map(days).fillna("over 2 weeks"),
         team_text=rows["team_date"].map(days).fillna("no date"),
         team_note=passed.map({True: "passed", False: ""}).mask(rows["disagree"], "disagrees"),
-        holding=pd.Series([_holding(unknown, *one) for one in holds], rows.index, object),
+        holding=pd.Series([_holding(unknown, one) for one in holds], rows.index, object),
         band_text=rows["band"].astype("str").str.capitalize(),
     )
 
 
-def _holding(
-    unknown: list[str], barriers: list[str], comfort_care: bool, is_charted: bool, lowering: list[str]
-) -> list[str]:
-    if comfort_care:
+def _holding(unknown: list[str], patient: dict) -> list[str]:
+    if patient["comfort_care"]:
         return [COMFORT]
-    if barriers:
+    if barriers := patient["barriers"]:
         return barriers[:TOP] + ([f"+{len(barriers) - TOP}"] if barriers[TOP:] else [])
-    return ["None found in the chart"] if is_charted else [*unknown, *lowering[:TOP]]
+    if not patient["is_charted"]:
+        return [*unknown, *patient["lowering"][:TOP]]
+    return ["None left open" if patient["had_barriers"] else "None found in the chart"]
 
 
 def _on_it(tasks: list[dict]) -> str:
@@ -128,7 +129,7 @@ def _columns(board: Board) -> list[Column]:
         Column("Team", "team_text", "tight", below="team_note", sort_by="team_date"),
         Column(holding, "holding", "chips", below="on_it", tones={UNKNOWN: "watch", COMFORT: "watch"}),
     ]
-    bands = Column("Readmit", "band_text", "chips", tones={"High": "alert", "Medium": "watch"})
+    bands = Column("Readmit", "band_text", "chips", tones={"High": "alert", "Medium": "watch"}, spare=True)
     return [*columns, bands] if board.patients["band"].notna().any() else columns
 
 

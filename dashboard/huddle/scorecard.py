@@ -27,7 +27,7 @@ def show(board: Board) -> None:
     with past:
         _past(board, mornings[is_over])
     with today:
-        _today(mornings[~is_over & (mornings["expected_by"] != "") & ~mornings["comfort_care"]])
+        _today(board, mornings[~is_over & (mornings["expected_by"] != "") & ~mornings["comfort_care"]])
 
 
 def _past(board: Board, mornings: pd.DataFrame) -> None:
@@ -48,19 +48,19 @@ def _past(board: Board, mornings: pd.DataFrame) -> None:
     takeaway.export(board.viewer, "huddle-scorecard", card)
 
 
-def _today(promised: pd.DataFrame) -> None:
+def _today(board: Board, promised: pd.DataFrame) -> None:
     rows = promised.sort_values("p_discharge", ascending=False)
     st.subheader("Today so far")
     st.markdown(
-        f"Of {len(rows):,} expected out this morning, **{rows['left'].sum():,}** had left by the last refresh."
+        f"The model or the team expected {len(rows):,} out. **{rows['left'].sum():,}** had left by the last refresh."
     )
     if rows.empty:
         return
     state = pd.Series("Still here", rows.index).mask(rows["discharged_at"].notna(), "Stay ended")
     columns = [
-        Column("Bed", "bed", "tight", below="unit"),
+        Column("Bed", "bed", "tight", below=None if board.unit else "unit"),
         Column("Patient", "name", "strong", below="record_number"),
-        Column("Expected by", "expected_by"),
+        Column("Expected by", "expected_by", spare=True),
         Column("Now", "state", "chips", tones={"Left": "good"}),
     ]
     tables.table(

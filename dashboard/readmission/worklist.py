@@ -6,6 +6,7 @@ import streamlit as st
 from dashboard import markup, session, tables, takeaway, widgets
 from dashboard.readmission import patient
 from dashboard.tables import Column
+from dashboard.units import chosen_unit
 from hospflow_core.readmission import published, work, worklist
 from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.workspace.viewer import Viewer
@@ -38,13 +39,14 @@ def show() -> None:
     viewer = session.viewer()
     everyone, about = worklist.ranked(viewer), worklist.read(viewer, published.ABOUT).iloc[0]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        matching, capacity = _filtered(viewer, everyone)
+        unit = chosen_unit(viewer, everyone["unit"].unique(), "visible")
+        matching, capacity = _filtered(viewer, unit)
         rows = worklist.described(viewer, matching.head(capacity))
         takeaway.export(viewer, "readmission-list", rows[_EXPORTED])
         takeaway.print_button(
             viewer,
             "readmission/sheet.html",
-            "Readmission list",
+            f"Readmission list, {unit or 'all units'}",
             lambda: {"rows": rows.to_dict("records"), "actions": work.ACTIONS},
             rows["patient_id"],
         )
@@ -61,16 +63,7 @@ def show() -> None:
     )
 
 
-def _filtered(viewer: Viewer, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    unit = st.selectbox(
-        "Unit",
-        sorted(rows["unit"].unique()),
-        None,
-        placeholder="All units",
-        key="readmission-unit",
-        persist_state="session",
-        width=190,
-    )
+def _filtered(viewer: Viewer, unit: str | None) -> tuple[pd.DataFrame, int]:
     who = st.segmented_control(
         "Show",
         list(PLACES),
@@ -90,7 +83,14 @@ def _filtered(viewer: Viewer, rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
         width=130,
         help="How many patients you have time for. The list is cut there.",
     )
-    sought = st.text_input("Find a patient", placeholder="Name or number", key="readmission-find").strip()
+    sought = st.text_input(
+        "Find a patient",
+        placeholder="Name or number",
+        key="readmission-find",
+        live=True,
+        autocomplete="off",
+        persist_state="session",
+    ).strip()
     return worklist.matching(viewer, sought, unit, PLACES[who]), capacity
 
 
@@ -102,7 +102,7 @@ def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:
         Column("Patient", "name", "tight", below="where"),
         Column("Risk", "p_readmit", "chance"),
         Column("LACE", "lace", "number", minor=True),
-        Column("Why", "why"),
+        Column("Why", "why", spare=True),
         Column("Follow-up", "follow_up", "chips", below="to_do", tones=_TONES)
         if has_visits
         else Column("To do", "to_do"),
@@ -110,5 +110,6 @@ def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:
     left, right = st.columns([3, 2])
     with left:
         tables.worklist(rows, columns, title="Readmission list", ids="stay_id", key=PICKED)
-    with right, widgets.side_panel("readmission"):
-        patient.show(viewer, rows[rows["stay_id"] == st.session_state[PICKED]].iloc[0])
+    picked = rows[rows["stay_id"] == st.session_state[PICKED]].iloc[0]
+    with right, widgets.side_panel(f"readmission-{picked.name}"):
+        patient.show(viewer, picked)

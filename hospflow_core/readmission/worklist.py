@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.intake.names import squeezed
 from hospflow_core.readmission import published, work
 from hospflow_core.readmission.highlights import SMALLEST_SHOWN
 from hospflow_core.readmission.reasons import DISPOSITIONS
@@ -53,9 +54,9 @@ def matching(
     """Those who need work, narrowed by unit and place. A search by name or number finds anyone."""
     rows = ranked(viewer)
     if sought:
-        return rows[
-            (rows["name"] + " " + rows["record_number"]).str.contains(sought, case=False, regex=False)
-        ]
+        words = [squeezed(word) for word in sought.replace(",", " ").split()]
+        known = (rows["name"] + rows["record_number"]).map(squeezed, na_action="ignore").fillna("")
+        return rows.loc[[all(word in text for word in words) for text in known]]
     wanted = rows["need_work"] & (unit is None or rows["unit"] == unit)
     return rows[wanted & (in_bed is None or rows["in_bed"] == in_bed)]
 

@@ -45,6 +45,9 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     expect(page.get_by_role("heading", name=who["name"])).to_be_visible()
     button(page, re.compile("^Bed$")).click()
     expect(row).to_have_attribute("aria-current", "true")
+    button(page, re.compile("^Patient$")).click()
+    page.get_by_text("Bed order").click()
+    expect(rows.locator("td:first-child")).to_have_text(sorted(board.patients["bed"]))
     expect(page.get_by_text(barrier["evidence"]).first).to_be_visible()
     button(page, f"Wrong: {barrier['label']}").click()
     expect(page.get_by_text("Marked wrong by demo")).to_be_visible()
@@ -52,6 +55,14 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     pick_or_type(page, "Barrier", HER_WORDS)
     button(page, "Save").click()
     expect(row).to_contain_text(HER_WORDS)
+
+    only = board.patients[(board.patients["barriers"].map(len) == 1) & ~board.patients["comfort_care"]].iloc[
+        0
+    ]
+    rows.filter(has_text=only["record_number"]).click()
+    expect(page.get_by_role("heading", name=only["name"])).to_be_visible()
+    button(page, "Resolved:").click()
+    expect(rows.filter(has_text=only["record_number"])).to_contain_text("None left open")
 
     # 08:20. The sheet.
     button(page, "Print").click()

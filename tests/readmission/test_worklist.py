@@ -39,6 +39,27 @@ def test_a_weak_phrase_is_never_quoted_as_a_reason(viewer, monkeypatch):
     assert [phrase in why for phrase in phrases] == [True, False, False]
 
 
+@pytest.mark.parametrize(
+    ("sought", "found"),
+    [
+        ("dominguez", ["a"]),
+        ("O’Brien, ana", ["b"]),
+        ("obrien", ["b"]),
+        ("ana", ["a", "b"]),
+        ("0073", ["a"]),
+        ("zed", []),
+    ],
+)
+def test_a_patient_is_found_however_the_name_is_typed(viewer, monkeypatch, sought, found):
+    people = {
+        "stay_id": ["a", "b"],
+        "name": ["Ana Domínguez", "Ana O'Brien"],
+        "record_number": ["00731", "9"],
+    }
+    monkeypatch.setattr(worklist, "ranked", lambda _: pd.DataFrame(people))
+    assert worklist.matching(viewer, sought)["stay_id"].tolist() == found
+
+
 def test_actions_are_shared_and_can_be_undone(viewer):
     work.record_action(viewer, "has visit", work.CALL, done=True)
     colleague = dataclasses.replace(viewer, user="sam")

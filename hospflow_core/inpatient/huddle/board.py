@@ -102,6 +102,7 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
         likely=likely,
         model_date=rows["model_date"].clip(lower=tomorrow).mask(likely, board.today),
         barriers=lists_by_stay(standing, "label", rows),
+        had_barriers=among(rows["stay_id"], board.barriers["stay_id"]),
         band=_looked_up(viewer, READMISSION_BANDS, "band", rows),
         expected_nights=_looked_up(viewer, EXPECTED_STAYS, "median_nights", rows).fillna(
             rows["usual_nights"]

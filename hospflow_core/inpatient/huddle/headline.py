@@ -21,7 +21,7 @@ def headline(viewer: Viewer) -> Headline | None:
         "expected to leave in all, adding up everyone's chances": round(patients["p_discharge"].sum()),
         "with one thing left": patients["one_left"].sum(),
         "needing a placement soon": patients["placement_soon"].sum(),
-        "still here, with no reason given yet": still_here(board)["needs_cause"].sum(),
+        "expected out earlier and still here, with no reason given": still_here(board)["needs_cause"].sum(),
     }
     return Headline(
         f"{patients['likely'].sum():,}",
