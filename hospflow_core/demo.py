@@ -62,6 +62,9 @@ def finishing(workspace: Workspace) -> Iterator[None]:
     if (workspace.root / "finished").exists():
         yield
         return
+    log.info(
+        "The evidence and the notes network follow in a few minutes. Readmission risks will change then."
+    )
     command = [sys.executable, "-P", "-m", __name__, str(workspace.root)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as training:
         try:

@@ -15,11 +15,11 @@ def headline(viewer: Viewer) -> Headline | None:
         return None
     calls = call_list(viewer, viewer.workspace.settings(SchedulingSettings).calls_a_day)
     storms = [
-        f"{storm.storm} is forecast for {day(storm.day)}, with {counted(storm.booked, 'visit')} booked."
+        f"{storm.storm} is forecast for {day(storm.day)}, with {counted(storm.booked, 'visit')} booked"
         for storm in storm_days(viewer)[:1].itertuples()
     ]
     return Headline(
         f"{calls.visits['p_miss'].sum():,.0f}",
-        f"of {counted(len(calls.visits), 'visit')} through {day(call_days(viewer)[-1])} are likely to be missed",
-        (f"{calls.done} of {counted(calls.size, 'call')} made today.", *storms),
+        f"of {counted(len(calls.visits), 'visit')} through {day(call_days(viewer)[-1])} may be missed",
+        (f"{calls.done} of {counted(calls.size, 'call')} made today", *storms),
     )
