@@ -34,7 +34,7 @@ def show(
             "top": 10 + 20 * (len(keys) > 1) + 22 * (len(keys) > 2),
             "bottom": 0,
             "left": 0,
-            "right": 12,
+            "right": 30,  # half of a date that labels the last point
         },
         "tooltip": {"trigger": "axis", "confine": True}
         | ({"valueFormatter": "percent"} if in_percent else {}),
@@ -99,7 +99,7 @@ def band(name: str, x: Sequence[str], low: pd.Series, high: pd.Series) -> list[O
     edge: Option = {"stack": name, "lineStyle": {"width": 0}}
     said = [f"{bottom:,.0f} to {top:,.0f}" for bottom, top in zip(low, high, strict=True)]
     width = {"data": _points(x, high - low, said), "encode": {"x": 0, "y": 1, "tooltip": 2}}
-    shaded = {"color": f"{MAIN}33", "areaStyle": {"opacity": 1}, "legendIcon": "rect"}
+    shaded = {"color": f"{MAIN}40", "areaStyle": {"opacity": 1}, "legendIcon": "rect"}
     dimensions = {"dimensions": [None, None, {"type": "ordinal"}]}
     return [
         line("", x, low, tooltip={"show": False}, **edge),

@@ -9,7 +9,7 @@ from dashboard import takeaway
 from hospflow_core.inpatient.census import headline, looking_back
 from hospflow_core.inpatient.census.outlook import Outlook, named, read
 from hospflow_core.inpatient.census.results import RULES, TRACK_RECORD
-from hospflow_core.workspace import results
+from hospflow_core.workspace import results, wording
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.spreadsheets import xlsx_bytes
 from hospflow_core.workspace.viewer import Viewer
@@ -54,14 +54,16 @@ def titled(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.round(numbers).filter(list(TITLES)).rename(columns=TITLES)
 
 
-def forecast_rows(outlook: Outlook, unit: str | None = None) -> pd.DataFrame:
-    rows = outlook.coming.drop(columns="days_ahead")
-    return titled(rows[rows["unit"] == unit] if unit else rows)
+def forecast_rows(outlook: Outlook, unit: str) -> pd.DataFrame:
+    """The numbers behind a unit's fan chart."""
+    rows = outlook.coming[outlook.coming["unit"] == unit].drop(columns=["unit", "date", "days_ahead"])
+    rows["overflow"] = rows["overflow"].map(wording.chance, na_action="ignore")
+    return titled(rows.dropna(axis="columns", how="all"))
 
 
 def sheets(viewer: Viewer, outlook: Outlook) -> dict[str, pd.DataFrame]:
     return {
-        "Forecast": forecast_rows(outlook),
+        "Forecast": titled(outlook.coming.drop(columns="days_ahead")),
         "Units today": titled(outlook.unit_table().drop(columns="days_ahead")),
         "Long stays": titled(looking_back.long_stays(outlook)),
         "Track record": titled(read(viewer, TRACK_RECORD)),

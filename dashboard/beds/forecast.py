@@ -38,7 +38,7 @@ def show(outlook: Outlook, unit: str) -> None:
     has_beds = outlook.coming["staffed"].notna().any()
     chart, heat = st.columns([1, 1.1], gap="medium") if has_beds else (st.container(), st.container())
     with chart:
-        rows = brief.forecast_rows(outlook, unit).drop(columns=["Unit", "Census at 00:00 on"])
+        rows = brief.forecast_rows(outlook, unit)
         fan.show(fan.series(outlook, unit, PAST_NIGHTS), rows, title="Patients by night", height=400)
     with heat:
         if has_beds:

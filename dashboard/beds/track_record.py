@@ -76,7 +76,7 @@ def _held(rows: pd.DataFrame) -> None:
     held = charts.bars("Inside the range", ahead, rows["held"].round(2))
     charts.show(
         [held, charts.line("Aim", ahead, [0.8] * len(ahead), 1, tooltip={"show": False})],
-        brief.titled(rows[["days_ahead", "forecasts", "held"]]),
+        brief.titled(rows[["days_ahead", "forecasts"]].assign(held=rows["held"].map("{:.0%}".format))),
         title="How often the range held",
         x=charts.categories(ahead, "Nights ahead"),
         y=charts.scale(percent=True, max=1),

@@ -21,7 +21,7 @@ COLUMNS = [
     Column("Tonight (range)", "tonight", "number", sort_by="p50", spec=""),
     Column("Free tonight", "free", "number"),
     Column(TITLES["overflow"], "overflow", "chance"),
-    Column("", "flag", "chips", tones={SHORT: "alert"}),
+    Column("Warning", "flag", "chips", tones={SHORT: "alert"}),
 ]
 CORRECTIONS = [
     Column("Unit", "unit", "strong"),

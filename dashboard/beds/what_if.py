@@ -34,7 +34,7 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
             st.markdown(f"**With these changes:** {words.plain(headline.sentence(changed, unit))}")
         as_it_stands = fan.line(outlook.coming[outlook.coming["unit"] == unit], "p50", "As it stands", 2)
         drawn = [*fan.series(changed, unit, 3, "With changes"), as_it_stands]
-        rows = brief.forecast_rows(changed, unit).drop(columns=["Unit", "Census at 00:00 on"])
+        rows = brief.forecast_rows(changed, unit)
         rows["Likely, as it stands"] = brief.forecast_rows(outlook, unit)["Likely"]
         fan.show(drawn, rows, title="Patients by night, with changes", height=255)
         _compare({"As it stands": outlook, "With changes": changed}, unit, outlook.pinch(unit)["night"])
@@ -48,6 +48,7 @@ def _compare(cases: dict[str, Outlook], unit: str, night: pd.Timestamp) -> None:
         Column("Staffed then", "staffed", "number"),
         Column("Chance of running short then", "overflow", "chance"),
         Column("Nights likely short", "nights_short", "number"),
+        Column("Free on the tightest night", "fewest_free", "number", spec="z,.1f"),
         Column("Peak patients", "peak", "number", spec=",.1f"),
     ]
     rows = pd.DataFrame([one.on(unit, night) | {"case": case} for case, one in cases.items()])
@@ -99,13 +100,15 @@ def _moves(what_if: WhatIf, scenario: Scenario, moves: list[Move]) -> None:
         st.caption(f"No planned admission is listed here for the next {HORIZON} days.{elsewhere}")
         return
     suggested = what_if.suggest(scenario)
-    for title, some in (("Moved", moves), ("Suggested, to lower the peak", suggested)):
+    for title, some in (("Moved", moves), ("Suggested, to ease the tightest night", suggested)):
         if some:
             st.markdown(
                 f"**{title}**\n" + "".join(f"\n- {words.plain(_said(move, tonight))}" for move in some)
             )
     if not suggested:
-        st.caption(f"No {'further ' if moves else ''}move of planned admissions would lower the peak.")
+        st.caption(
+            f"No {'further ' if moves else ''}move of planned admissions would ease the tightest night."
+        )
     with st.container(horizontal=True, gap="xsmall"):
         if suggested:
             st.button("Try these", type="primary", on_click=moves.extend, args=[suggested])

@@ -8,6 +8,7 @@ from dashboard.data.memory import once
 from dashboard.data.picking import pick
 from dashboard.words import plain
 from hospflow_core.intake import names, proposals, uploads
+from hospflow_core.intake.matching import table_named
 from hospflow_core.intake.profiles import Field, Mapping, Profile
 from hospflow_core.intake.proposals import Sheet
 from hospflow_core.tables import CODE_SYSTEMS, EXTRA_PREFIX, TABLES, Column, Type
@@ -42,6 +43,18 @@ def confirm(viewer: Viewer, sheet: Sheet, profile: Profile, key: str) -> list[Ma
             f"The profile also fills {plain(', '.join(other.table for other in rest))} from this file."
         )
     return [mapping, *rest]
+
+
+def known_tables(sheet: Sheet) -> list[str]:
+    """What a file fills with nothing guessed: by the profile, or by having a table's own name and columns."""
+    if sheet.fitting:
+        return [mapping.table for mapping in sheet.fitting]
+    name = table_named(sheet.name)
+    if not name:
+        return []
+    columns = TABLES[name].columns
+    is_own = {c.name for c in columns if c.required} <= set(sheet.samples) <= {c.name for c in columns}
+    return [name] if is_own else []
 
 
 def unmatched(mapping: Mapping) -> list[str]:

@@ -16,10 +16,7 @@ from dashboard.words import plain
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import saving, uploads
 from hospflow_core.intake.conventions import QuestionError
-from hospflow_core.intake.matching import table_named
 from hospflow_core.intake.profiles import DATE_ORDERS, STARTERS, Profile, load_profile, profile_files
-from hospflow_core.intake.proposals import Sheet
-from hospflow_core.tables import TABLES
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
@@ -91,7 +88,7 @@ def _steps(viewer: Viewer, folder: Path, name: str, base: Profile) -> None:
         if sheet.refusal:
             st.error(plain(f"{sheet.name}: {sheet.refusal}"))
         elif sheet.samples:
-            known = _known_tables(sheet)
+            known = matches.known_tables(sheet)
             is_open = len(sheets) == 1 or not known
             fills = "" if is_open else f" → {', '.join(known)}"
             with st.expander(plain(sheet.name + fills), expanded=is_open, icon=":material/table:"):
@@ -100,18 +97,6 @@ def _steps(viewer: Viewer, folder: Path, name: str, base: Profile) -> None:
     profile, paths = saving.amended(base, confirmed)
     if paths and not any(matches.unmatched(mapping) for _, chosen in confirmed for mapping in chosen):
         _preview_and_import(viewer, paths, _settled(viewer, profile), name)
-
-
-def _known_tables(sheet: Sheet) -> list[str]:
-    """What a file fills with nothing guessed: by the profile, or by having a table's own name and columns."""
-    if sheet.fitting:
-        return [mapping.table for mapping in sheet.fitting]
-    name = table_named(sheet.name)
-    if not name:
-        return []
-    columns = TABLES[name].columns
-    is_own = {c.name for c in columns if c.required} <= set(sheet.samples) <= {c.name for c in columns}
-    return [name] if is_own else []
 
 
 def _settled(viewer: Viewer, profile: Profile) -> Profile:

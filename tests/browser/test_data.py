@@ -3,9 +3,12 @@
 import tomllib
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
+from dashboard.data.matches import known_tables
 from hospflow_core.intake import import_files
+from hospflow_core.intake.proposals import Sheet
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.roles import Role
 from tests.browser.signing_in import add_account, sign_in
@@ -51,6 +54,19 @@ def choose(page, label, option):
     box.click()
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
+
+
+@pytest.mark.parametrize(
+    ("name", "headers", "known"),
+    [
+        ("beds.csv", ["unit", "staffed_beds"], ["beds"]),
+        ("beds.csv", ["unit", "staffed_beds", "since"], []),
+        ("beds.csv", ["unit"], []),
+        ("extract.csv", ["unit", "staffed_beds"], []),
+    ],
+)
+def test_a_file_starts_folded_only_if_nothing_in_it_is_guessed(name, headers, known, tmp_path):
+    assert known_tables(Sheet(name, tmp_path, {header: [] for header in headers})) == known
 
 
 def test_a_renamed_day_first_windows_export_goes_from_upload_to_a_filled_page(

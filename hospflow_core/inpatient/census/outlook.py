@@ -78,10 +78,11 @@ class Outlook:
         return rows.sort_values(["overflow", "margin"], ascending=False).iloc[0]
 
     def on(self, unit: str, night: pd.Timestamp) -> dict[str, object]:
-        """A unit's forecast for one night, with the `peak` of all its nights and how many are likely short."""
+        """A unit's forecast for one night, with the worst of all its nights and how many are likely short."""
         rows = self.coming[self.coming["unit"] == unit].set_index("night")
         short = (rows["p50"] > rows["staffed"]).where(rows["staffed"].notna()).sum(min_count=1)
-        return rows.loc[night].to_dict() | {"peak": rows["mean"].max(), "nights_short": short}
+        worst = {"peak": rows["mean"].max(), "fewest_free": (rows["staffed"] - rows["mean"]).min()}
+        return rows.loc[night].to_dict() | worst | {"nights_short": short}
 
     def unit_table(self) -> pd.DataFrame:
         """Today by unit. `other` is moves between units and deaths, so that each row adds up to tonight."""

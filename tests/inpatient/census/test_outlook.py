@@ -59,6 +59,7 @@ def test_without_a_shortage_it_names_the_closest_call():
 def test_a_night_is_compared_by_its_own_figures_and_not_the_busiest_nights():
     found = outlook_of(30, Surgery=[20, 31, 50]).on("Surgery", TONIGHT + DAY)
     assert (found["mean"], found["staffed"], found["peak"], found["nights_short"]) == (31, 30, 50, 2)
+    assert found["fewest_free"] == -20
     assert found["overflow"] == pytest.approx(stats.norm.sf(30.5, 31, 3.5), abs=0.01)
 
 
