@@ -53,7 +53,7 @@ def is_lit(viewer: Viewer, task: str, table: str) -> bool:
             f"The **{table}** file is in, but nothing has been predicted from it. Refresh on the Data page."
         )
     else:
-        columns = ", ".join(f"`{column.name}`" for column in TABLES[table].columns if column.required)
+        columns = ", ".join(f"`{name}`" for name in TABLES[table].enough)
         advice = f"Import a file of **{table}** to light this up. `{table}.csv` needs only {columns}."
     st.info(advice, icon=":material/upload_file:")
     return False

@@ -67,6 +67,12 @@ class Table:
     snapshot: bool = False  # each import replaces the open rows
     takes_extras: bool = False  # `extra_…` columns, stored as text, are local inputs
     dates_export: str | None = None  # the time column whose latest value is the moment of the export
+    outcome: str | None = None  # a row may lack it, but nothing is learned without it
+
+    @property
+    def enough(self) -> list[str]:
+        """The fewest columns that light up its page."""
+        return [column.name for column in self.columns if column.required or column.name == self.outcome]
 
     def __getitem__(self, name: str) -> Column:
         return {column.name: column for column in self.columns}[name]
@@ -142,6 +148,7 @@ _DECLARED = (
         known="{admitted_at}",
         takes_extras=True,
         dates_export="admitted_at",
+        outcome="discharged_at",
     ),
     Table(
         "moves",
@@ -231,6 +238,7 @@ _DECLARED = (
             _number("birth_weight_g", 0, 10_000),
         ),
         key=("abstract_id",),
+        outcome="nights",
     ),
     Table(
         "appointments",

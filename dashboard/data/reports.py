@@ -62,7 +62,7 @@ def show(viewer: Viewer) -> None:
 def unlocks(viewer: Viewer) -> None:
     held = viewer.workspace.manifest()["facts"]
     rows = [
-        (name, gain, ", ".join(column.name for column in TABLES[name].columns if column.required))
+        (name, gain, ", ".join(TABLES[name].enough))
         for name, gain in review.UNLOCKS.items()
         if not held.get(name)
     ]

@@ -113,14 +113,18 @@ def preview(viewer: Viewer, paths: list[Path], profile: Profile) -> list[tuple[F
         shown = []
         for sifted, report in zip(batch.sifted, batch.file_reports(), strict=True):
             cells = [
-                f"left(strftime({name}, '%d %b %Y %H:%M'), if({name}_has_clock, 17, 11)) AS {name}"
-                if f"{name}_has_clock" in sifted.staged.columns
-                else f"left({name}::VARCHAR, 80) AS {name}"
+                f"{_as_text(name, f'{name}_has_clock' in sifted.staged.columns)} AS {name}"
                 for name in sifted.staged.reading.fields
             ]
             first = f"SELECT {', '.join(cells)} FROM (FROM {sifted.kept} ORDER BY _row LIMIT {PREVIEW_ROWS})"
             shown.append((report, batch.desk.database.execute(f"{first} ORDER BY _row").df()))
         return shown
+
+
+def _as_text(name: str, is_time: bool) -> str:
+    if is_time:
+        return f"left(strftime({name}, '%d %b %Y %H:%M'), if({name}_has_clock, 17, 11))"
+    return f"if(typeof({name}) = 'DOUBLE', regexp_replace({name}::TEXT, '[.]0$', ''), left({name}::TEXT, 80))"
 
 
 def take(viewer: Viewer, paths: list[Path], profile: Profile, name: str) -> Report:

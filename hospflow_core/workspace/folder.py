@@ -44,7 +44,9 @@ class Workspace:
     def open(cls, root: Path | str) -> Workspace:
         workspace = cls(Path(root).resolve())
         if not workspace._manifest_file.exists():
-            raise HospFlowError(f"There is no workspace at {root}. `hospflow import` creates one.")
+            raise HospFlowError(
+                f"There is no workspace at {root}. `hospflow import` or `hospflow user add` creates one."
+            )
         workspace.manifest()  # refuses a newer format
         return workspace
 

@@ -136,8 +136,8 @@ def test_a_storm_list_has_those_who_must_travel_even_if_they_had_confirmed(pat):
     assert rows["appointment_id"].tolist() == ["bob-tue"]
     assert rows["outcome"].isna().all()
     assert headline(pat).details == (
-        "1 of 3 calls made today.",
-        "Snow is forecast for Tue 10 Mar, with 2 visits booked.",
+        "1 of 3 calls made today",
+        "Snow is forecast for Tue 10 Mar, with 2 visits booked",
     )
 
 
