@@ -48,7 +48,8 @@ def mount(html: str, key: str, on_action: OnAction | None = None) -> None:
     widget = f"markup-{key}".replace("__", "-")
 
     def on_click() -> None:
-        match st.session_state[widget].clicked:
+        state = st.session_state.get(widget)  # none, when a late click finds its view gone
+        match state and state.clicked:
             case {"action": str(action), **rest} if on_action:
                 with refusals():
                     on_action(action, str(rest.get("key", "")))

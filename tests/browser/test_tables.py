@@ -1,6 +1,9 @@
 """The shared table's script, on its own."""
 
+from types import SimpleNamespace
+
 import pandas as pd
+import streamlit as st
 
 from dashboard import markup, tables
 
@@ -39,3 +42,14 @@ def test_a_long_list_loses_no_row_and_is_sorted_and_picked_as_a_whole(visit):
     assert listed.locator("td:first-child").all_inner_texts() == list(rows["stay"][::-1])
     page.get_by_role("button", name="Nights").click()
     assert listed.locator("td:first-child").all_inner_texts() == list(rows["stay"])
+
+
+def test_a_click_that_arrives_after_its_view_has_gone_does_nothing(monkeypatch):
+    mounted, acted, state = {}, [], {}
+    monkeypatch.setattr(st, "session_state", state)
+    monkeypatch.setattr(st.components.v2, "component", lambda *_, **__: mounted.update)
+    markup.mount("", "calls", lambda *action: acted.append(action))
+    mounted["on_clicked_change"]()
+    state[mounted["key"]] = SimpleNamespace(clicked={"action": "Claim", "key": "ann"})
+    mounted["on_clicked_change"]()
+    assert acted == [("Claim", "ann")]
