@@ -71,7 +71,6 @@ def main() -> None:
         measure(f"Rank {len(rank_slots(viewer, request).slots)} slots", lambda: rank_slots(viewer, request))
         measure(f"Search {options.patients:,} patients by name", lambda: search(viewer, who["name"]))
         measure("Search them by record number", lambda: search(viewer, who["record_number"]))
-        measure("Take the call list", lambda: call_list(viewer, 25))
 
 
 if __name__ == "__main__":
