@@ -26,7 +26,9 @@ def series(outlook: Outlook, unit: str, past_nights: int, name: str = "Forecast"
     ]
     beds = pd.concat([past, coming])
     return (
-        [*drawn, line(beds, "staffed", "Staffed beds", 1, step="middle")] if beds["staffed"].any() else drawn
+        [*drawn, line(beds, "staffed", "Staffed beds", 1, step="middle")]
+        if beds["staffed"].notna().any()
+        else drawn
     )
 
 
