@@ -99,7 +99,7 @@ def band(name: str, x: Sequence[str], low: pd.Series, high: pd.Series) -> list[O
     edge: Option = {"stack": name, "lineStyle": {"width": 0}}
     said = [f"{bottom:,.0f} to {top:,.0f}" for bottom, top in zip(low, high, strict=True)]
     width = {"data": _points(x, high - low, said), "encode": {"x": 0, "y": 1, "tooltip": 2}}
-    shaded = {"color": f"{MAIN}40", "areaStyle": {"opacity": 1}, "legendIcon": "rect"}
+    shaded = {"color": f"{MAIN}40", "areaStyle": {"opacity": 1}}
     dimensions = {"dimensions": [None, None, {"type": "ordinal"}]}
     return [
         line("", x, low, tooltip={"show": False}, **edge),

@@ -131,6 +131,16 @@ _WRITERS: dict[str, Callable[[Any, Column, str], str]] = {
 }
 
 
+def filled(rows: pd.DataFrame, columns: Sequence[Column]) -> list[Column]:
+    """Without the empty columns. A list with buttons keeps those that working it will fill."""
+    kept = ("chips", "buttons") if any(column.kind == "buttons" for column in columns) else ()
+    return [
+        column
+        for column in columns
+        if column.kind in kept or (rows[column.field].dropna().astype("str") != "").any()
+    ]
+
+
 def plain_columns(rows: pd.DataFrame) -> list[Column]:
     """Columns for a table whose own column names are fit to show."""
     return [_plain_column(str(name), values) for name, values in rows.items()]

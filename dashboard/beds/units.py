@@ -41,8 +41,7 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
         tonight=[f"{row.p50} ({row.p10} to {row.p90})" for row in rows.itertuples()],
         flag=(rows["free"] < 0).map({True: SHORT}),
     )
-    filled = [column for column in COLUMNS if rows[column.field].notna().any()]
-    tables.table(rows, filled, title="Units today", height=370)
+    tables.table(rows, tables.filled(rows, COLUMNS), title="Units today", height=370)
     with st.container(horizontal=True, vertical_alignment="center"):
         late = ", less those who by this hour would have left" if rows["late_in_day"].any() else ""
         st.caption(

@@ -52,8 +52,7 @@ def _compare(cases: dict[str, Outlook], unit: str, night: pd.Timestamp) -> None:
         Column("Peak patients", "peak", "number", spec=",.1f"),
     ]
     rows = pd.DataFrame([one.on(unit, night) | {"case": case} for case, one in cases.items()])
-    filled = [column for column in columns if rows[column.field].notna().any()]
-    tables.table(rows, filled, title="As it stands and with changes")
+    tables.table(rows, tables.filled(rows, columns), title="As it stands and with changes")
 
 
 def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:

@@ -35,5 +35,5 @@ def show(slots: pd.DataFrame, due_by: date | None, storms: dict[pd.Timestamp, st
     if picked and len(rows := parts.worded(slots[day == pd.Timestamp(picked)])):
         columns = [Column("When", "when", "strong", sort_by="starts_at"), Column("With", "where")]
         tables.table(
-            rows, parts.filled(rows, columns + parts.risk_columns()), title="That day's slots", height=240
+            rows, tables.filled(rows, columns + parts.risk_columns()), title="That day's slots", height=240
         )

@@ -96,7 +96,7 @@ def show(viewer: Viewer, calls: CallList, title: str, risks: list[Column], heigh
     ]
     tables.worklist(
         rows,
-        parts.filled(rows, columns),
+        tables.filled(rows, columns),
         title=title,
         ids="subject",
         key=f"scheduler-{title}",

@@ -83,7 +83,7 @@ def _candidates(viewer: Viewer, gap: pd.Series) -> None:
     ]
     tables.worklist(
         rows,
-        parts.filled(rows, columns),
+        tables.filled(rows, columns),
         title="Wait-list candidates",
         ids="patient_id",
         key="scheduler-candidates",

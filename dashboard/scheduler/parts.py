@@ -67,14 +67,5 @@ def joined(*columns: Iterable[object]) -> list[str]:
     ]
 
 
-def filled(rows: pd.DataFrame, columns: list[Column]) -> list[Column]:
-    """Without the columns that this export leaves empty."""
-    return [
-        column
-        for column in columns
-        if column.kind in ("chips", "buttons") or (rows[column.field].dropna().astype("str") != "").any()
-    ]
-
-
 def risk_columns() -> list[Column]:
     return [Column("No-show", "p_no_show", "chance"), Column("Late cancel", "p_late_cancel", "chance")]

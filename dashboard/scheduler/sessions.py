@@ -68,7 +68,7 @@ def _attendance(one: pd.Series) -> None:
     drawn, fits = [], counts <= one["places"]
     for name, chosen, colour in (("All have a place", fits, charts.MAIN), ("Over full", ~fits, charts.WARM)):
         if chosen.any():
-            style = {"color": colour, "stack": "one", "tooltip": {"valueFormatter": "percent"}}
+            style = {"color": colour, "stack": "one"}
             drawn.append(charts.bars(name, counts[chosen].astype(str), chances[counts[chosen]], **style))
     charts.show(
         drawn,

@@ -14,7 +14,7 @@ from hospflow_core.intake.parsing import Parser, Zones
 from hospflow_core.intake.profiles import Profile
 from hospflow_core.intake.reading import FAILED, PLANNED, Reading
 from hospflow_core.intake.source import Desk
-from hospflow_core.intake.store import key_of, part_rows
+from hospflow_core.intake.store import group_rows, key_of
 from hospflow_core.tables import Column, Type
 from hospflow_core.workspace.facts import literal
 
@@ -102,7 +102,7 @@ def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
             SELECT {", ".join(kept + carried)}, _check, hash({", ".join(key_of(reading.table, stored))}) AS _key,
                    CASE WHEN _check >= {first_set_aside} THEN to_json({{{cells}}})::VARCHAR END AS _cells
             FROM checked
-        ) TO {literal(file)} (ROW_GROUP_SIZE {part_rows(reading.table) // 8}, WRITE_BLOOM_FILTER false);
+        ) TO {literal(file)} (ROW_GROUP_SIZE {group_rows(reading.table)}, WRITE_BLOOM_FILTER false);
         SET preserve_insertion_order = false""")
     orders = parser.conventions.date_orders.values() if parser.conventions else ()
     return Staged(reading, file, list(stored), checks, set(orders))

@@ -18,6 +18,7 @@ from hospflow_core.workspace.manifest import Part
 PART_ROWS = {"notes": 24_576}
 USUAL_PART_ROWS = 491_520
 IN_ORDER = 0.98  # the correlation of place and time
+GROUPS_TO_A_PART = 8
 
 
 def key_of(table: Table, present: Collection[str], alias: str = "") -> list[str]:
@@ -33,6 +34,10 @@ def key_of(table: Table, present: Collection[str], alias: str = "") -> list[str]
 
 def part_rows(table: Table) -> int:
     return PART_ROWS.get(table.name, USUAL_PART_ROWS)
+
+
+def group_rows(table: Table) -> int:
+    return part_rows(table) // GROUPS_TO_A_PART
 
 
 def main_time(table: Table) -> str | None:
@@ -138,12 +143,10 @@ class Store:
 
     def _write(self, rows: str, columns: list[str], count: int) -> list[Part]:
         target = self.folder / f"{self.table.name}-{secrets.token_hex(4)}"
-        selected, options = ", ".join(columns), f"ROW_GROUP_SIZE {self._most // 8}, ROW_GROUPS_PER_FILE 8"
+        selected, split = ", ".join(columns), f"ROW_GROUPS_PER_FILE {GROUPS_TO_A_PART}"
         if count > self._most and (span := self._span(rows, -(-count // self._most))):
-            selected, options = (
-                f"{selected}, {span} AS _span",
-                f"PARTITION_BY _span, ROW_GROUP_SIZE {self._most // 8}",
-            )
+            selected, split = f"{selected}, {span} AS _span", "PARTITION_BY _span"
+        options = f"ROW_GROUP_SIZE {group_rows(self.table)}, {split}"
         written = self.desk.rows(
             f"COPY (SELECT {selected} FROM {rows}) TO {literal(target)} (FORMAT parquet, RETURN_STATS, {options})"
         )

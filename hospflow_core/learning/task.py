@@ -56,9 +56,9 @@ class Task(ABC):
     table: ClassVar[str]  # the one table it cannot do without
     reads: ClassVar[tuple[str, ...]]  # every table that its model learns from
 
+    @abstractmethod
     def train(self, run: Run) -> Model:
         """Learn from what `run.facts` knows. Raises `NoHistoryError` if there is nothing to learn from."""
-        raise NotImplementedError
 
     @abstractmethod
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:

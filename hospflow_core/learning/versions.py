@@ -41,11 +41,12 @@ def history(workspace: Workspace) -> pd.DataFrame:
     lines = []
     for task, versions in manifest["models"].items():
         published = {one["model"] for one in manifest["publications"].get(task, [])[-1:]}
+        chosen = serving(manifest, task, datetime.max)
         for version in reversed(versions):
             state = "rolled back" if version["rolled_back"] else "kept"
             if version["folder"] in published:
                 state = "in use"
-            elif version is serving(manifest, task, datetime.max):
+            elif version is chosen:
                 state = "from the next refresh"
             trained, data_to = (
                 when[:16].replace("T", " ") for when in (version["trained_at"], version["as_of"])
