@@ -160,7 +160,9 @@ class Models:
             raise NoHistoryError(f"Cannot train {task.name} as of {moment}. {error}") from error
         model.held_back = suspects
         if self.change:
-            versions.store(self.change, task.name, model, self.facts.moment, self._columns(task))
+            versions.store(
+                self.change, task.name, model, self.facts.moment, self._columns(task), list(task.reads)
+            )
         return model
 
     def _suspects(self, table: str) -> dict[str, str]:

@@ -14,6 +14,7 @@ MISSING_KINDS = ("declined", "unable_to_collect", "unavailable")
 STATUSES = ("booked", "attended", "no_show", "cancelled", "clinic_cancelled")
 DISPOSITIONS = ("home", "home_care", "facility", "transfer", "against_advice", "hospice", "died")
 ADMISSION_TYPES = ("emergency", "urgent", "elective", "newborn")
+PATIENT_CLASSES = ("inpatient", "observation")
 EVENT_KINDS = ("lab", "vital", "medication", "order", "device", "diet", "assessment", "procedure", "plan")
 SEXES = ("female", "male", "other", "unknown")
 CODE_SYSTEMS = ("icd10", "icd9", "icd10pcs", "icd9pcs")
@@ -127,6 +128,7 @@ _DECLARED = (
             Column("distance_km", Type.NUMBER, bounds=(0, 20_000), keeps_missing_kind=True),
             Column("rural", Type.FLAG, keeps_missing_kind=True),
             Column("deprivation_index", Type.NUMBER, keeps_missing_kind=True),
+            _id("merged_into", required=False),
         ),
         key=("patient_id",),
     ),
@@ -139,6 +141,7 @@ _DECLARED = (
             _later("discharged_at"),
             Column("disposition", choices=DISPOSITIONS, known="{discharged_at}"),
             _ADMISSION_TYPE,
+            Column("patient_class", choices=PATIENT_CLASSES),
             *_texts("unit", "bed", "service", "procedure"),
             _AGE,
             _SEX,

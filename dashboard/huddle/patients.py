@@ -11,7 +11,7 @@ from hospflow_core.inpatient.huddle.board import FILTERS, Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.tasks import open_tasks
 from hospflow_core.workspace import wording
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
 TOP = 2  # barriers shown in a row
@@ -68,7 +68,7 @@ def show(board: Board) -> None:
             _changes(board)
 
 
-@remembered
+@cached
 def _table(viewer: Viewer, unit: str | None, line: float, stays: tuple[str, ...], title: str) -> str:
     board = Board(viewer, unit, line)
     rows = described(board, pd.DataFrame({"stay_id": stays}, dtype="str").merge(board.patients))

@@ -10,7 +10,7 @@ from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk.records import published
 from hospflow_core.scheduling.results import SLOTS
 from hospflow_core.workspace import wording
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer
 
@@ -22,7 +22,7 @@ def options(values: pd.Series) -> list[str]:
     return sorted(values.dropna().unique())
 
 
-@remembered
+@cached
 def _clinics(viewer: Viewer) -> list[str]:
     return options(pd.concat([published(viewer, result)["clinic"] for result in (COMING_VISITS, SLOTS)]))
 

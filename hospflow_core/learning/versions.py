@@ -67,7 +67,7 @@ def in_use(workspace: Workspace, task: str) -> Any:
     raise HospFlowError(f"Nothing is published for {task} yet. Run `hospflow refresh`.")
 
 
-def store(change: Change, task: str, model: Model, as_of: datetime, columns: str) -> None:
+def store(change: Change, task: str, model: Model, as_of: datetime, columns: str, tables: list[str]) -> None:
     folder = change.new_folder(f"models/{task}")
     stored.save(model, folder)
     change.manifest["models"].setdefault(task, []).append(
@@ -79,5 +79,7 @@ def store(change: Change, task: str, model: Model, as_of: datetime, columns: str
             columns=columns,
             provisional=model.provisional,
             rolled_back=False,
+            imports=len(change.manifest["imports"]),
+            tables=tables,
         )
     )

@@ -4,13 +4,13 @@ from hospflow_core.readmission import published
 from hospflow_core.readmission.published import IN_DOUBT, NOT_BOOKED
 from hospflow_core.readmission.worklist import ranked
 from hospflow_core.workspace import results
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import Headline
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
 
-@remembered
+@cached
 def headline(viewer: Viewer) -> Headline | None:
     if not viewer.may(Permission.READMISSION) or not results.current(viewer.workspace, published.TASK):
         return None

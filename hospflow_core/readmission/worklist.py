@@ -10,7 +10,7 @@ from hospflow_core.readmission import published, work
 from hospflow_core.readmission.highlights import SMALLEST_SHOWN
 from hospflow_core.readmission.reasons import DISPOSITIONS
 from hospflow_core.workspace import results, wording
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.viewer import Viewer
 
@@ -30,7 +30,7 @@ def today(viewer: Viewer) -> pd.Timestamp:
     return pd.Timestamp(publication["as_of"] if publication else viewer.workspace.now()).normalize()
 
 
-@remembered
+@cached
 def ranked(viewer: Viewer) -> pd.DataFrame:
     """Everyone whom the viewer may see, with the actions `done`, and whether they `need_work` today.
 

@@ -3,13 +3,13 @@
 from hospflow_core.scheduling.desk.calls import call_days, call_list
 from hospflow_core.scheduling.desk.outlook import storm_days
 from hospflow_core.scheduling.settings import SchedulingSettings
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS, Headline
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted, day
 
 
-@remembered
+@cached
 def headline(viewer: Viewer) -> Headline | None:
     if not viewer.may(COMING_VISITS.needs) or viewer.read(COMING_VISITS) is None:
         return None

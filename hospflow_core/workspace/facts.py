@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from hospflow_core.tables import EXTRA_PREFIX, TABLES, Table, Type
+from hospflow_core.workspace import freshness
 from hospflow_core.workspace.manifest import Manifest, Part
 from hospflow_core.workspace.settings import Site
 
@@ -62,6 +63,11 @@ def stored(root: Path, table: Table, parts: list[Part]) -> str:
     return f"(SELECT {', '.join(columns)} {source})"
 
 
+def age_on(day: str, age: str = "age") -> str:
+    """SQL for the age that a row gives, or else the years from `birth_date` to a day."""
+    return f"coalesce({age}, date_sub('year', birth_date, {day}::DATE))"
+
+
 def visible(column: str) -> str:
     """SQL for the moment a time becomes visible: a bare date counts once its day is over."""
     return f"if({column}_has_clock, {column}, {column} + INTERVAL 1 DAY)"
@@ -80,7 +86,7 @@ class Facts:
         )
         self.moment = moment or self.exported
         self.site = site
-        self._root, self._parts = root, manifest["facts"]
+        self._root, self._manifest, self._parts = root, manifest, manifest["facts"]
         self._added: dict[str, pd.DataFrame] = {}
         self._hidden: frozenset[str] = frozenset()
         self._database = connect(root)
@@ -89,6 +95,10 @@ class Facts:
         other = copy.copy(self)
         other.moment = moment
         return other
+
+    def fresh_until(self, table: str) -> datetime:
+        """The table holds all that happened up to this moment. Past it, silence is no news."""
+        return freshness.as_of(self._manifest, table) or self.exported
 
     def with_rows(self, table: str, rows: pd.DataFrame) -> Facts:
         """These facts as if `rows`, in the table's stored columns, had been imported too."""

@@ -7,10 +7,10 @@ import logging
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace import manifest, memory, pruning, settings
+from hospflow_core.workspace import cache, freshness, manifest, pruning, settings
 from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.settings import S, Site
 
@@ -71,15 +71,15 @@ class Workspace:
         """Shared between readers, so never edit it; `change` has a copy of its own."""
         stat = self._manifest_file.stat()
         parsed = _parsed(self._manifest_file, stat.st_ino, stat.st_mtime_ns, stat.st_size)
-        return memory.note(parsed, self.manifest)
+        return cache.note(parsed, self.manifest)
 
     def settings(self, kind: type[S]) -> S:
-        return memory.note(settings.read(self.root / "settings.toml", kind), self.settings, kind)
+        return cache.note(settings.read(self.root / "settings.toml", kind), self.settings, kind)
 
     def now(self) -> datetime:
-        """The hospital's clock. A remembered answer that reads it lasts to the end of the minute."""
+        """The hospital's clock. A cached answer that reads it lasts to the end of the minute."""
         now = self._clock()
-        memory.note(now.replace(second=0), self._minute)
+        cache.note(now.replace(second=0), self._minute)
         return now
 
     def _minute(self) -> datetime:
@@ -91,6 +91,11 @@ class Workspace:
         if state["demo"] and state["exported"]:
             return datetime.fromisoformat(state["exported"])
         return datetime.now(self.settings(Site).time_zone).replace(tzinfo=None, microsecond=0)
+
+    def late_feeds(self, tables: Iterable[str] = freshness.FEEDS) -> dict[str, datetime]:
+        """Those of these tables whose files have stopped coming, each with the moment that it is as of."""
+        oldest = self.now() - timedelta(hours=self.settings(Site).stale_after_hours)
+        return freshness.late_feeds(self.manifest(), oldest, tables)
 
     def facts(self, moment: datetime | None = None) -> Facts:
         """The tables as known at `moment`; by default, at the moment of the export."""

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from hospflow_core.errors import HospFlowError
 
@@ -20,6 +20,18 @@ class Part(TypedDict):
     file: str
     rows: int
     columns: list[str]
+    hidden: NotRequired[int]  # of its rows, those that were withdrawn or set aside
+    as_of: NotRequired[str]  # the source confirmed every row at this moment, or at the row's own, if later
+
+
+class Feed(TypedDict):
+    """What the files of one table have said so far."""
+
+    fresh_until: str  # the table holds all that happened up to then
+    latest: str | None  # the latest time in any of its files
+    columns: dict[str, str]  # for each column, the moment of the newest file that had it
+    received_at: str
+    delivery: int  # imports that bring one night's files share a number
 
 
 class Import(TypedDict):
@@ -27,6 +39,7 @@ class Import(TypedDict):
     imported_at: str
     facts_before: dict[str, list[Part]] | None  # None once it can no longer be undone
     exported_before: str | None
+    feeds_before: NotRequired[dict[str, Feed]]
 
 
 class Version(TypedDict):
@@ -37,6 +50,8 @@ class Version(TypedDict):
     columns: str  # a digest of the columns that the workspace held for it; when they change, it is retrained
     provisional: bool  # a baseline for want of history, so each refresh tries again
     rolled_back: bool
+    imports: int  # how many imports there had been, and
+    tables: list[str]  # what it read, so that undoing an import retires it
 
 
 class Publication(TypedDict):
@@ -45,6 +60,8 @@ class Publication(TypedDict):
     published_at: str
     model: str  # the folder of the version that made it
     method: str
+    imports: int  # as for a version
+    tables: list[str]
 
 
 class Manifest(TypedDict):
@@ -52,6 +69,7 @@ class Manifest(TypedDict):
     demo: bool
     exported: str | None
     facts: dict[str, list[Part]]
+    feeds: dict[str, Feed]
     imports: list[Import]
     models: dict[str, list[Version]]  # by task
     publications: dict[str, list[Publication]]  # by task; pages show the last
@@ -66,6 +84,7 @@ def empty(demo: bool) -> Manifest:
         demo=demo,
         exported=None,
         facts={},
+        feeds={},
         imports=[],
         models={},
         publications={},

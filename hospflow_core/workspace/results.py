@@ -68,6 +68,8 @@ def publish(
         published_at=change.workspace.now().isoformat(),
         model=model["folder"],
         method=model["method"],
+        imports=len(change.manifest["imports"]),
+        tables=model.get("tables", []),
     )
     for result, rows in tables.items():
         rows.to_parquet(result.file(change.workspace, publication), index=False)

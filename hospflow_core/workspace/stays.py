@@ -4,7 +4,7 @@ from datetime import date, datetime, time
 
 import pandas as pd
 
-from hospflow_core.workspace.facts import Facts
+from hospflow_core.workspace.facts import Facts, age_on
 
 NO_UNIT = "No unit given"
 
@@ -13,7 +13,7 @@ def in_bed(facts: Facts) -> pd.DataFrame:
     """Everyone in a bed at `facts.moment`, with who and where they are."""
     open_stays = facts.query(
         f"""SELECT stay_id, patient_id, admitted_at, admitted_at_has_clock, known_at, admission_type, service,
-                   procedure, coalesce(age, date_sub('year', birth_date, admitted_at::DATE)) AS age,
+                   procedure, {age_on("admitted_at")} AS age,
                    coalesce(stays.sex, who.sex) AS sex, name, record_number, language
             FROM stays JOIN ({identities("stays")}) who USING (patient_id)
             WHERE discharged_at IS NULL ORDER BY stay_id"""

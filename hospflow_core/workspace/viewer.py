@@ -11,7 +11,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.errors import NotAllowedError
-from hospflow_core.workspace import memory, results, work
+from hospflow_core.workspace import cache, results, work
 from hospflow_core.workspace.folder import Workspace
 from hospflow_core.workspace.results import ALL_UNITS, Result
 from hospflow_core.workspace.roles import GRANTS, Permission, Role
@@ -81,7 +81,7 @@ class Viewer:
         with self.work(permission) as connection:
             found = connection.execute(table.select().where(*where).order_by(table.c.id))
             lines = found.all()
-        memory.note(len(lines), self._count, table, *where)  # rows are only ever added
+        cache.note(len(lines), self._count, table, *where)  # rows are only ever added
         columns = zip(table.c, zip(*lines, strict=True) if lines else [()] * len(table.c), strict=True)
         return pd.DataFrame(
             {str(column.name): pd.Series(values, dtype=_dtype(column)) for column, values in columns}

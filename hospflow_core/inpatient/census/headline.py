@@ -5,7 +5,7 @@ import pandas as pd
 from hospflow_core.inpatient.census.outlook import Outlook, named
 from hospflow_core.inpatient.census.results import HORIZON, PUBLISHED
 from hospflow_core.workspace import wording
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Headline
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import chance, counted
@@ -13,7 +13,7 @@ from hospflow_core.workspace.wording import chance, counted
 NAMED = 2  # other units; the heat map has them all
 
 
-@remembered
+@cached
 def headline(viewer: Viewer) -> Headline | None:
     outlook = Outlook.of(viewer)
     if outlook is None:
@@ -28,7 +28,7 @@ def headline(viewer: Viewer) -> Headline | None:
     return Headline(figure, sentence(outlook), tuple(filter(None, (now, last_night(outlook)))))
 
 
-@remembered
+@cached
 def top_lines(viewer: Viewer, unit: str) -> tuple[str, ...]:
     """For the tightest unit, the sentence speaks for the whole hospital."""
     outlook = Outlook.of(viewer)

@@ -16,7 +16,7 @@ from hospflow_core.inpatient.census import results as published
 from hospflow_core.inpatient.census import staffing
 from hospflow_core.inpatient.census.distribution import chance_above, range_of
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Result
 from hospflow_core.workspace.viewer import Viewer
 
@@ -34,7 +34,7 @@ class Outlook:
     recent: pd.DataFrame
 
     @staticmethod
-    @remembered
+    @cached
     def of(viewer: Viewer) -> Outlook | None:
         coming = viewer.read(published.SPREAD)
         if coming is None:

@@ -15,7 +15,7 @@ from hospflow_core.inpatient.huddle.marks import with_marks
 from hospflow_core.inpatient.huddle.settings import HuddleSettings
 from hospflow_core.inpatient.leaving.tasks import EXPECTED_STAYS
 from hospflow_core.workspace import results
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import READMISSION_BANDS, Result
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
@@ -78,7 +78,7 @@ class Board:
         return _patients(self.viewer, self.unit, self.line, self.discreet)
 
 
-@remembered
+@cached
 def _barriers(viewer: Viewer, unit: str | None, discreet: bool) -> pd.DataFrame:
     board = Board(viewer, unit, on_wall=discreet)
     marks = records.read(viewer, records.MARKS, board.listed["stay_id"])
@@ -91,7 +91,7 @@ def _barriers(viewer: Viewer, unit: str | None, discreet: bool) -> pd.DataFrame:
     return rows.sort_values(order, ascending=[True, False, False, True], ignore_index=True)
 
 
-@remembered
+@cached
 def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> pd.DataFrame:
     board = Board(viewer, unit, line, on_wall=discreet)
     rows = board.listed.sort_values(["p_discharge", "stay_id"], ascending=[False, True], ignore_index=True)

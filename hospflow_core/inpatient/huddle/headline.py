@@ -4,14 +4,14 @@ from hospflow_core.inpatient.huddle import published
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.looking_back import still_here
 from hospflow_core.workspace import results
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import Headline
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
 
 
-@remembered
+@cached
 def headline(viewer: Viewer) -> Headline | None:
     if not (viewer.may(Permission.HUDDLE) and results.current(viewer.workspace, published.TASK)):
         return None

@@ -14,7 +14,7 @@ from hospflow_core.scheduling.people import with_contact
 from hospflow_core.scheduling.results import PATIENTS
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace import wording
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS, FOLLOW_UP_NEEDED, miss
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
@@ -50,7 +50,7 @@ def call_days(viewer: Viewer) -> pd.DatetimeIndex:
     return working_days_after(workspace.settings(Site), desk_time(viewer).date(), count)
 
 
-@remembered
+@cached
 def call_list(viewer: Viewer, calls: int, clinics: Clinics = ()) -> CallList:
     """Those just home from hospital whose follow-up is in doubt, and the visits most at risk."""
     visits, wanted = _wanted(viewer, clinics)
@@ -68,7 +68,7 @@ def call_list(viewer: Viewer, calls: int, clinics: Clinics = ()) -> CallList:
     return CallList(rows[shown], visits, left_out, trial)
 
 
-@remembered
+@cached
 def storm_list(viewer: Viewer, day: date, calls: int, clinics: Clinics = ()) -> CallList:
     """Those who must travel that day, by the risk that the weather adds; failing that, by distance."""
     coming = _coming(viewer, clinics)
@@ -78,7 +78,7 @@ def storm_list(viewer: Viewer, day: date, calls: int, clinics: Clinics = ()) -> 
     return CallList(rows[_within(rows, calls) | _touched(rows)], visits, left_out)
 
 
-@remembered
+@cached
 def _wanted(viewer: Viewer, clinics: Clinics) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The visits of the next working days, and every call worth making, whatever has been done so far."""
     coming = _coming(viewer, clinics)

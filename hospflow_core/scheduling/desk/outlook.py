@@ -4,14 +4,14 @@ import pandas as pd
 
 from hospflow_core.scheduling.desk.records import desk_time, published
 from hospflow_core.scheduling.results import DAYS
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS, miss
 from hospflow_core.workspace.viewer import Viewer
 
 Clinics = tuple[str, ...]  # none: every clinic
 
 
-@remembered
+@cached
 def coming_days(viewer: Viewer, clinics: Clinics = ()) -> pd.DataFrame:
     """Each day's weather, visits `booked`, expected `misses`, and how many of those are `from_weather`."""
     visits, days = in_clinics(published(viewer, COMING_VISITS), clinics), published(viewer, DAYS)

@@ -13,7 +13,7 @@ from hospflow_core.scheduling.desk.records import (
     take_turn,
 )
 from hospflow_core.scheduling.results import GAPS, WAITLIST
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer
 
@@ -30,7 +30,7 @@ URGENCIES = [
 ROUTINE = 3
 
 
-@remembered
+@cached
 def gaps(viewer: Viewer) -> pd.DataFrame:
     """Coming gaps by time, with those that today's calls opened. `taken_by` is a patient's id."""
     visits = published(viewer, COMING_VISITS)

@@ -1,7 +1,7 @@
 """Answers kept between clicks, for as long as all that they were worked out from stands.
 
 Whatever can change under a page (the manifest, settings, the clock, people's records) calls `note` as it
-is read. So a remembered function declares nothing, and cannot forget one of them.
+is read. So a cached function declares nothing, and cannot forget one of them.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def note(found: T, source: Callable[..., T], *arguments: object) -> T:
     return found
 
 
-def remembered(work_out: Callable[Concatenate[Viewer, P], T]) -> Callable[Concatenate[Viewer, P], T]:
+def cached(work_out: Callable[Concatenate[Viewer, P], T]) -> Callable[Concatenate[Viewer, P], T]:
     """For a function that only reads. Viewers with the same roles, units and clinics share its answer.
 
     So it is not told the user's name, and each caller gets a shallow copy.

@@ -1,4 +1,4 @@
-"""A remembered answer is never stale, and never reaches a viewer who may not see it."""
+"""A cached answer is never stale, and never reaches a viewer who may not see it."""
 
 from datetime import date, datetime
 
@@ -7,7 +7,7 @@ import pytest
 from hospflow_core.errors import NotAllowedError
 from hospflow_core.inpatient.census.staffing import CORRECTIONS
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.memory import remembered
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.roles import Permission, Role
 from hospflow_core.workspace.settings import Site
 
@@ -18,9 +18,9 @@ def viewer(hospital, viewer_of):
 
 
 def counting(read):
-    """`read`, remembered, and a list that grows each time it really runs."""
+    """`read`, cached, and a list that grows each time it really runs."""
     runs = []
-    return remembered(lambda viewer, *more: runs.append(1) or read(viewer, *more)), runs
+    return cached(lambda viewer, *more: runs.append(1) or read(viewer, *more)), runs
 
 
 def staff(viewer, unit, beds):
@@ -44,8 +44,8 @@ def test_a_colleagues_record_shows_at_once_and_another_units_costs_nothing(viewe
 
 
 def test_an_answer_built_on_another_goes_stale_with_it(viewer):
-    beds = remembered(beds_on)
-    total = remembered(lambda viewer: sum(beds(viewer, "East")))
+    beds = cached(beds_on)
+    total = cached(lambda viewer: sum(beds(viewer, "East")))
     beds(viewer, "East")  # so that `total` never reads the database itself
     assert total(viewer) == 0
     staff(viewer, "East", 12)
@@ -53,7 +53,7 @@ def test_an_answer_built_on_another_goes_stale_with_it(viewer):
 
 
 def test_new_settings_and_a_new_manifest_show_at_once(viewer):
-    seen = remembered(lambda one: (one.workspace.settings(Site).name, one.workspace.manifest()["exported"]))
+    seen = cached(lambda one: (one.workspace.settings(Site).name, one.workspace.manifest()["exported"]))
     assert seen(viewer) == ("", None)
     (viewer.workspace.root / "settings.toml").write_text('[site]\nname = "St Elsewhere"')
     assert seen(viewer) == ("St Elsewhere", None)
@@ -63,7 +63,7 @@ def test_new_settings_and_a_new_manifest_show_at_once(viewer):
 
 
 def test_an_answer_that_read_the_clock_lasts_out_its_minute(viewer, monkeypatch):
-    told, seen = remembered(lambda one: f"{one.workspace.now():%H:%M:%S}"), []
+    told, seen = cached(lambda one: f"{one.workspace.now():%H:%M:%S}"), []
     for minute, second in ((7, 1), (7, 59), (8, 0)):
         now = datetime(2026, 2, 10, 9, minute, second)
         monkeypatch.setattr(Workspace, "_clock", lambda _, now=now: now)
@@ -72,7 +72,7 @@ def test_an_answer_that_read_the_clock_lasts_out_its_minute(viewer, monkeypatch)
 
 
 def test_answers_are_not_shared_across_roles_or_units(viewer, viewer_of):
-    beds, units = remembered(beds_on), remembered(lambda one: sorted(one.units))
+    beds, units = cached(beds_on), remembered(lambda one: sorted(one.units))
     assert (beds(viewer, "East"), units(viewer)) == ([], [])
     assert units(viewer_of(viewer.workspace, units=["East"])) == ["East"]
     with pytest.raises(NotAllowedError):
@@ -81,7 +81,7 @@ def test_answers_are_not_shared_across_roles_or_units(viewer, viewer_of):
 
 def test_one_callers_edit_reaches_no_other(viewer):
     staff(viewer, "East", 12)
-    rows = remembered(lambda one: one.records(Permission.TOTALS, CORRECTIONS))
+    rows = cached(lambda one: one.records(Permission.TOTALS, CORRECTIONS))
     edited = rows(viewer)
     edited.loc[0, "staffed_beds"] = 0
     assert rows(viewer)["staffed_beds"].tolist() == [12]
