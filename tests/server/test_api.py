@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
-from hospflow_core.access import accounts
+from hospflow_core.access import accounts, programs
+from hospflow_core.access.accounts import Account, Kind
+from hospflow_core.inpatient.huddle import records
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 from tests.access.rows import audit_lines
@@ -54,6 +56,24 @@ def test_the_chances_are_the_published_ones_and_each_patient_is_audited(client, 
         patient for user, action, patient in audit_lines(predicted) if (user, action) == ("board", "api")
     }
     assert logged == set(patients["patient_id"])
+
+
+def test_barrier_keys_are_those_open_after_the_teams_corrections(published, client_of, viewer_of):
+    workspace = published("discharge")
+    raised = stored(workspace, "discharge", "findings").query("raised")
+    expected = raised.groupby("stay_id")["barrier"].agg(set).to_dict()
+    wrong = raised.iloc[0]
+    stay, viewer = wrong["stay_id"], viewer_of(workspace)
+    added = min(set(stored(workspace, "discharge", "catalogue")["barrier"]) - expected[stay])
+    records.mark(viewer, stay, wrong["barrier"], records.Mark.WRONG, wrong["known_at"])
+    records.mark(viewer, stay, added, records.Mark.ADDED)
+    records.mark(viewer, stay, "Keys are with a neighbour", records.Mark.ADDED)
+    expected[stay] ^= {wrong["barrier"], added}
+
+    token = programs.issue_token(workspace, Account.new("board", Kind.TOKEN, [Role.CASE_MANAGER]), "it")
+    answer = client_of(workspace).get("/api/v1/discharge", headers={"authorization": f"Bearer {token}"})
+    keys = {row["stay_id"]: set(row["barrier_keys"]) for row in answer.json()["rows"] if row["barrier_keys"]}
+    assert keys == expected
 
 
 def test_a_token_reaches_only_its_roles_tasks_and_its_units(client, bearer, predicted):

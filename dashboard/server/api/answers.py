@@ -72,7 +72,12 @@ def _result(task: str) -> Result:
 def _rows(viewer: Viewer, result: Result) -> pd.DataFrame:
     from hospflow_core.inpatient.huddle.board import Board
 
-    return Board(viewer).patients if result.task == "discharge" else viewer.read(result)
+    if result.task != "discharge":
+        return viewer.read(result)
+    board = Board(viewer)
+    is_catalogued = board.barriers["barrier"].isin(board.catalogue["barrier"])
+    keys = board.barriers[board.barriers["open"] & is_catalogued].groupby("stay_id")["barrier"].agg(list)
+    return board.patients.assign(barrier_keys=[keys.get(stay, []) for stay in board.patients["stay_id"]])
 
 
 def _stamp(workspace: Workspace, task: str) -> dict[str, Any]:

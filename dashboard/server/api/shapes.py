@@ -64,6 +64,7 @@ class Discharge(_Inpatient):
     )
     comfort_care: bool
     barriers: list[str] = Field(description="Those still open, after the team's corrections.")
+    barrier_keys: list[str] = Field(description="The catalogue's keys for them. One in free text has none.")
     is_charted: bool = Field(description="If false, there was no chart data in which to find barriers.")
 
 
