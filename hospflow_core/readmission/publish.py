@@ -15,8 +15,8 @@ from hospflow_core.readmission.readers.network import NoteNetwork
 from hospflow_core.readmission.readers.reader import texts_in
 from hospflow_core.readmission.reasons import say
 from hospflow_core.readmission.settings import ReadmissionSettings
-from hospflow_core.tables import COMFORT_CARE
 from hospflow_core.workspace import results
+from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.stays import identities, whereabouts
@@ -67,13 +67,10 @@ def _patients(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
                    leaving AND (deceased_at IS NOT NULL OR EXISTS (
                        FROM stays later WHERE later.patient_id = own.patient_id
                        AND (later.admitted_at, later.stay_id) > (own.admitted_at, own.stay_id))) AS superseded,
-                   coalesce(disposition = 'hospice', false) OR stay_id IN (
-                       SELECT stay_id FROM events WHERE kind = 'plan' AND lower(name) = $comfort AND ended_at IS NULL
-                   ) AS comfort_care
+                   coalesce(disposition = 'hospice', false) OR stay_id IN {COMFORT_CARE_STAYS} AS comfort_care
             FROM cases JOIN stays own USING (stay_id)
             JOIN ({identities("cases")}) who ON who.patient_id = cases.patient_id ORDER BY case_id""",
         cases=cases,
-        comfort=COMFORT_CARE,
     )
     return patients.join(whereabouts(facts, cases.assign(as_of=facts.moment))[["unit", "bed"]])
 

@@ -19,7 +19,8 @@ from hospflow_core.inpatient.huddle.reasons import reasons
 from hospflow_core.inpatient.leaving.inputs import MEDIAN
 from hospflow_core.learning.metrics import Ranking
 from hospflow_core.learning.task import Run
-from hospflow_core.tables import COMFORT_CARE, EXPECTED_DISCHARGE
+from hospflow_core.tables import EXPECTED_DISCHARGE
+from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
@@ -106,16 +107,14 @@ def _if_cleared(
 def _plans(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     """Row for row, the date that the team last charted, and whether the patient has comfort care."""
     return facts.query(
-        """SELECT arg_max_null(try_cast(value AS TIMESTAMP)::DATE, (occurred_at, events.known_at, value))
+        f"""SELECT arg_max_null(try_cast(value AS TIMESTAMP)::DATE, (occurred_at, events.known_at, value))
                       FILTER (lower(name) = $expected) AS charted_date,
                   max(events.known_at) FILTER (lower(name) = $expected) AS charted_date_at,
-                  coalesce(arg_max(ended_at IS NULL AND coalesce(lower(value), '') NOT IN ('no', 'false', '0'),
-                                   (occurred_at, value)) FILTER (lower(name) = $comfort), false) AS comfort_care
+                  any_value(stay_id IN {COMFORT_CARE_STAYS}) AS comfort_care
            FROM cases LEFT JOIN (FROM events WHERE kind = 'plan') events USING (stay_id)
            GROUP BY case_id ORDER BY case_id""",
         cases=cases[["case_id", "stay_id"]],
         expected=EXPECTED_DISCHARGE,
-        comfort=COMFORT_CARE,
     )
 
 
