@@ -10,9 +10,9 @@ from hospflow_core.intake.batch import Batch
 from hospflow_core.intake.erased import leave_out_erased
 from hospflow_core.intake.report import SET_ASIDE_FILE, Report, TableReport
 from hospflow_core.intake.set_aside import EARLIER, write_set_aside
-from hospflow_core.intake.sifting import Sifted
 from hospflow_core.intake.staging import SET_ASIDE
 from hospflow_core.intake.store import Store
+from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Change
 from hospflow_core.workspace.facts import visible
@@ -47,14 +47,14 @@ class _Application:
             facts_before=dict(self.manifest["facts"]),
             exported_before=self.manifest["exported"],
         )
-        leave_out_erased(self.batch.sifted, self.manifest["erased"])
+        leave_out_erased(self.batch.validated, self.manifest["erased"])
         for name, store in self.stores.items():
-            if files := [sifted for sifted in self.batch.sifted if sifted.table.name == name]:
+            if files := [validated for validated in self.batch.validated if validated.table.name == name]:
                 self._store(store, files)
         exported = self._exported()
         self.manifest["exported"] = self.report.exported = exported.isoformat() if exported else None
         self.report.imported_at, self.report.files = entry["imported_at"], self.batch.file_reports()
-        if write_set_aside(self.desk, self.batch.sifted, folder / SET_ASIDE_FILE):
+        if write_set_aside(self.desk, self.batch.validated, folder / SET_ASIDE_FILE):
             self.report.set_aside_file = str(folder / SET_ASIDE_FILE)
         review.review(self.report, self.before, self.stores, exported)
         self.report.save(folder)
@@ -71,12 +71,12 @@ class _Application:
                            WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
         return self.desk.rows(f"SELECT greatest({', '.join(latest)})")[0][0]
 
-    def _store(self, store: Store, files: list[Sifted]) -> None:
+    def _store(self, store: Store, files: list[Validated]) -> None:
         name = store.table.name
         log.info("Storing %s", name)
         summary = self.report.tables[name] = TableReport()
-        for sifted in files:  # in the order given, so that a later file updates an earlier one
-            added, updated = store.upsert(sifted.kept, sifted.staged.columns, sifted.count_kept())
+        for validated in files:  # in the order given, so that a later file updates an earlier one
+            added, updated = store.upsert(validated.kept, validated.staged.columns, validated.count_kept())
             summary.added += added
             summary.updated += updated
         if name in OF_A_STAY:
@@ -86,14 +86,14 @@ class _Application:
         if name == "stays" and store.parts:
             self._remove_impossible_stays(store, files, summary)
 
-    def _open_and_gone(self, store: Store, files: list[Sifted]) -> str:
+    def _open_and_gone(self, store: Store, files: list[Validated]) -> str:
         gone = [f"NOT EXISTS (FROM {f.kept} new WHERE {store.same_key(f.staged.columns)})" for f in files]
         if store.table.name == "planned_admissions":  # the rest are history, which the forecast learns from
             today = (self._exported() or self.now).date()
             gone += ["old.stay_id IS NULL", "old.cancelled_at IS NULL", f"old.planned_for >= DATE '{today}'"]
         return " AND ".join(gone)
 
-    def _remove_impossible_stays(self, store: Store, files: list[Sifted], summary: TableReport) -> None:
+    def _remove_impossible_stays(self, store: Store, files: list[Validated], summary: TableReport) -> None:
         """These rules look at all of a patient's stays, so they may also remove one that was stored before."""
         stays = rules.impossible_stays(store.rows(), self.desk.settings.longest_open_stay_days)
         self.desk.database.execute(f"CREATE TEMP TABLE impossible AS FROM {stays}")
@@ -107,14 +107,14 @@ class _Application:
         self.desk.database.execute(f"""
             INSERT INTO dropped SELECT {EARLIER}, NULL, '{SET_ASIDE}', _column, _reason,
                 to_json(struct_pack(stay_id, patient_id, admitted_at, discharged_at)) FROM {earlier}""")
-        for sifted in files:
-            rows = f"{sifted.kept} JOIN (SELECT stay_id, _column, _reason FROM impossible) USING (stay_id)"
-            sifted.drop(rows, "_column", "_reason")
+        for validated in files:
+            rows = f"{validated.kept} JOIN (SELECT stay_id, _column, _reason FROM impossible) USING (stay_id)"
+            validated.drop(rows, "_column", "_reason")
         if "stays" in self.before:
             summary.removed = self.desk.count(f"impossible SEMI JOIN {self.before['stays']} USING (stay_id)")
         summary.added -= count - summary.removed
         store.remove("old.stay_id IN (SELECT stay_id FROM impossible)")
 
 
-def _stay_ids(files: list[Sifted]) -> str:
-    return f"({' UNION ALL '.join(f'SELECT stay_id FROM {sifted.kept}' for sifted in files)})"
+def _stay_ids(files: list[Validated]) -> str:
+    return f"({' UNION ALL '.join(f'SELECT stay_id FROM {validated.kept}' for validated in files)})"

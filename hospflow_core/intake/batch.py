@@ -1,4 +1,4 @@
-"""The files of one import: opened, matched to tables and sifted, with nothing stored yet."""
+"""The files of one import: opened, matched to tables and validated, with nothing stored yet."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from hospflow_core.intake.profiles import Profile, ProfileName, load_profile
 from hospflow_core.intake.reading import Reading
 from hospflow_core.intake.report import FileReport, Report
 from hospflow_core.intake.settings import Intake
-from hospflow_core.intake.sifting import Sifted
 from hospflow_core.intake.source import Desk, FileError, NoTableError, Source
 from hospflow_core.intake.staging import stage
+from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.facts import connect, literal
@@ -63,7 +63,7 @@ class Batch:
     workspace: Workspace
     desk: Desk
     profile: Profile
-    sifted: list[Sifted] = field(default_factory=list)
+    validated: list[Validated] = field(default_factory=list)
     report: Report = field(default_factory=Report)
     paths: dict[Path, str] = field(default_factory=dict)  # each with its stamp before it was read
     _opened: dict[Path, list[Source]] = field(default_factory=dict)
@@ -96,7 +96,7 @@ class Batch:
             staged = stage(
                 self.desk, Reading(source, mapping, self.other), profile, zone.key if zone else None
             )
-            self.sifted.append(Sifted(self.desk, staged, number=len(self.sifted) + 1))
+            self.validated.append(Validated(self.desk, staged, number=len(self.validated) + 1))
 
     def profile_for(self, source: Source) -> Profile:
         has_own = any(matching.is_named(source.name, m.file) for m in self.profile.files if m.file != "*")
@@ -105,28 +105,32 @@ class Batch:
         return replace(self.profile, files=load_profile(self.workspace.root, "fhir").files)
 
     def require_a_table(self) -> None:
-        if not self.sifted:
+        if not self.validated:
             reasons = [f"{file}: {reason}" for file, reason in self.report.skipped.items()]
             raise HospFlowError(" ".join(["No file fills a table.", *reasons[:1]]))
 
-    def sift(self) -> None:
+    def validate(self) -> None:
         """Apply the rules that decide what is stored."""
         exported = self.workspace.manifest()["exported"]
         latest = datetime.fromisoformat(exported) if exported else None
-        for sifted in sorted(self.sifted, key=lambda sifted: sifted.table.name != "stays"):
-            latest = sifted.drop_far_future(latest, datetime.now())
-            sifted.drop_repeats()
-            if not sifted.count_kept() and not sifted.source.is_fhir and (first := sifted.first_set_aside()):
-                raise FileError(sifted.name, f"none of its rows can be used: {first}.")
+        for validated in sorted(self.validated, key=lambda validated: validated.table.name != "stays"):
+            latest = validated.drop_far_future(latest, datetime.now())
+            validated.drop_repeats()
+            if (
+                not validated.count_kept()
+                and not validated.source.is_fhir
+                and (first := validated.first_set_aside())
+            ):
+                raise FileError(validated.name, f"none of its rows can be used: {first}.")
 
     def file_reports(self) -> list[FileReport]:
-        reports = [sifted.report() for sifted in self.sifted]
-        for sifted, report in zip(self.sifted, reports, strict=True):
-            readings = [other.staged.reading for other in self.sifted if other.name == sifted.name]
-            if readings[0] is sifted.staged.reading and not sifted.source.is_fhir:
+        reports = [validated.report() for validated in self.validated]
+        for validated, report in zip(self.validated, reports, strict=True):
+            readings = [other.staged.reading for other in self.validated if other.name == validated.name]
+            if readings[0] is validated.staged.reading and not validated.source.is_fhir:
                 used = set().union(*(reading.used() for reading in readings))
                 report.ignored_columns = [
-                    text for name, text in sifted.source.headers.items() if name not in used
+                    text for name, text in validated.source.headers.items() if name not in used
                 ]
         return reports
 

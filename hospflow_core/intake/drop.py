@@ -41,12 +41,12 @@ def _take(workspace: Workspace, folder: Path, profile: ProfileName) -> Report:
     with open_batch(workspace, profile) as batch:
         try:
             batch.add_found(dict.fromkeys(new, False))
-            batch.sift()
+            batch.validate()
         except FileError as error:
             return _held({error.file: error.reason})
         if doubts := _doubts(batch):
             return _held(doubts)
-        if not batch.sifted:
+        if not batch.validated:
             return Report(skipped=batch.report.skipped, notices=["The drop folder holds no new export."])
         return apply(batch)
 

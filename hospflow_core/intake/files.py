@@ -11,10 +11,10 @@ import duckdb
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.delimited import BLOCK, exactly, open_delimited
+from hospflow_core.intake.settings import MB
 from hospflow_core.intake.source import Desk, FileError, Source, named
 from hospflow_core.workspace.facts import identifier
 
-MB = 1_000_000
 SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".dat", ".gz", ".xlsx", ".xlsm", ".parquet", ".ndjson", ".json")
 
 

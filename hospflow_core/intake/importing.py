@@ -37,7 +37,7 @@ def import_files(
     with open_batch(workspace, profile) as batch:
         batch.add_files(paths, table)
         batch.require_a_table()
-        batch.sift()
+        batch.validate()
         return apply(batch)
 
 
@@ -56,8 +56,8 @@ def import_frames(
                     f"frame_{number}", frame.astype(dict.fromkeys(as_text, "string"))
                 )
                 batch.add(files.typed(batch.desk, table, f"frame_{number}"), table)
-        batch.sift()
-        return apply(batch) if batch.sifted else batch.report
+        batch.validate()
+        return apply(batch) if batch.validated else batch.report
 
 
 def read_table(
@@ -67,17 +67,19 @@ def read_table(
     with open_batch(workspace, profile) as batch:
         batch.add_files([path], table)
         batch.require_a_table()
-        leave_out_erased(batch.sifted, workspace.manifest()["erased"])
-        for sifted in batch.sifted:
-            sifted.drop_repeats()
-            if first := sifted.first_set_aside():
-                raise FileError(sifted.name, f"{first}. Correct or remove that row.")
+        leave_out_erased(batch.validated, workspace.manifest()["erased"])
+        for validated in batch.validated:
+            validated.drop_repeats()
+            if first := validated.first_set_aside():
+                raise FileError(validated.name, f"{first}. Correct or remove that row.")
         for report in batch.file_reports():
             for line in report.details():
                 log.warning("%s: %s", report.file, line)
         empty = ", ".join(f"NULL::{sql} AS {name}" for name, sql in TABLES[table].stored.items())
         rows = [f"SELECT {empty} WHERE false"]
-        rows += [f"SELECT *, {sifted.number} AS _file FROM {sifted.kept}" for sifted in batch.sifted]
+        rows += [
+            f"SELECT *, {validated.number} AS _file FROM {validated.kept}" for validated in batch.validated
+        ]
         return batch.desk.database.execute(
             f"SELECT * EXCLUDE (_file, _row, _key) FROM ({' UNION ALL BY NAME '.join(rows)}) ORDER BY _file, _row"
         ).df()

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from hospflow_core.intake.sifting import Sifted
 from hospflow_core.intake.source import Desk
 from hospflow_core.intake.staging import SET_ASIDE
+from hospflow_core.intake.validation import Validated
 from hospflow_core.workspace.facts import literal
 
 EARLIER = 0  # the `_file` of a stored stay that this import showed to be impossible
 LONGEST_CELL = 500
 
 
-def write_set_aside(desk: Desk, files: list[Sifted], path: Path) -> bool:
+def write_set_aside(desk: Desk, files: list[Validated], path: Path) -> bool:
     """Write the file, if there are such rows. Its cells cannot run as formulas."""
     rows = f"(FROM dropped WHERE _fate = '{SET_ASIDE}')"
     keys = desk.rows(f"SELECT json_keys(any_value(_cells)) FROM {rows} GROUP BY _file ORDER BY _file")

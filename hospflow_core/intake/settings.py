@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from hospflow_core.workspace.settings import Section
 
+MB = 1_000_000
+
 
 @dataclass(frozen=True)
 class Intake(Section):

@@ -109,14 +109,16 @@ def preview(viewer: Viewer, paths: list[Path], profile: Profile) -> list[tuple[F
     with open_batch(viewer.workspace, profile) as batch:
         batch.add_files(paths)
         batch.require_a_table()
-        batch.sift()
+        batch.validate()
         shown = []
-        for sifted, report in zip(batch.sifted, batch.file_reports(), strict=True):
+        for validated, report in zip(batch.validated, batch.file_reports(), strict=True):
             cells = [
-                f"{_as_text(name, f'{name}_has_clock' in sifted.staged.columns)} AS {name}"
-                for name in sifted.staged.reading.fields
+                f"{_as_text(name, f'{name}_has_clock' in validated.staged.columns)} AS {name}"
+                for name in validated.staged.reading.fields
             ]
-            first = f"SELECT {', '.join(cells)} FROM (FROM {sifted.kept} ORDER BY _row LIMIT {PREVIEW_ROWS})"
+            first = (
+                f"SELECT {', '.join(cells)} FROM (FROM {validated.kept} ORDER BY _row LIMIT {PREVIEW_ROWS})"
+            )
             shown.append((report, batch.desk.database.execute(f"{first} ORDER BY _row").df()))
         return shown
 

@@ -13,8 +13,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from hospflow_core.intake.delimited import BLOCK, HEAD_ROWS, from_rows, header_place
-from hospflow_core.intake.files import MB
-from hospflow_core.intake.settings import Intake
+from hospflow_core.intake.settings import MB, Intake
 from hospflow_core.intake.source import Desk, FileError, Source, named
 
 EXACT_UP_TO = 1e15  # Excel keeps 15 digits of a number

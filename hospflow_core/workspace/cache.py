@@ -14,10 +14,11 @@ from functools import lru_cache, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
-    from hospflow_core.workspace.viewer import Viewer
+    from _typeshed import DataclassInstance
 
 P = ParamSpec("P")
 T = TypeVar("T")
+V = TypeVar("V", bound="DataclassInstance")  # a `Viewer`, which reads through this module
 Readings = dict[tuple[Any, ...], object]  # a function with its arguments, and what it gave
 
 MOST_ANSWERS = 256
@@ -31,14 +32,14 @@ def note(found: T, source: Callable[..., T], *arguments: object) -> T:
     return found
 
 
-def cached(work_out: Callable[Concatenate[Viewer, P], T]) -> Callable[Concatenate[Viewer, P], T]:
+def cached(work_out: Callable[Concatenate[V, P], T]) -> Callable[Concatenate[V, P], T]:
     """For a function that only reads. Viewers with the same roles, units and clinics share its answer.
 
     So it is not told the user's name, and each caller gets a shallow copy.
     """
 
     @wraps(work_out)
-    def recall(viewer: Viewer, /, *arguments: P.args, **named: P.kwargs) -> T:
+    def recall(viewer: V, /, *arguments: P.args, **named: P.kwargs) -> T:
         anyone = replace(viewer, user="")
         place = _place(work_out, anyone, arguments, tuple(named.items()))
         answer = place[0]

@@ -72,7 +72,7 @@ def test_an_answer_that_read_the_clock_lasts_out_its_minute(viewer, monkeypatch)
 
 
 def test_answers_are_not_shared_across_roles_or_units(viewer, viewer_of):
-    beds, units = cached(beds_on), remembered(lambda one: sorted(one.units))
+    beds, units = cached(beds_on), cached(lambda one: sorted(one.units))
     assert (beds(viewer, "East"), units(viewer)) == ([], [])
     assert units(viewer_of(viewer.workspace, units=["East"])) == ["East"]
     with pytest.raises(NotAllowedError):

@@ -21,7 +21,7 @@ TEXT_PER_MB = 60_000  # bytes of notes joined at once, for each MB of the memory
 
 
 @dataclass
-class Sifted:
+class Validated:
     """The temporary table `dropped` holds the rows that do not go in, by `_file` and `_row`."""
 
     desk: Desk
