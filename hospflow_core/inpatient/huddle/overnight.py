@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from hospflow_core.inpatient.huddle import published
+from hospflow_core.inpatient.huddle import history, published
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.workspace import Workspace, results
+from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
 BEFORE = "before_"  # marks a column as it stood on the last morning
@@ -45,7 +46,13 @@ def with_changes(
     )
 
 
-def gone(week: pd.DataFrame, departures: pd.DataFrame) -> pd.DataFrame:
-    """Those on one of the week's lists whose stay has ended, with the last `day` that they were listed."""
+def looking_back(
+    workspace: Workspace, facts: Facts, patients: pd.DataFrame, week: pd.DataFrame, departures: pd.DataFrame
+) -> dict[Result, pd.DataFrame]:
+    """The tables about earlier days. Those who are `GONE` have the last `day` that they were listed."""
     last = week.drop_duplicates("stay_id", keep="last")
-    return last[["stay_id", "name", "record_number", "unit", "bed", "day"]].merge(departures)
+    return {
+        published.GONE: last[["stay_id", "name", "record_number", "unit", "bed", "day"]].merge(departures),
+        history.CHARTED_DATES: history.charted_dates(facts),
+        history.UNITS: history.units(workspace, facts, patients),
+    }

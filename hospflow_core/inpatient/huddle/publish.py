@@ -59,7 +59,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         published.FINDINGS: found,
         published.CATALOGUE: entries,
         published.LINES: lines,
-        published.GONE: overnight.gone(week, departures),
+        **overnight.looking_back(run.workspace, run.facts, patients, week, departures),
         published.DEPARTURES: departures,
     }
 
