@@ -49,7 +49,7 @@ _processes.set_forkserver_preload(
             "pyarrow.dataset",
             "sqlalchemy.dialects.sqlite",
         ),
-        *("hospflow_core.pipeline", *(pipeline.TASKS[task].partition(":")[0] for task in TASKS)),
+        "hospflow_core.pipeline",
     ]
 )
 

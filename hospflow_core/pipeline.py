@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -15,28 +14,14 @@ from hospflow_core.errors import HospFlowError, NoHistoryError
 from hospflow_core.learning import leaks, versions
 from hospflow_core.learning.task import Model, Run, Task
 from hospflow_core.tables import TABLES
+from hospflow_core.tasks import TASKS, task_named
 from hospflow_core.workspace import Change, Workspace, results
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
 from hospflow_core.workspace.manifest import Manifest, Version
 
 log = logging.getLogger(__name__)
 
-# In order of publication: readmission reads the no-show risk of follow-up visits.
-TASKS = {
-    "no-show": "hospflow_core.scheduling.task:NoShow",
-    "discharge": "hospflow_core.inpatient.leaving.tasks:Discharge",
-    "stay": "hospflow_core.inpatient.leaving.tasks:Stay",
-    "census": "hospflow_core.inpatient.census.task:Census",
-    "readmission": "hospflow_core.readmission.task:Readmission",
-    "case-mix": "hospflow_core.inpatient.case_mix.task:CaseMix",
-}
 Outcomes = dict[str, str]  # for each task, the method now in use or why there is none
-
-
-def task_named(name: str) -> Task:
-    if name not in TASKS:
-        raise HospFlowError(f"There is no task named {name!r}. The tasks are {', '.join(TASKS)}.")
-    return pkgutil.resolve_name(TASKS[name])()
 
 
 def train(

@@ -8,7 +8,7 @@ import pandas as pd
 from dashboard import takeaway
 from hospflow_core.inpatient.census import headline, looking_back
 from hospflow_core.inpatient.census.outlook import Outlook, named, read
-from hospflow_core.inpatient.census.results import RULES, TRACK_RECORD
+from hospflow_core.inpatient.census.published import RULES, TRACK_RECORD
 from hospflow_core.workspace import results, wording
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.spreadsheets import xlsx_bytes

@@ -6,9 +6,8 @@ import streamlit as st
 from dashboard import charts, markup, tables, takeaway, widgets, words
 from dashboard.beds import estimator
 from dashboard.tables import Column
-from hospflow_core.inpatient.case_mix import reading
-from hospflow_core.inpatient.case_mix import results as published
-from hospflow_core.inpatient.case_mix.results import EVERYWHERE, INPUTS
+from hospflow_core.inpatient.case_mix import published, reading
+from hospflow_core.inpatient.case_mix.published import EVERYWHERE, INPUTS
 from hospflow_core.inpatient.census.outlook import read
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted

@@ -6,7 +6,7 @@ import streamlit as st
 from dashboard import charts, markup
 from hospflow_core.inpatient.case_mix import reading
 from hospflow_core.inpatient.case_mix.estimate import estimate
-from hospflow_core.inpatient.case_mix.results import CHOICES, INPUTS, SUMMARY
+from hospflow_core.inpatient.case_mix.published import CHOICES, INPUTS, SUMMARY
 from hospflow_core.inpatient.census.outlook import read
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.viewer import Viewer

@@ -7,7 +7,7 @@ from dashboard import charts, words
 from dashboard.beds import brief, fan
 from hospflow_core.inpatient.census import looking_back
 from hospflow_core.inpatient.census.outlook import Outlook, read
-from hospflow_core.inpatient.census.results import PUBLISHED, REPLAYED, RULES, TRACK_RECORD
+from hospflow_core.inpatient.census.published import PUBLISHED, REPLAYED, RULES, TRACK_RECORD
 from hospflow_core.workspace.viewer import Viewer
 
 SOURCES = {PUBLISHED: "As published", REPLAYED: "Replay"}

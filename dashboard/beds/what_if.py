@@ -8,7 +8,7 @@ from dashboard.beds import brief, fan
 from dashboard.tables import Column
 from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.outlook import Outlook, read
-from hospflow_core.inpatient.census.results import HORIZON, LOADS
+from hospflow_core.inpatient.census.published import HORIZON, LOADS
 from hospflow_core.inpatient.census.what_if import Move, Scenario, WhatIf
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace import results, wording

@@ -9,7 +9,7 @@ from dashboard.tables import Column, Tone
 from hospflow_core.scheduling.desk import waitlist
 from hospflow_core.scheduling.desk.outlook import in_clinics
 from hospflow_core.scheduling.desk.records import published
-from hospflow_core.scheduling.results import WAITLIST
+from hospflow_core.scheduling.published import WAITLIST
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_GAPS, MOST_CANDIDATES = 200, 30

@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard.tables import Column
 from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk.records import published
-from hospflow_core.scheduling.results import SLOTS
+from hospflow_core.scheduling.published import SLOTS
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS

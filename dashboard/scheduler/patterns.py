@@ -7,7 +7,7 @@ import streamlit as st
 from dashboard import markup, session, takeaway
 from hospflow_core.scheduling.desk import hold_out
 from hospflow_core.scheduling.desk.records import published
-from hospflow_core.scheduling.results import ASSOCIATIONS
+from hospflow_core.scheduling.published import ASSOCIATIONS
 from hospflow_core.workspace.viewer import Viewer
 
 NARROWEST_SCALE = 4  # as an odds ratio

@@ -9,7 +9,7 @@ from dashboard.scheduler import parts
 from dashboard.tables import Column
 from hospflow_core.scheduling.desk.outlook import in_clinics
 from hospflow_core.scheduling.desk.records import desk_time, published
-from hospflow_core.scheduling.results import SESSIONS
+from hospflow_core.scheduling.published import SESSIONS
 from hospflow_core.workspace import wording
 
 PICKED = "scheduler-session"

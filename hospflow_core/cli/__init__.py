@@ -1,7 +1,5 @@
 """The hospflow command. Commands import their work when they run, so that `--help` is instant."""
 
-import gc
-import importlib
 import os
 import sys
 
@@ -36,27 +34,9 @@ app.add_typer(accounts.user, name="user")
 app.add_typer(accounts.token, name="token")
 
 
-@app.callback()
-def _before(context: typer.Context) -> None:
-    if context.invoked_subcommand in ("train", "refresh", "predict", "backtest"):
-        _import_lightgbm_alone()
-
-
-def _import_lightgbm_alone() -> None:
-    """LightGBM imports all of scikit-learn for wrappers that we do not use. That is a quarter of a short run."""
-    if "sklearn" not in sys.modules:
-        sys.modules["sklearn"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("lightgbm")
-        finally:
-            del sys.modules["sklearn"]
-
-
 def main() -> None:
     os.umask(0o077)  # what it writes holds patients
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that ours need
-    sys.setswitchinterval(0.0005)  # or a thread back from LightGBM or DuckDB waits 5 ms for its turn
-    gc.set_threshold(50_000)  # importing the libraries would otherwise set off hundreds of collections
     try:
         with progress():
             app(prog_name="hospflow")
@@ -64,8 +44,6 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
-    finally:
-        gc.freeze()  # nor need the interpreter search them for garbage on its way out
 
 
 def _fail(message: str) -> None:

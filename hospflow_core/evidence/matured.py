@@ -5,9 +5,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from hospflow_core.evidence.subjects import Subject
-from hospflow_core.inpatient.census.results import FORECAST
+from hospflow_core.inpatient.census.published import FORECAST
 from hospflow_core.inpatient.huddle.published import PATIENTS
-from hospflow_core.inpatient.leaving.tasks import EXPECTED_STAYS
+from hospflow_core.inpatient.stay.published import EXPECTED_STAYS
 from hospflow_core.learning.task import Run
 from hospflow_core.readmission.labels import index_stays
 from hospflow_core.readmission.published import RISKS

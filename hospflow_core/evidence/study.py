@@ -14,7 +14,7 @@ from hospflow_core.evidence.subjects import SUBJECTS, Subject
 from hospflow_core.evidence.trial import Trial, contest_of, judged_cases, trial_of
 from hospflow_core.learning.contest import Contest
 from hospflow_core.learning.estimator import BASE
-from hospflow_core.learning.examples import lottery, subjects_of
+from hospflow_core.learning.examples import stable_hash, subjects_of
 from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.readmission.readers.vocabulary import reading_each_note_once
 from hospflow_core.workspace import Change, results
@@ -127,4 +127,4 @@ def _shifts(run: Run, task: Task, contest: Contest, trained: datetime) -> pd.Dat
 
 def _drawn(cases: pd.DataFrame, size: int) -> pd.DataFrame:
     keys = cases.filter([cases.columns[0], "as_of"])
-    return numbered(cases.iloc[np.sort(np.argsort(lottery(keys, "drawn"))[:size])])
+    return numbered(cases.iloc[np.sort(np.argsort(stable_hash(keys, "drawn"))[:size])])

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from hospflow_core.evidence.subjects import Subject
-from hospflow_core.inpatient.census.results import RULES
+from hospflow_core.inpatient.census.published import RULES
 from hospflow_core.learning.contest import Contest
-from hospflow_core.learning.examples import lottery, subjects_of
+from hospflow_core.learning.examples import stable_hash, subjects_of
 from hospflow_core.learning.task import numbered
 from hospflow_core.tables import EXPECTED_DISCHARGE
 from hospflow_core.workspace.facts import Facts
@@ -78,7 +78,7 @@ def trial_of(subject: Subject, model: Any, facts: Facts) -> Trial | None:
 
 def _trial(subject: Subject, rows: pd.DataFrame, methods: list[str], in_use: str) -> Trial:
     rows = rows.assign(subject=subjects_of(rows), outcome=rows["outcome"].astype(float))
-    rows = rows[lottery(rows["subject"], "evidence") * len(rows) < MOST_CASES]
+    rows = rows[stable_hash(rows["subject"], "evidence") * len(rows) < MOST_CASES]
     roles = dict.fromkeys(methods, TRIED) | {methods[0]: BASELINE} | {in_use: IN_USE}
     return Trial(subject, numbered(rows), roles)
 

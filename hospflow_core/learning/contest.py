@@ -13,7 +13,7 @@ import pandas as pd
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.learning.calibration import Calibration
 from hospflow_core.learning.estimator import BASE, Estimator, expit
-from hospflow_core.learning.examples import Examples, lottery
+from hospflow_core.learning.examples import Examples, stable_hash
 from hospflow_core.learning.metrics import total_error
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ class Contest(Estimator):
         """Each half of the patients is calibrated on the other half."""
         if self.target == "amount":
             return scores
-        first, chances = lottery(later.subjects, "half") < 0.5, expit(scores)
+        first, chances = stable_hash(later.subjects, "half") < 0.5, expit(scores)
         for half in (first, ~first):
             if not half.all():
                 chances[half] = expit(Calibration().fit(scores[~half], later.outcome[~half])(scores[half]))

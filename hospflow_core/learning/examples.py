@@ -43,7 +43,7 @@ class Examples:
     def split(self) -> tuple[Examples, Examples]:
         """The earlier and the later months. An earlier case had matured before the later ones begin."""
         if "dated" not in self.cases:
-            later = lottery(self.subjects) < LATER_SHARE
+            later = stable_hash(self.subjects) < LATER_SHARE
             return self[~later], self[later]
         dated = self.cases["dated"]
         cut = dated.quantile(1 - LATER_SHARE, interpolation="lower")
@@ -54,7 +54,7 @@ class Examples:
         if len(self) <= size:
             return self
         share = self.drawn_share * size / len(self)
-        return replace(self[lottery(self.subjects, "sample") < share], drawn_share=share)
+        return replace(self[stable_hash(self.subjects, "sample") < share], drawn_share=share)
 
 
 def subjects_of(cases: pd.DataFrame) -> pd.Series:
@@ -63,7 +63,7 @@ def subjects_of(cases: pd.DataFrame) -> pd.Series:
     return cases["patient_id"].astype("str").fillna(key) if "patient_id" in cases else key
 
 
-def lottery(keys: pd.Series | pd.DataFrame, draw: str = "") -> np.ndarray:
+def stable_hash(keys: pd.Series | pd.DataFrame, draw: str = "") -> np.ndarray:
     """A number in [0, 1) for each key: the same whatever other rows there are, and in whatever order."""
     hashed = pd.util.hash_pandas_object(keys, index=False).to_numpy()
     salt = pd.util.hash_array(np.array([draw], dtype=object))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.learning.encoding import Encoder
-from hospflow_core.learning.examples import Examples, lottery
+from hospflow_core.learning.examples import Examples, stable_hash
 from hospflow_core.learning.stored import Stored
 
 FOLDS, PRIOR_CASES = 5, 20
@@ -21,7 +21,7 @@ class TargetEncoder(Stored):
         """A training row's averages come from the other folds, so that it never sees its own outcome."""
         self.fit(examples)
         matrix = self.encoder.transform(examples.inputs)
-        folds = (lottery(examples.subjects, "fold") * FOLDS).astype(int)
+        folds = (stable_hash(examples.subjects, "fold") * FOLDS).astype(int)
         for name in self.averages:
             column = matrix[:, self.names.index(name)]
             places = self._places(name, column)

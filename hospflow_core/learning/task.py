@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any, ClassVar
 
 import pandas as pd
+from pydantic import BaseModel
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.learning.contest import Contest
@@ -16,6 +17,7 @@ from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace import Workspace, results
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
+from hospflow_core.workspace.viewer import Viewer
 
 
 class Model(Stored):
@@ -55,6 +57,8 @@ class Task(ABC):
     name: ClassVar[str]
     table: ClassVar[str]  # the one table it cannot do without
     reads: ClassVar[tuple[str, ...]]  # every table that its model learns from
+    served: ClassVar[Result]  # what the API gives out,
+    row: ClassVar[type[BaseModel]]  # and the only fields of it that leave
 
     @abstractmethod
     def train(self, run: Run) -> Model:
@@ -83,6 +87,10 @@ class Task(ABC):
     @abstractmethod
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         """All that the pages show for `run.facts.moment`."""
+
+    def served_rows(self, viewer: Viewer) -> pd.DataFrame | None:
+        """The rows of `served` that this viewer may see, with every field of `row`."""
+        return viewer.read(self.served)
 
 
 def numbered(cases: pd.DataFrame) -> pd.DataFrame:

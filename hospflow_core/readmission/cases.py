@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import pandas as pd
 
-from hospflow_core.learning.examples import lottery
+from hospflow_core.learning.examples import stable_hash
 from hospflow_core.learning.task import numbered
 from hospflow_core.readmission.labels import index_stays
 from hospflow_core.readmission.notes import characters, notes_begin
@@ -53,5 +53,5 @@ def _affordable(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def _drawn(cases: pd.DataFrame, size: float, draw: str) -> pd.DataFrame:
-    kept = lottery(cases[["stay_id", "as_of"]], draw) * len(cases) < size
+    kept = stable_hash(cases[["stay_id", "as_of"]], draw) * len(cases) < size
     return numbered(cases[kept].sort_values(["as_of", "stay_id"]))

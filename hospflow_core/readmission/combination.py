@@ -9,7 +9,7 @@ import pandas as pd
 
 from hospflow_core.learning.estimator import BASE, Estimator, expit, logit
 from hospflow_core.learning.examples import Examples
-from hospflow_core.readmission.readers.reader import Credit, Reader
+from hospflow_core.readmission.readers.reader import Reader, Span
 
 WEIGHT_SPREAD = 0.5  # how far from 1 a model's weight is expected to lie
 WORTHWHILE_GAIN = 1.0  # in log likelihood: Akaike's price for one more parameter
@@ -48,10 +48,12 @@ class Combination(Reader):
             shares = shares.add(weight * part.explain(inputs), fill_value=0)
         return shares
 
-    def credits(self, notes: str) -> list[Credit]:
+    def spans(self, notes: str) -> list[Span]:
         readers = [(part, weight) for part, weight in self.in_use() if isinstance(part, Reader)]
         return [
-            one._replace(share=weight * one.share) for part, weight in readers for one in part.credits(notes)
+            one._replace(attribution=weight * one.attribution)
+            for part, weight in readers
+            for one in part.spans(notes)
         ]
 
 

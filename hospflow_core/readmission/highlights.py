@@ -1,10 +1,10 @@
-"""From a model's credits to phrases in the note as it was written."""
+"""From a model's spans to phrases in the note as it was written."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from hospflow_core.readmission.notes import BETWEEN_NOTES
-from hospflow_core.readmission.readers.reader import Credit
+from hospflow_core.readmission.readers.reader import Span
 from hospflow_core.readmission.readers.vocabulary import read
 from hospflow_core.text.layout import Layout
 from hospflow_core.text.terms import GAP, LINKS, stated, word_of
@@ -15,7 +15,7 @@ CLAUSE_WORDS, SENTENCE_TOKENS = 3, 30  # on each side of a phrase
 
 
 class Highlight(NamedTuple):
-    """`text[start:end]` adds `share` to the log odds. A case's highlights never overlap, and hold all its credits."""
+    """`text[start:end]` adds `share` to the log odds. A case's highlights never overlap, and hold all its spans."""
 
     note: int  # the note's place among those read
     start: int
@@ -29,27 +29,27 @@ class Highlight(NamedTuple):
     after: str
 
 
-def highlights(notes: str, credits: list[Credit]) -> list[Highlight]:
+def highlights(notes: str, spans: list[Span]) -> list[Highlight]:
     """The largest share first."""
-    if not credits:
+    if not spans:
         return []
     terms = read(notes)
-    credits = _pooled(_merged([_whole(credit, terms) for credit in credits]), terms)
+    spans = _pooled(_merged([_whole(span, terms) for span in spans]), terms)
     found, offset = [], 1
     for number, text in enumerate(notes.split(BETWEEN_NOTES)):
         layout = Layout(text)
         own_terms = terms[offset : offset + len(layout.spans)]
         found += [
-            _placed(Credit(first - offset, end - offset, share), number, text, layout, own_terms)
-            for first, end, share in credits
+            _placed(Span(first - offset, end - offset, share), number, text, layout, own_terms)
+            for first, end, share in spans
             if 0 <= first - offset < len(own_terms)
         ]
         offset += len(own_terms) + 1
     return sorted(found, key=lambda highlight: -abs(highlight.share))
 
 
-def _placed(credit: Credit, note: int, text: str, layout: Layout, terms: list[str]) -> Highlight:
-    first, end, share = credit
+def _placed(span: Span, note: int, text: str, layout: Layout, terms: list[str]) -> Highlight:
+    first, end, share = span
     phrase = layout.characters(first, end)
     clause = layout.characters(*_clause(first, end, CLAUSE_WORDS, terms))
     sentence = layout.characters(*_widened(first, end, SENTENCE_TOKENS, len(terms), layout.in_sentence))
@@ -67,16 +67,16 @@ def _placed(credit: Credit, note: int, text: str, layout: Layout, terms: list[st
     )
 
 
-def _whole(credit: Credit, terms: list[str]) -> Credit:
-    """A credit for "blood pressure" goes to all of "low blood pressure", where its clause is that short.
+def _whole(span: Span, terms: list[str]) -> Span:
+    """A span of "blood pressure" grows to all of "low blood pressure", where its clause is that short.
 
     In a longer clause it goes as far as the nearest word such as "of", so that "leg" is "left leg edema".
     """
-    first, end = _clause(credit.first, credit.end, SHORT_CLAUSE, terms)
+    first, end = _clause(span.first, span.end, SHORT_CLAUSE, terms)
     if end - first > SHORT_CLAUSE:
         words = {place for place in range(first, end) if word_of(terms[place]) not in LINKS}
-        first, end = _widened(credit.first, credit.end, CLAUSE_WORDS, len(terms), words.__contains__)
-    return Credit(first, end, credit.share)
+        first, end = _widened(span.first, span.end, CLAUSE_WORDS, len(terms), words.__contains__)
+    return Span(first, end, span.attribution)
 
 
 def _clause(first: int, end: int, most: int, terms: list[str]) -> tuple[int, int]:
@@ -96,23 +96,23 @@ def _widened(first: int, end: int, most: int, size: int, belongs: Callable[[int]
     return left, right
 
 
-def _pooled(credits: list[Credit], terms: list[str]) -> list[Credit]:
-    """A phrase that several notes repeat is credited once, where it was last written."""
-    latest: dict[tuple[str, ...], Credit] = {}
-    for credit in credits:
-        phrase = tuple(terms[credit.first : credit.end])
-        latest[phrase] = credit._replace(
-            share=credit.share + (latest[phrase].share if phrase in latest else 0)
+def _pooled(spans: list[Span], terms: list[str]) -> list[Span]:
+    """A phrase that several notes repeat is counted once, where it was last written."""
+    latest: dict[tuple[str, ...], Span] = {}
+    for span in spans:
+        phrase = tuple(terms[span.first : span.end])
+        latest[phrase] = span._replace(
+            attribution=span.attribution + (latest[phrase].attribution if phrase in latest else 0)
         )
     return list(latest.values())
 
 
-def _merged(credits: list[Credit]) -> list[Credit]:
-    """Credits that share a word become one."""
-    merged: list[Credit] = []
-    for credit in sorted(credits):
-        if merged and credit.first < merged[-1].end:
+def _merged(spans: list[Span]) -> list[Span]:
+    """Spans that share a word become one."""
+    merged: list[Span] = []
+    for span in sorted(spans):
+        if merged and span.first < merged[-1].end:
             last = merged.pop()
-            credit = Credit(last.first, max(last.end, credit.end), last.share + credit.share)
-        merged.append(credit)
+            span = Span(last.first, max(last.end, span.end), last.attribution + span.attribution)
+        merged.append(span)
     return merged

@@ -18,13 +18,13 @@ from hospflow_core.learning.trees import Trees
 from hospflow_core.readmission import planned
 from hospflow_core.readmission.cases import MOST_CASES, labelled_discharges, labelled_midnights
 from hospflow_core.readmission.combination import Combination
-from hospflow_core.readmission.inputs import commonest_labs, readmission_inputs
+from hospflow_core.readmission.features import commonest_labs, readmission_features
 from hospflow_core.readmission.lace import Lace, LaceParts
 from hospflow_core.readmission.notes import NOTES
 from hospflow_core.readmission.readers.filters import strong_filters
 from hospflow_core.readmission.readers.forest import PhraseForest
 from hospflow_core.readmission.readers.network import NoteNetwork
-from hospflow_core.readmission.readers.reader import Credit, Reader, texts_in
+from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
 from hospflow_core.readmission.readers.sparse import PhraseModel
 from hospflow_core.workspace.facts import Facts
 
@@ -79,11 +79,11 @@ class ReadmissionModel(Model):
         ]
         return pd.concat(parts).sort_index().fillna(0) if parts else pd.DataFrame()
 
-    def credits(self, notes: str, leaving: bool) -> list[Credit]:
+    def spans(self, notes: str, leaving: bool) -> list[Span]:
         """The words' shares of the calibrated log odds."""
         contest = self.contests[self.contest_of(leaving)]
-        found = contest.winner.credits(notes) if isinstance(contest.winner, Reader) else []
-        return [credit._replace(share=credit.share * contest.calibration.slope) for credit in found]
+        found = contest.winner.spans(notes) if isinstance(contest.winner, Reader) else []
+        return [span._replace(attribution=span.attribution * contest.calibration.slope) for span in found]
 
     def _by_contest(self, leaving: pd.Series) -> Iterator[tuple[Contest, np.ndarray]]:
         for flag in leaving.unique():
@@ -92,7 +92,7 @@ class ReadmissionModel(Model):
 
 def examples(facts: Facts, labelled: pd.DataFrame, labs: list[str]) -> Examples:
     cases = labelled.drop(columns="readmitted")
-    return Examples(cases, readmission_inputs(facts, cases, labs), labelled["readmitted"].to_numpy(float))
+    return Examples(cases, readmission_features(facts, cases, labs), labelled["readmitted"].to_numpy(float))
 
 
 def structured() -> Estimator:

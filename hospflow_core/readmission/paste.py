@@ -30,7 +30,7 @@ def score_note(viewer: Viewer, text: str) -> ScoredNote:
     model, text = reading_model(viewer, leaving=True), text.replace(BETWEEN_NOTES, " ")
     if len(text) > MOST_CHARACTERS:
         raise HospFlowError(f"A note may have {MOST_CHARACTERS:,} characters; this has {len(text):,}.")
-    found = pd.DataFrame(highlights(text, model.credits(text, leaving=True)), columns=Highlight._fields)
+    found = pd.DataFrame(highlights(text, model.spans(text, leaving=True)), columns=Highlight._fields)
     phrases = worth_showing(found.astype({"share": float}))
     chance = float(expit(model.before_notes + found["share"].sum()))
     return ScoredNote(chance, model.usual_rate, phrases, pieces(text, phrases))

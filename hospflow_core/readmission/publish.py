@@ -98,7 +98,7 @@ def _highlights(model: ReadmissionModel, cases: pd.DataFrame, inputs: pd.DataFra
     rows = [
         (case, *highlight)
         for case, leaving, text in zip(cases["case_id"], cases["leaving"], texts_in(inputs), strict=True)
-        for highlight in highlights(text, model.credits(text, leaving))
+        for highlight in highlights(text, model.spans(text, leaving))
     ]
     types = {"case_id": int, **Highlight.__annotations__}
     return pd.DataFrame(rows, columns=list(types)).astype(types)

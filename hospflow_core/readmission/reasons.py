@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from hospflow_core.learning.reasons import plain_name
-from hospflow_core.readmission.inputs import LAB
+from hospflow_core.readmission.features import LAB
 from hospflow_core.readmission.lace import CONDITION
 from hospflow_core.readmission.notes import NOTES
 from hospflow_core.workspace.wording import counted

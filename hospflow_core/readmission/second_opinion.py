@@ -25,7 +25,7 @@ def second_opinion(viewer: Viewer, notes: list[str], *, leaving: bool) -> list[t
     model = reading_model(viewer, leaving)
 
     def score(*sentences: str) -> float:
-        return sum(credit.share for credit in model.credits(BETWEEN_NOTES.join(sentences), leaving))
+        return sum(span.attribution for span in model.spans(BETWEEN_NOTES.join(sentences), leaving))
 
     with reading_each_note_once():
         # A few hundred samples cannot weigh a thousand sentences, so those that say little alone are set aside.

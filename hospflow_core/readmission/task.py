@@ -6,8 +6,9 @@ import pandas as pd
 
 from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.readmission.cases import discharges, still_in_bed
-from hospflow_core.readmission.inputs import readmission_inputs
+from hospflow_core.readmission.features import readmission_features
 from hospflow_core.readmission.model import ReadmissionModel
+from hospflow_core.readmission.published import RISKS, ReadmissionRow
 from hospflow_core.readmission.readers.vocabulary import reading_each_note_once
 from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.workspace.results import Result
@@ -15,6 +16,7 @@ from hospflow_core.workspace.results import Result
 
 class Readmission(Task):
     name = "readmission"
+    served, row = RISKS, ReadmissionRow
     table = "stays"
     reads = ("stays", "patients", "codes", "events", "notes", "code_groups", "planned_rules")
 
@@ -39,7 +41,7 @@ class Readmission(Task):
         )
 
     def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return readmission_inputs(run.facts, cases, run.model(self.name).labs)
+        return readmission_features(run.facts, cases, run.model(self.name).labs)
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         inputs = self.inputs(run, cases)

@@ -9,7 +9,7 @@ from hospflow_core.learning.examples import subjects_of
 from hospflow_core.learning.logistic import Logistic
 from hospflow_core.learning.task import Run
 from hospflow_core.scheduling import cases as visits
-from hospflow_core.scheduling.inputs import describe, model_inputs
+from hospflow_core.scheduling.features import describe, visit_features
 from hospflow_core.scheduling.outcomes import ATTENDED, EARLY_CANCEL, LATE_CANCEL, NO_SHOW
 from hospflow_core.scheduling.people import may_need_interpreter
 from hospflow_core.scheduling.settings import WeatherSettings
@@ -47,7 +47,7 @@ def associations(run: Run) -> pd.DataFrame:
     found = []
     if len(cases) >= 2 * FEWEST_OUTCOMES:
         described = describe(run, cases)
-        inputs, outcomes = model_inputs(described), cases["outcome"]
+        inputs, outcomes = visit_features(described), cases["outcome"]
         terms = pd.DataFrame(_changeable(inputs, described["language"]) | _weather(run, cases["dated"]))
         controls = _controls(inputs, cases["dated"])
         for contrast, sides in CONTRASTS.items():

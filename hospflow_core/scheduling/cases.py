@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.examples import lottery
+from hospflow_core.learning.examples import stable_hash
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling.outcomes import ATTENDED, EARLY_CANCEL, LATE_CANCEL, NO_SHOW, outcome
 
@@ -67,7 +67,7 @@ def settled(run: Run, most: int, *, with_early_cancellations: bool = False) -> p
 def to_learn_from(run: Run) -> pd.DataFrame:
     """Settled visits. Some are seen from a morning of their last week, so that one model serves both uses."""
     visits = settled(run, MOST_EXAMPLES)
-    draw = lottery(visits["appointment_id"], "moment") / NEARER_SHARE
+    draw = stable_hash(visits["appointment_id"], "moment") / NEARER_SHARE
     nearer = visits["dated"] - pd.to_timedelta(np.floor(draw * NEARER_DAYS), "D") + MORNING
     moved = (draw < 1) & (nearer > visits["as_of"])
     gone = moved & (visits["status_known_at"] <= nearer)  # cancelled by then, so nobody would score it

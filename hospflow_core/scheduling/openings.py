@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from hospflow_core.learning.task import Run
-from hospflow_core.scheduling.inputs import days
-from hospflow_core.scheduling.results import DAYS_SHOWN, TASK
+from hospflow_core.scheduling.features import days
+from hospflow_core.scheduling.published import DAYS_SHOWN, TASK
 from hospflow_core.workspace.facts import Facts
 
 SUGGESTED_DAYS = 56

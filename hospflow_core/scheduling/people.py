@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hospflow_core.learning.task import Run
+from hospflow_core.scheduling.features import patient_columns
 from hospflow_core.scheduling.history import history
-from hospflow_core.scheduling.inputs import patient_columns
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.stays import identities, in_bed
 

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from hospflow_core.learning.task import Run
-from hospflow_core.scheduling import openings, people, results
+from hospflow_core.scheduling import openings, people, published
 from hospflow_core.scheduling.associations import associations
 from hospflow_core.scheduling.clock import present
-from hospflow_core.scheduling.inputs import days, describe, model_inputs
+from hospflow_core.scheduling.features import days, describe, visit_features
 from hospflow_core.scheduling.model import MAIN, NoShowModel
 from hospflow_core.scheduling.reasons import reasons
 from hospflow_core.scheduling.sessions import daily_swing, sessions
@@ -27,28 +27,28 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     now = present(run.workspace, facts.moment)
     patients, slots = people.patients(run), openings.slots(run, now)
     visits = people.with_contact(_scored(run, cases), patients)
-    soon = visits[visits["starts_at"].dt.date < now.date() + timedelta(days=results.DAYS_SHOWN)]
-    swing = daily_swing(run.model(results.TASK).contests[MAIN])
+    soon = visits[visits["starts_at"].dt.date < now.date() + timedelta(days=published.DAYS_SHOWN)]
+    swing = daily_swing(run.model(published.TASK).contests[MAIN])
     return {
         COMING_VISITS: visits,
-        results.PATIENTS: patients,
-        results.CLINIC_PATIENTS: people.clinic_patients(facts),
-        results.WAITLIST: people.waiting(facts, patients),
-        results.SLOTS: slots,
-        results.GAPS: openings.gaps(facts, slots, now),
-        results.DAYS: _days(run, now),
-        results.SESSIONS: sessions(
+        published.PATIENTS: patients,
+        published.CLINIC_PATIENTS: people.clinic_patients(facts),
+        published.WAITLIST: people.waiting(facts, patients),
+        published.SLOTS: slots,
+        published.GAPS: openings.gaps(facts, slots, now),
+        published.DAYS: _days(run, now),
+        published.SESSIONS: sessions(
             soon[soon["not_to_call"] != people.DIED], slots[slots["slot_id"].notna()], swing
         ),
-        results.ASSOCIATIONS: _associations(run),
+        published.ASSOCIATIONS: _associations(run),
     }
 
 
 def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """`p_weather` is how much of a visit's risk would go on a dry, mild and calm day."""
-    model: NoShowModel = run.model(results.TASK)
+    model: NoShowModel = run.model(published.TASK)
     visits = describe(run, cases)
-    inputs, drift = model_inputs(visits), model.drift.shifts(run, cases)
+    inputs, drift = visit_features(visits), model.drift.shifts(run, cases)
     chances = model.chances(inputs, drift)
     fair = model.chances(inputs.assign(**known.FAIR), drift) if run.facts.has("weather") else chances
     return (
@@ -60,8 +60,8 @@ def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
 
 def _associations(run: Run) -> pd.DataFrame:
     """One more day of visits changes nothing, so they are worked out anew monthly, and with a new model."""
-    last, now = run.result(results.ASSOCIATIONS), run.facts.moment
-    since = max(run.model(results.TASK).drift.trained_as_of, now - timedelta(days=30))
+    last, now = run.result(published.ASSOCIATIONS), run.facts.moment
+    since = max(run.model(published.TASK).drift.trained_as_of, now - timedelta(days=30))
     if last is not None and last["as_of"].between(since, now).any():
         return last
     return associations(run).assign(as_of=now)
@@ -69,7 +69,7 @@ def _associations(run: Run) -> pd.DataFrame:
 
 def _days(run: Run, now: datetime) -> pd.DataFrame:
     rows = pd.DataFrame(
-        {"day": pd.date_range(now.date(), periods=results.DAYS_SHOWN), "as_of": run.facts.moment}
+        {"day": pd.date_range(now.date(), periods=published.DAYS_SHOWN), "as_of": run.facts.moment}
     )
     weather = days(run, rows["day"], rows["as_of"]).reindex(
         columns=["holiday", *known.INPUTS, "weather_source"]

@@ -9,17 +9,19 @@ from hospflow_core.learning.examples import Examples, recency
 from hospflow_core.learning.task import Run, Task
 from hospflow_core.learning.threads import side_by_side
 from hospflow_core.scheduling import cases as visits
-from hospflow_core.scheduling.inputs import describe, model_inputs
+from hospflow_core.scheduling.features import describe, visit_features
 from hospflow_core.scheduling.model import NoShowModel
 from hospflow_core.scheduling.outcomes import NO_SHOW
+from hospflow_core.scheduling.published import NoShowRow
 from hospflow_core.scheduling.weather import known
-from hospflow_core.workspace.results import Result
+from hospflow_core.workspace.results import COMING_VISITS, Result
 
 HALF_LIFE_DAYS = 365
 
 
 class NoShow(Task):
     name = "no-show"
+    served, row = COMING_VISITS, NoShowRow
     table = "appointments"
     reads = ("appointments", "patients", "weather")
 
@@ -44,7 +46,7 @@ class NoShow(Task):
         return visits.given(run, keys)
 
     def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return categorised(model_inputs(describe(run, cases)))
+        return categorised(visit_features(describe(run, cases)))
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         model, inputs = side_by_side(lambda: run.model(self.name), lambda: self.inputs(run, cases))

@@ -64,6 +64,11 @@ class Publication(TypedDict):
     tables: list[str]
 
 
+class Failure(TypedDict):
+    failed_at: str
+    message: str  # the cause and the fix, with no patient data
+
+
 class Manifest(TypedDict):
     format: int
     demo: bool
@@ -73,6 +78,7 @@ class Manifest(TypedDict):
     imports: list[Import]
     models: dict[str, list[Version]]  # by task
     publications: dict[str, list[Publication]]  # by task; pages show the last
+    failures: dict[str, Failure]  # by task, until it next publishes
     trusted_inputs: list[str]  # local inputs that the analyst has confirmed despite the leak alarm
     retired: dict[str, str]  # files and folders that a reader may still have open, and since when (UTC)
     erased: dict[str, list[str]]  # by id column, the `digest` of each id that imports leave out
@@ -88,6 +94,7 @@ def empty(demo: bool) -> Manifest:
         imports=[],
         models={},
         publications={},
+        failures={},
         trusted_inputs=[],
         retired={},
         erased={},

@@ -6,21 +6,24 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from hospflow_core.workspace.folder import Change, Workspace
-from hospflow_core.workspace.manifest import Publication, Version
+from hospflow_core.workspace.manifest import Failure, Publication, Version
 from hospflow_core.workspace.roles import Permission
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ALL_UNITS = "all"
+Place = Literal["unit", "clinic"]
+PLACES: tuple[Place, ...] = ("unit", "clinic")
+GUARDED = {*PLACES, "patient_id", "name", "record_number", "phone"}
 
 
 @dataclass(frozen=True)
 class Result:
-    """One table that a task publishes.
+    """One table that a task publishes. Who may see which of its rows follows from `columns`, its schema.
 
     Rows about a patient carry `patient_id`, so that the patient can be erased, and `unit` or `clinic`,
     by which a viewer is limited. Only `name`, `record_number` and `phone` may say who the patient is.
@@ -29,6 +32,25 @@ class Result:
     task: str
     name: str
     needs: Permission
+    columns: str = ""  # those that every publication has, separated by spaces
+    limited_by_reader: bool = False  # its patients have no one unit or clinic, so its reader limits them
+
+    def __post_init__(self) -> None:
+        if self.has("patient_id") and not (self.places or self.limited_by_reader):
+            raise TypeError(f"{self.name} is about patients, so it needs a unit or a clinic")
+
+    def has(self, column: str) -> bool:
+        return column in self.columns.split()
+
+    @property
+    def places(self) -> list[Place]:
+        return [place for place in PLACES if self.has(place)]
+
+    def check(self, rows: pd.DataFrame) -> None:
+        """Refuse rows that lack a declared column, or that hold an undeclared one on which access depends."""
+        declared, found = set(self.columns.split()), set(rows)
+        if wrong := (declared - found) | ((found - declared) & GUARDED):
+            raise TypeError(f"{self.task} {self.name} differs from its schema in {', '.join(sorted(wrong))}")
 
     def file(self, workspace: Workspace, publication: Publication) -> Path:
         return workspace.root / publication["folder"] / f"{self.name}.parquet"
@@ -45,12 +67,19 @@ class Headline:
 
 # What the task packages tell one another; each declares its other results itself.
 
-# appointment_id, patient_id, clinic, starts_at, p_no_show, p_late_cancel, …: every coming booked visit
-COMING_VISITS = Result("no-show", "visits", Permission.SCHEDULE)
-# stay_id, patient_id, unit, band (high, medium or low): everyone in a bed
-READMISSION_BANDS = Result("readmission", "bands", Permission.HUDDLE)
-# patient_id, clinic, appointment_id (null when none is booked), discharged_at, due_by: high risk, follow-up in doubt
-FOLLOW_UP_NEEDED = Result("readmission", "follow_up", Permission.SCHEDULE)
+# Every coming booked visit
+COMING_VISITS = Result(
+    "no-show",
+    "visits",
+    Permission.SCHEDULE,
+    "appointment_id patient_id name record_number phone clinic provider starts_at p_no_show p_late_cancel reasons",
+)
+# Everyone in a bed; the band is high, medium or low
+READMISSION_BANDS = Result("readmission", "bands", Permission.HUDDLE, "stay_id patient_id unit band")
+# High risk, with the follow-up visit in doubt; appointment_id is null when none is booked
+FOLLOW_UP_NEEDED = Result(
+    "readmission", "follow_up", Permission.SCHEDULE, "patient_id clinic appointment_id discharged_at due_by"
+)
 
 
 def miss(chances: pd.DataFrame) -> pd.Series:
@@ -72,6 +101,7 @@ def publish(
         tables=model.get("tables", []),
     )
     for result, rows in tables.items():
+        result.check(rows)
         rows.to_parquet(result.file(change.workspace, publication), index=False)
     change.manifest["publications"].setdefault(task, []).append(publication)
 
@@ -79,6 +109,14 @@ def publish(
 def current(workspace: Workspace, task: str) -> Publication | None:
     publications = workspace.manifest()["publications"].get(task)
     return publications[-1] if publications else None
+
+
+def failures(workspace: Workspace) -> dict[str, Failure]:
+    """By task, why its last refresh failed. Its earlier publication, if it has one, still stands.
+
+    Under "evidence" are failures that held no prediction back: of the evidence, or of a scheduled retraining.
+    """
+    return workspace.manifest()["failures"]
 
 
 def latest(workspace: Workspace, result: Result) -> pd.DataFrame | None:

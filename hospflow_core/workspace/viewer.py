@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from hospflow_core.errors import NotAllowedError
 from hospflow_core.workspace import cache, results, work
 from hospflow_core.workspace.folder import Workspace
-from hospflow_core.workspace.results import ALL_UNITS, Result
+from hospflow_core.workspace.results import ALL_UNITS, Place, Result
 from hospflow_core.workspace.roles import GRANTS, Permission, Role
 
 
@@ -36,23 +36,26 @@ class Viewer:
         """The rows of the last publication that this viewer may see; None if there is none yet."""
         self.require(result.needs)
         rows = results.latest(self.workspace, result)
-        return None if rows is None else self.limited(rows)
+        return None if rows is None else self._shown(result, rows)
 
     def mornings(self, result: Result, days: int) -> pd.DataFrame | None:
         """Likewise, as the result stood on each of the last mornings; see `results.mornings`."""
         self.require(result.needs)
         rows = results.mornings(self.workspace, result, days)
-        return None if rows is None else self.limited(rows)
+        return None if rows is None else self._shown(result, rows)
 
-    def limited(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Only this viewer's units and clinics, and initials where the role may not see names."""
-        if self.units and "unit" in rows:
-            totals = [] if "patient_id" in rows else [ALL_UNITS]
-            rows = rows[rows["unit"].isin([*self.units, *totals])]
-        if self.clinics and "clinic" in rows:
-            rows = rows[rows["clinic"].isin(self.clinics)]
-        if "name" in rows and "patient_id" in rows and not self.may(Permission.NAMES):
-            hidden = dict.fromkeys({"record_number", "phone"} & set(rows), "")
+    def limited(self, rows: pd.DataFrame, by: Place) -> pd.DataFrame:
+        """Only the rows of this viewer's units, or clinics. The hospital's totals are everyone's."""
+        places, allowed = rows[by], self.units if by == "unit" else self.clinics
+        totals = [ALL_UNITS] if by == "unit" and "patient_id" not in rows else []
+        return rows[places.isin([*allowed, *totals])] if allowed else rows
+
+    def _shown(self, result: Result, rows: pd.DataFrame) -> pd.DataFrame:
+        """Limited as the result's schema says, with initials where the role may not see names."""
+        for place in result.places:
+            rows = self.limited(rows, place)
+        if result.has("name") and not self.may(Permission.NAMES):
+            hidden = dict.fromkeys(filter(result.has, ("record_number", "phone")), "")
             rows = rows.assign(name=initials(rows["name"]), **hidden)
         return rows
 

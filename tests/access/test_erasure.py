@@ -8,7 +8,7 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import import_frames, undo_import
 from hospflow_core.scheduling import openings
 from hospflow_core.scheduling.desk.records import gap_offers
-from hospflow_core.scheduling.results import GAPS
+from hospflow_core.scheduling.published import GAPS
 from hospflow_core.workspace import results
 from hospflow_core.workspace.manifest import Version
 from tests.access import rows

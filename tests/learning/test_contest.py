@@ -7,7 +7,7 @@ from hospflow_core.learning.calibration import Calibration
 from hospflow_core.learning.contest import Contest
 from hospflow_core.learning.encoding import Encoder
 from hospflow_core.learning.estimator import GroupAverage, expit
-from hospflow_core.learning.examples import Examples, lottery
+from hospflow_core.learning.examples import Examples, stable_hash
 from hospflow_core.learning.linear import Linear
 
 
@@ -68,8 +68,8 @@ def test_calibration_recovers_a_known_distortion():
 
 def test_a_keys_lot_does_not_depend_on_the_other_keys():
     keys = pd.Series([f"stay {number}" for number in range(2000)])
-    assert lottery(keys[::-1])[::-1][:10].tolist() == lottery(keys[:10]).tolist()
-    assert abs(np.corrcoef(lottery(keys), lottery(keys, "other"))[0, 1]) < 0.07
+    assert stable_hash(keys[::-1])[::-1][:10].tolist() == stable_hash(keys[:10]).tolist()
+    assert abs(np.corrcoef(stable_hash(keys), stable_hash(keys, "other"))[0, 1]) < 0.07
 
 
 def test_types_are_learned_from_the_training_rows():

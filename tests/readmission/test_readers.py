@@ -12,7 +12,7 @@ from hospflow_core.readmission.highlights import highlights
 from hospflow_core.readmission.readers.filters import strong_filters
 from hospflow_core.readmission.readers.forest import PhraseForest
 from hospflow_core.readmission.readers.network import NoteNetwork, keras_network, padded
-from hospflow_core.readmission.readers.reader import Credit
+from hospflow_core.readmission.readers.reader import Span
 from hospflow_core.readmission.readers.sparse import PhraseModel
 
 
@@ -36,7 +36,7 @@ def reader(request):
 
 
 def found(reader, text):
-    return highlights(text, reader.credits(text))
+    return highlights(text, reader.spans(text))
 
 
 WORDS = [
@@ -107,7 +107,7 @@ def test_the_top_highlights_are_the_planted_findings(reader, noted):
 def test_a_highlight_in_a_long_clause_is_no_fragment(credited, shown):
     text = "Admitted for shortness of breath with left leg edema over recent months at home"
     first = 1 + len(text.partition(credited)[0].split())
-    (only,) = highlights(text, [Credit(first, first + len(credited.split()), 1.0)])
+    (only,) = highlights(text, [Span(first, first + len(credited.split()), 1.0)])
     assert only.phrase == shown
 
 

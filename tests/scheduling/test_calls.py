@@ -143,7 +143,7 @@ def test_a_storm_list_has_those_who_must_travel_even_if_they_had_confirmed(pat):
 
 def test_the_held_out_are_never_shown_and_both_groups_are_followed(pat, clinic, monkeypatch):
     (clinic.root / "settings.toml").write_text("[scheduling]\nhold_out_share = 0.2")
-    monkeypatch.setattr(hold_out, "lottery", lambda keys, _: (~keys.str.startswith(BOB)).to_numpy(float))
+    monkeypatch.setattr(hold_out, "stable_hash", lambda keys, _: (~keys.str.startswith(BOB)).to_numpy(float))
     calls = call_list(pat, 1)
     assert calls.rows["patient_id"].tolist() == ["ann"]
     for action in ("Claim", "Release", "Claim"):

@@ -20,8 +20,8 @@ from hospflow_core.scheduling.associations import associations
 from hospflow_core.scheduling.desk.calls import call_list, storm_list
 from hospflow_core.scheduling.desk.outlook import coming_days, storm_days
 from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots
+from hospflow_core.scheduling.published import ASSOCIATIONS
 from hospflow_core.scheduling.reasons import say
-from hospflow_core.scheduling.results import ASSOCIATIONS
 from hospflow_core.scheduling.task import NoShow
 from hospflow_core.scheduling.weather.effect import WithWeather
 from hospflow_core.simulate import simulate

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hospflow_core.scheduling.results import SESSIONS
+from hospflow_core.scheduling.published import SESSIONS
 from hospflow_core.scheduling.sessions import attendance, sessions
 
 

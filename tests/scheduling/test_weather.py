@@ -10,7 +10,7 @@ import pytest
 
 from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError
-from hospflow_core.scheduling.results import DAYS
+from hospflow_core.scheduling.published import DAYS
 from hospflow_core.scheduling.settings import WeatherSettings
 from hospflow_core.scheduling.weather import known, open_meteo
 from hospflow_core.scheduling.weather.open_meteo import address, days_in, fetch_weather

@@ -1,4 +1,4 @@
-"""The API's answers. The task packages are imported at the first call, so that the server starts quickly."""
+"""The API's answers."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,9 +9,9 @@ from starlette.exceptions import HTTPException
 
 from dashboard.server.api import shapes
 from hospflow_core.errors import HospFlowError
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, results
 from hospflow_core.workspace.manifest import Publication
-from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
@@ -28,9 +28,9 @@ def all_fresh(workspace: Workspace) -> bool:
 
 
 def stored(task: str, viewer: Viewer, asked: shapes.Filter) -> Any:
-    result, shape = _result(task), shapes.ROWS[task]
-    viewer.require(result.needs)
-    stamp, rows = _stamp(viewer.workspace, task), _rows(viewer, result)
+    shape = TASKS[task].row
+    viewer.require(TASKS[task].served.needs)
+    stamp, rows = _stamp(viewer.workspace, task), TASKS[task].served_rows(viewer)
     for name, wanted in asked.model_dump(exclude={"limit", "offset"}, exclude_none=True).items():
         if name not in shape.model_fields:
             raise HTTPException(400, f"{name}: the rows of {task} have none.")
@@ -56,28 +56,6 @@ def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> Any:
         shapes.Offer,
         stamp | {"verdict": offer.verdict, "past_due": offer.past_due, "choices": choices},
     )
-
-
-def _result(task: str) -> Result:
-    from hospflow_core.inpatient.case_mix.results import OBSERVED
-    from hospflow_core.inpatient.census.results import FORECAST
-    from hospflow_core.inpatient.huddle.published import PATIENTS
-    from hospflow_core.inpatient.leaving.tasks import EXPECTED_STAYS
-    from hospflow_core.readmission.published import RISKS
-
-    served = (PATIENTS, EXPECTED_STAYS, FORECAST, RISKS, results.COMING_VISITS, OBSERVED)
-    return next(result for result in served if result.task == task)
-
-
-def _rows(viewer: Viewer, result: Result) -> pd.DataFrame:
-    from hospflow_core.inpatient.huddle.board import Board
-
-    if result.task != "discharge":
-        return viewer.read(result)
-    board = Board(viewer)
-    is_catalogued = board.barriers["barrier"].isin(board.catalogue["barrier"])
-    keys = board.barriers[board.barriers["open"] & is_catalogued].groupby("stay_id")["barrier"].agg(list)
-    return board.patients.assign(barrier_keys=[keys.get(stay, []) for stay in board.patients["stay_id"]])
 
 
 def _stamp(workspace: Workspace, task: str) -> dict[str, Any]:

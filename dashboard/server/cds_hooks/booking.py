@@ -10,7 +10,7 @@ from dashboard.server.cds_hooks.requests import Appointment, BookingContext, Nam
 from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk.patients import patient
 from hospflow_core.scheduling.desk.slots import CHOICES, SlotRequest, open_slots, rank_slots, really_lower
-from hospflow_core.scheduling.results import TASK
+from hospflow_core.scheduling.published import TASK
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site

@@ -11,7 +11,7 @@ from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.entries import text_of
 from hospflow_core.inpatient.barriers.timeline import HOUR, NEVER, NONE, pick
-from hospflow_core.learning.examples import lottery
+from hospflow_core.learning.examples import stable_hash
 from hospflow_core.learning.stored import Stored
 from hospflow_core.learning.task import Run
 
@@ -38,7 +38,7 @@ class Charting(Stored):
         self.catalogue = catalogue.source(run.workspace)
         stays = run.facts.query("SELECT stay_id FROM stays ORDER BY admitted_at DESC, stay_id LIMIT 50000")
         size = QUICK_STAYS if run.quick else SAMPLED_STAYS
-        sample = stays[lottery(stays["stay_id"], "chart") * len(stays) < size]
+        sample = stays[stable_hash(stays["stay_id"], "chart") * len(stays) < size]
         chart = Chart(run.facts, catalogue.parsed(self.catalogue), sample.assign(as_of=run.facts.moment), {})
         self.lasting = chart.learn_lasting()
         barriers, measures = list(chart.catalogue.barriers), list(chart.catalogue.measures)

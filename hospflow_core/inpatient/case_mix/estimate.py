@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix.model import CaseMixModel
-from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, INPUTS
 from hospflow_core.learning import versions
 from hospflow_core.learning.challengers.classes import CLASSES
 from hospflow_core.learning.estimator import BASE

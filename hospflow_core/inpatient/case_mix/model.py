@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix.effects import Effects
-from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT
 from hospflow_core.inpatient.case_mix.spread import Spread
 from hospflow_core.learning.challengers import catboost
 from hospflow_core.learning.challengers.classes import five_classes

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix.effects import Effects
-from hospflow_core.inpatient.case_mix.results import COMPARED, EVERYWHERE, FEWEST_SHOWN, OTHERS
+from hospflow_core.inpatient.case_mix.published import COMPARED, EVERYWHERE, FEWEST_SHOWN, OTHERS
 from hospflow_core.learning.encoding import RAREST_CATEGORY
-from hospflow_core.learning.examples import Examples, lottery
+from hospflow_core.learning.examples import Examples, stable_hash
 
 FOLDS, MOST_LEARNED = 8, 300_000
 LEADS = ("drg", "diagnosis_group", "procedure_group")
@@ -31,7 +31,7 @@ COLUMNS = [
 
 
 def observed_against_expected(examples: Examples) -> pd.DataFrame:
-    inputs, draw, tables = examples.inputs, lottery(examples.subjects, "sample"), []
+    inputs, draw, tables = examples.inputs, stable_hash(examples.subjects, "sample"), []
     compared = [name for name in COMPARED if inputs[name].nunique() > 1]
     for by in compared:
         stays = against_peers(examples, by, draw)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.case_mix.results import EVERYWHERE, INPUTS
+from hospflow_core.inpatient.case_mix.published import EVERYWHERE, INPUTS
 
 LONGER, SHORTER, AS_EXPECTED, FEW_PEERS = "Longer", "Shorter", "As expected", "Few peers"
 FEWEST_MATCHED = 0.5

@@ -5,9 +5,9 @@ from datetime import date
 import pandas as pd
 
 from hospflow_core.errors import HospFlowError, NoHistoryError
-from hospflow_core.inpatient.case_mix import publishing, results
+from hospflow_core.inpatient.case_mix import publish, published
 from hospflow_core.inpatient.case_mix.model import CaseMixModel
-from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, INPUTS
 from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.workspace.results import Result
@@ -15,17 +15,18 @@ from hospflow_core.workspace.results import Result
 MOST_LEARNED, MOST_COMPARED = 1_000_000, 400_000
 _CODED = [name for name in INPUTS if name != BIRTH_WEIGHT]
 _PUBLISHED = (
-    results.SUMMARY,
-    results.OBSERVED,
-    results.ACCURACY,
-    results.DRIVERS,
-    results.TREE,
-    results.CHOICES,
+    published.SUMMARY,
+    published.OBSERVED,
+    published.ACCURACY,
+    published.DRIVERS,
+    published.TREE,
+    published.CHOICES,
 )
 
 
 class CaseMix(Task):
     name = "case-mix"
+    served, row = published.OBSERVED, published.CaseMixRow
     table = "abstracts"
     reads = ("abstracts",)
 
@@ -65,13 +66,13 @@ class CaseMix(Task):
         model = run.model(self.name)
         fingerprint = f"{_fingerprint(run)} {model.fingerprint}"
         last = {result: rows for result in _PUBLISHED if (rows := run.result(result)) is not None}
-        last_fingerprint = last[results.SUMMARY].at[0, "fingerprint"] if last else ""
+        last_fingerprint = last[published.SUMMARY].at[0, "fingerprint"] if last else ""
         if last_fingerprint == fingerprint:
             return last
         examples = self.examples(run)
         if not last_fingerprint.endswith(model.fingerprint):
-            last = publishing.of_model(model, examples)
-        return last | publishing.of_abstracts(model, examples, fingerprint)
+            last = publish.of_model(model, examples)
+        return last | publish.of_abstracts(model, examples, fingerprint)
 
 
 def _read(run: Run, keys: str, source: str, **given: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT, FEWEST_SHOWN, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEWEST_SHOWN, INPUTS
 
 DEPTH, NAMED = 3, 3
 SMALLEST_SHARE = 0.005

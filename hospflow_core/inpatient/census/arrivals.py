@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.history import STREAMS, History
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace.calendar import is_holiday

@@ -7,8 +7,8 @@ from hospflow_core.inpatient.census.distribution import MIDDLE, NINTH, TENTH
 from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.levelling import pull
+from hospflow_core.inpatient.census.published import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.ranges import DAYS_AHEAD
-from hospflow_core.inpatient.census.results import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning.contest import beyond_noise

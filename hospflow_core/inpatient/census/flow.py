@@ -15,7 +15,7 @@ from hospflow_core.inpatient.census.bookings import Bookings, listed
 from hospflow_core.inpatient.census.history import History, from_today
 from hospflow_core.inpatient.census.paths import Paths
 from hospflow_core.inpatient.census.present import Present
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace.facts import Facts

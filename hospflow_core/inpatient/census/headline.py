@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hospflow_core.inpatient.census.outlook import Outlook, named
-from hospflow_core.inpatient.census.results import HORIZON, PUBLISHED
+from hospflow_core.inpatient.census.published import HORIZON, PUBLISHED
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Headline

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import DAY, years
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts

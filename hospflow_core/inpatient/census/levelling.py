@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.census.published import FLOW, HORIZON, SEASONAL
 from hospflow_core.inpatient.census.ranges import near
-from hospflow_core.inpatient.census.results import FLOW, HORIZON, SEASONAL
 from hospflow_core.learning.stored import Stored
 
 USUAL_DAYS = 21

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hospflow_core.inpatient.census.outlook import Outlook
-from hospflow_core.inpatient.census.results import (
+from hospflow_core.inpatient.census.published import (
     LONG_STAYS,
     PUBLISHED,
     REPLAYED,

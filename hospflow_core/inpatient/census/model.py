@@ -16,8 +16,8 @@ from hospflow_core.inpatient.census.candidates import METHODS, best_method, cand
 from hospflow_core.inpatient.census.flow import Beds, Flow
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.levelling import Levelling
+from hospflow_core.inpatient.census.published import RULES, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.ranges import Ranges
-from hospflow_core.inpatient.census.results import RULES, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
 from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.inpatient.leaving.model import LeavingModel

@@ -12,8 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census import results as published
-from hospflow_core.inpatient.census import staffing
+from hospflow_core.inpatient.census import published, staffing
 from hospflow_core.inpatient.census.distribution import chance_above, range_of
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace.cache import cached

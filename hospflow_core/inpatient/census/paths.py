@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.history import STREAMS, History
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import YEAR
 from hospflow_core.learning.examples import recency
 from hospflow_core.learning.stored import Stored

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.history import History
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
+from hospflow_core.inpatient.leaving.cases import morning_cases
 from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.inpatient.leaving.model import LeavingModel
-from hospflow_core.inpatient.leaving.tasks import morning_cases
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.workspace.facts import Facts
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.distribution import whole_beds
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.learning.stored import Stored
 
 HELD = 0.8

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census.results import HORIZON
+from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.learning.stored import Stored
 
 FITTED_DAYS, REMEMBERED_DAYS = 730, 180

@@ -8,7 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.inpatient.census.results import STAFFED, TODAY
+from hospflow_core.inpatient.census.published import STAFFED, TODAY
 from hospflow_core.workspace import results, work
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.roles import Permission
@@ -46,7 +46,7 @@ def correct(
 
 def corrections(viewer: Viewer) -> pd.DataFrame:
     """Those on this viewer's units, the newest first."""
-    return viewer.limited(viewer.records(Permission.TOTALS, CORRECTIONS)).iloc[::-1]
+    return viewer.limited(viewer.records(Permission.TOTALS, CORRECTIONS), "unit").iloc[::-1]
 
 
 def staffed(viewer: Viewer, nights: pd.DatetimeIndex) -> pd.DataFrame:
@@ -71,7 +71,7 @@ def staffed(viewer: Viewer, nights: pd.DatetimeIndex) -> pd.DataFrame:
     rows = by_unit.assign(**{ALL_UNITS: total}).melt(
         var_name="unit", value_name="staffed", ignore_index=False
     )
-    return viewer.limited(rows.reset_index())
+    return viewer.limited(rows.reset_index(), "unit")
 
 
 def _on_nights(

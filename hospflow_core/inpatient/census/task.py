@@ -4,11 +4,12 @@ from datetime import date
 
 import pandas as pd
 
-from hospflow_core.inpatient.census import present, publishing
+from hospflow_core.inpatient.census import present, publish
 from hospflow_core.inpatient.census.bookings import listed
 from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.model import CensusModel
+from hospflow_core.inpatient.census.published import FORECAST, CensusRow
 from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.learning.task import Run, Task, numbered
 from hospflow_core.workspace.results import Result
@@ -18,6 +19,7 @@ COLUMNS = ["made_on", "date", "unit", "mean", "p10", "p50", "p90"]
 
 class Census(Task):
     name = "census"
+    served, row = FORECAST, CensusRow
     table = "stays"
     reads = ("stays", "patients", "moves", "events", "notes", "planned_admissions")
 
@@ -61,7 +63,7 @@ class Census(Task):
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         model, history = run.model(self.name), _history(run, self.present_cases(run))
         beds: Beds = next(model.flow.beds(run.facts, history, [present.now(run)]))
-        return publishing.tables(run, model, history, beds)
+        return publish.tables(run, model, history, beds)
 
 
 def _cases(moments: pd.DatetimeIndex) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.census.distribution import NINTH, TENTH
 from hospflow_core.inpatient.census.history import from_today
 from hospflow_core.inpatient.census.outlook import Outlook
-from hospflow_core.inpatient.census.results import HORIZON, LISTED, UNPLANNED
+from hospflow_core.inpatient.census.published import HORIZON, LISTED, UNPLANNED
 from hospflow_core.workspace.results import ALL_UNITS
 
 RANGE_IN_DEVIATIONS = 2.563  # the width of a normal 80% range

@@ -12,8 +12,8 @@ from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.huddle import published, records
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.inpatient.huddle.marks import with_marks
-from hospflow_core.inpatient.huddle.settings import HuddleSettings
-from hospflow_core.inpatient.leaving.tasks import EXPECTED_STAYS
+from hospflow_core.inpatient.settings import HuddleSettings
+from hospflow_core.inpatient.stay.published import EXPECTED_STAYS
 from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import READMISSION_BANDS, Result

@@ -37,6 +37,6 @@ def avoidable_bed_days(viewer: Viewer, days: int) -> pd.DataFrame:
     superseded = delays.groupby("stay_id")["expected_on"].shift(-1).fillna(today)
     first = delays["expected_on"].clip(lower=today - pd.Timedelta(days=days))
     delays["bed_days"] = (delays["end"].where(delays["end"] < superseded, superseded) - first).dt.days
-    avoidable = viewer.limited(delays[(delays["cause"] != Cause.CLINICAL) & (delays["bed_days"] > 0)])
+    avoidable = viewer.limited(delays[(delays["cause"] != Cause.CLINICAL) & (delays["bed_days"] > 0)], "unit")
     totals = avoidable.groupby(["unit", "cause"], as_index=False)["bed_days"].sum()
     return totals.sort_values("bed_days", ascending=False, kind="stable", ignore_index=True)

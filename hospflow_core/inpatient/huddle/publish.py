@@ -16,7 +16,7 @@ from hospflow_core.inpatient.barriers.findings import findings
 from hospflow_core.inpatient.huddle import overnight, published
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.reasons import reasons
-from hospflow_core.inpatient.leaving.inputs import MEDIAN
+from hospflow_core.inpatient.leaving.features import MEDIAN
 from hospflow_core.learning.metrics import Ranking
 from hospflow_core.learning.task import Run
 from hospflow_core.tables import EXPECTED_DISCHARGE

@@ -1,22 +1,50 @@
 """What a refresh stores for the huddle."""
 
+import datetime as dt
+from functools import partial
+
+from pydantic import Field
+
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
+from hospflow_core.workspace.rows import Chance, Inpatient
 
 TASK = "discharge"
 DAYS_SHOWN = 7
 DAYS_KEPT = 92  # of departures, which is as far back as the ledger can look
 CATALOGUE_FIELDS = ("milestone", "category", "team", "placement", "advice", "expected")
 
+_result = partial(Result, TASK, needs=Permission.HUDDLE)
+
 # Everyone in a bed: who and where, the chances, the model's and the team's dates, and reasons
-PATIENTS = Result(TASK, "patients", Permission.HUDDLE)
-# stay_id, barrier: each barrier that is raised or clear, with its evidence and `chance_if_cleared`
-FINDINGS = Result(TASK, "findings", Permission.HUDDLE)
-# barrier, label, milestone, team, …: the catalogue, and whether each entry was `edited` since training
-CATALOGUE = Result(TASK, "catalogue", Permission.HUDDLE)
-# line, sensitivity, ppv: what each "likely" line meant on the later months
-LINES = Result(TASK, "lines", Permission.HUDDLE)
+PATIENTS = _result(
+    "patients",
+    columns="stay_id patient_id name record_number unit bed as_of p_discharge p_three_days model_date",
+)
+# Each barrier that is raised or clear
+FINDINGS = _result("findings", columns="stay_id patient_id unit barrier raised evidence chance_if_cleared")
+# The catalogue, and whether each entry was edited since training
+CATALOGUE = _result("catalogue", columns="barrier label edited milestone category team")
+# What each threshold for "likely" meant on the holdout
+LINES = _result("lines", columns="line sensitivity ppv")
 # Those on one of the past week's lists whose stay has ended
-GONE = Result(TASK, "gone", Permission.HUDDLE)
-# stay_id, discharged_at, gone_at, died: every stay that ended in the days kept
-DEPARTURES = Result(TASK, "departures", Permission.HUDDLE)
+GONE = _result("gone", columns="stay_id patient_id name record_number unit bed day discharged_at died")
+# Every stay that ended in the days kept. It is only ever joined to rows that are already limited.
+DEPARTURES = _result(
+    "departures", columns="stay_id patient_id discharged_at gone_at died", limited_by_reader=True
+)
+
+
+class DischargeRow(Inpatient):
+    """Each patient in a bed, with the chance of leaving alive on the day of `as_of`."""
+
+    bed: str | None
+    p_discharge: Chance
+    p_three_days: Chance
+    model_date: dt.date | None = Field(
+        description="Today if likely to leave; else the first later day by which leaving is more likely than not."
+    )
+    comfort_care: bool
+    barriers: list[str] = Field(description="Those still open, after the team's corrections.")
+    barrier_keys: list[str] = Field(description="The catalogue's keys for them. One in free text has none.")
+    is_charted: bool = Field(description="If false, there was no chart data in which to find barriers.")

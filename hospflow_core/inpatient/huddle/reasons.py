@@ -13,7 +13,7 @@ from hospflow_core.inpatient.barriers.charting import (
     MILESTONE,
     TREND,
 )
-from hospflow_core.inpatient.leaving.inputs import INPUTS
+from hospflow_core.inpatient.leaving.features import INPUTS
 from hospflow_core.learning.reasons import plain_name, top_reasons
 from hospflow_core.tables import EXTRA_PREFIX
 from hospflow_core.workspace.wording import counted

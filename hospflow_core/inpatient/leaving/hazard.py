@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.learning.estimator import BASE, Blend, Estimator
-from hospflow_core.learning.examples import Examples, lottery
+from hospflow_core.learning.examples import Examples, stable_hash
 from hospflow_core.learning.linear import Linear
 from hospflow_core.learning.trees import Trees
 
@@ -81,7 +81,7 @@ class Hazard(Estimator):
 
 
 def _folds(examples: Examples) -> np.ndarray:
-    return (lottery(examples.subjects, "fold") * FOLDS).astype(int)
+    return (stable_hash(examples.subjects, "fold") * FOLDS).astype(int)
 
 
 def _log_days(inputs: pd.DataFrame) -> np.ndarray:

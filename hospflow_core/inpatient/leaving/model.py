@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.barriers.charting import Charting
-from hospflow_core.inpatient.huddle.settings import HuddleSettings
 from hospflow_core.inpatient.leaving import pairs
 from hospflow_core.inpatient.leaving.curves import Curves
+from hospflow_core.inpatient.leaving.features import MEDIAN, at_admission, on_day, stay_inputs
 from hospflow_core.inpatient.leaving.hazard import Hazard
-from hospflow_core.inpatient.leaving.inputs import MEDIAN, at_admission, on_day, stay_inputs
+from hospflow_core.inpatient.settings import HuddleSettings
 from hospflow_core.learning.challengers.network import Network
 from hospflow_core.learning.contest import Contest
 from hospflow_core.learning.estimator import GroupAverage, expit

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.days import DAY, YEAR, years
-from hospflow_core.learning.examples import lottery
+from hospflow_core.learning.examples import stable_hash
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.stays import patient_days
@@ -61,7 +61,7 @@ def asked(moments: pd.DataFrame, cut: datetime) -> pd.DataFrame:
         matured_at=date + DAY,
     )
     share = np.where(at_admission, 1, 1 / (1 + ahead))
-    sampled = lottery(pairs[["stay_id", "as_of", "days_ahead"]], "pair") < share
+    sampled = stable_hash(pairs[["stay_id", "as_of", "days_ahead"]], "pair") < share
     return pairs[sampled].drop(columns=["admitted_at", "ended_on"]).reset_index(drop=True)
 
 

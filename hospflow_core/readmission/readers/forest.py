@@ -11,13 +11,13 @@ import pandas as pd
 from hospflow_core.learning.challengers.forest import Forest
 from hospflow_core.learning.examples import Examples
 from hospflow_core.readmission.readers.phrases import Phrases, association
-from hospflow_core.readmission.readers.reader import Credit, Reader, texts_in
+from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
 
 MOST_PHRASES = 300
 
 
 class PhraseForest(Reader):
-    """Its credits are SHAP values. Those of phrases that a note lacks have no place in it, and join the base."""
+    """Its spans are SHAP values. Those of phrases that a note lacks have no place in it, and join the base."""
 
     method = "TF-IDF random forest"
 
@@ -34,10 +34,10 @@ class PhraseForest(Reader):
     def score(self, inputs: pd.DataFrame) -> np.ndarray:
         return self.forest.score(self._tf_idf(texts_in(inputs)))
 
-    def credits(self, notes: str) -> list[Credit]:
+    def spans(self, notes: str) -> list[Span]:
         row = self._tf_idf([notes])
         shares = self.forest.explain(row).reindex(columns=row.columns, fill_value=0)
-        return self.phrases.credits(notes, shares.to_numpy()[0])
+        return self.phrases.spans(notes, shares.to_numpy()[0])
 
     def _tf_idf(self, texts: list[str]) -> pd.DataFrame:
         return pd.DataFrame(np.log1p(self.phrases.counts(texts).toarray()) * self.rarity).rename(columns=str)

@@ -18,7 +18,7 @@ from hospflow_core.learning.estimator import logit
 from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.neural import seeded_keras
 from hospflow_core.readmission.combination import fitted_loss
-from hospflow_core.readmission.readers.reader import Credit, Reader, texts_in
+from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
 from hospflow_core.readmission.readers.vectors import word_vectors
 from hospflow_core.readmission.readers.vocabulary import Vocabulary
 
@@ -59,10 +59,10 @@ class NoteNetwork(Reader):
     def score(self, inputs: pd.DataFrame) -> np.ndarray:
         return _scores([self.document(text)[0] for text in texts_in(inputs)], self._tables, self.weights)
 
-    def credits(self, notes: str) -> list[Credit]:
-        return [credit for credit in self.by_filter(notes) if credit.share]
+    def spans(self, notes: str) -> list[Span]:
+        return [span for span in self.by_filter(notes) if span.attribution]
 
-    def by_filter(self, notes: str) -> list[Credit]:
+    def by_filter(self, notes: str) -> list[Span]:
         """Each filter's best trigram, the last if several tie, less any gap at its ends."""
         document, places = self.document(notes)
         firing = _firing(document, self._tables)
@@ -72,7 +72,7 @@ class NoteNetwork(Reader):
             places[centres] - (document[centres - 1] > 0),
             places[centres] + (document[centres + 1] > 0) + 1,
         )
-        return list(map(Credit, firsts.tolist(), ends.tolist(), shares.tolist()))
+        return list(map(Span, firsts.tolist(), ends.tolist(), shares.tolist()))
 
     def document(self, notes: str) -> tuple[np.ndarray, np.ndarray]:
         """The known terms with one gap between phrases, so that no trigram spans two; and their places."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.stored import Stored
-from hospflow_core.readmission.readers.reader import Credit, texts_in
+from hospflow_core.readmission.readers.reader import Span, texts_in
 from hospflow_core.readmission.readers.vocabulary import Vocabulary
 from hospflow_core.text.terms import LINKS, word_of
 
@@ -57,16 +57,16 @@ class Phrases(Stored):
             blocks.append(_counted(rows[columns >= 0], columns[columns >= 0], (len(chunk), len(known))))
         return sparse.vstack(blocks, format="csr")
 
-    def credits(self, notes: str, shares: np.ndarray) -> list[Credit]:
+    def spans(self, notes: str, shares: np.ndarray) -> list[Span]:
         """Each phrase that the notes hold gets its share once, where it was last written."""
-        credits: dict[int, Credit] = {}
+        spans: dict[int, Span] = {}
         for length, firsts, keys in self._occurrences(self.vocabulary.numbers(notes)):
             known = np.isin(keys, self.keys)
             for first, column in zip(
                 firsts[known].tolist(), np.searchsorted(self.keys, keys[known]), strict=True
             ):
-                credits[column] = Credit(first, first + length, float(shares[column]))
-        return list(credits.values())
+                spans[column] = Span(first, first + length, float(shares[column]))
+        return list(spans.values())
 
     def _dangling(self) -> np.ndarray:
         links, base = (

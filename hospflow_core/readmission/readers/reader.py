@@ -10,23 +10,23 @@ from hospflow_core.learning.estimator import BASE, Estimator
 from hospflow_core.readmission.notes import NOTES
 
 
-class Credit(NamedTuple):
+class Span(NamedTuple):
     """What the terms from `first` up to `end`, as `vocabulary.read` gives them, add to the log odds."""
 
     first: int
     end: int
-    share: float
+    attribution: float
 
 
 class Reader(Estimator):
-    """A model that can trace its score to words. The share of the `NOTES` input is the sum of its credits."""
+    """A model that can trace its score to words. The share of the `NOTES` input is the sum of its spans."""
 
     @abstractmethod
-    def credits(self, notes: str) -> list[Credit]: ...
+    def spans(self, notes: str) -> list[Span]: ...
 
     def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
         shares = np.array(
-            [sum(credit.share for credit in self.credits(text)) for text in texts_in(inputs)], float
+            [sum(span.attribution for span in self.spans(text)) for text in texts_in(inputs)], float
         )
         return pd.DataFrame({NOTES: shares, BASE: self.score(inputs) - shares})
 

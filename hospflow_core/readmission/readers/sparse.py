@@ -11,7 +11,7 @@ from hospflow_core.learning.estimator import logit
 from hospflow_core.learning.examples import Examples
 from hospflow_core.readmission.combination import WORTHWHILE_GAIN, fitted_loss
 from hospflow_core.readmission.readers.phrases import Phrases, association
-from hospflow_core.readmission.readers.reader import Credit, Reader, texts_in
+from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -53,8 +53,8 @@ class PhraseModel(Reader):
     def score(self, inputs: pd.DataFrame) -> np.ndarray:
         return self.phrases.counts(texts_in(inputs)).sign() @ self.weights + self.bias
 
-    def credits(self, notes: str) -> list[Credit]:
-        return self.phrases.credits(notes, self.weights)
+    def spans(self, notes: str) -> list[Span]:
+        return self.phrases.spans(notes, self.weights)
 
 
 def _regression(

@@ -9,9 +9,9 @@ from hospflow_core.scheduling.clock import working_days_after
 from hospflow_core.scheduling.desk import claims, hold_out
 from hospflow_core.scheduling.desk.outlook import Clinics, in_clinics
 from hospflow_core.scheduling.desk.records import desk_time, published, still_ahead
-from hospflow_core.scheduling.inputs import in_person
+from hospflow_core.scheduling.features import in_person
 from hospflow_core.scheduling.people import with_contact
-from hospflow_core.scheduling.results import PATIENTS
+from hospflow_core.scheduling.published import PATIENTS
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hospflow_core.learning.examples import lottery
+from hospflow_core.learning.examples import stable_hash
 from hospflow_core.scheduling.desk.records import call_trial, nulled
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace.roles import Permission
@@ -55,7 +55,7 @@ def held_out(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
     if not share(viewer):
         return pd.Series(False, rows.index)
     keys = rows["subject"] + rows["starts_at"].dt.strftime(" %G-%V")
-    return pd.Series(lottery(keys, "hold-out") < share(viewer), index=rows.index)
+    return pd.Series(stable_hash(keys, "hold-out") < share(viewer), index=rows.index)
 
 
 def enrol(viewer: Viewer, rows: pd.DataFrame) -> None:
@@ -73,7 +73,7 @@ def enrol(viewer: Viewer, rows: pd.DataFrame) -> None:
 
 def trial(viewer: Viewer) -> Trial | None:
     """None until both groups have a visit whose day is over. A cancelled visit is not a no-show."""
-    enrolled = viewer.limited(viewer.records(Permission.SCHEDULE, call_trial)).drop_duplicates(
+    enrolled = viewer.limited(viewer.records(Permission.SCHEDULE, call_trial), "clinic").drop_duplicates(
         "appointment_id"
     )
     if enrolled.empty:

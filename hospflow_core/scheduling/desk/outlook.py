@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hospflow_core.scheduling.desk.records import desk_time, published
-from hospflow_core.scheduling.results import DAYS
+from hospflow_core.scheduling.published import DAYS
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS, miss
 from hospflow_core.workspace.viewer import Viewer

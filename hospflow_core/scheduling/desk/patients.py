@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hospflow_core.scheduling.desk.records import desk_time, published, still_ahead
-from hospflow_core.scheduling.results import CLINIC_PATIENTS, PATIENTS
+from hospflow_core.scheduling.published import CLINIC_PATIENTS, PATIENTS
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer
 

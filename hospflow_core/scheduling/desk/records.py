@@ -10,7 +10,7 @@ from sqlalchemy.schema import SchemaItem
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.scheduling.clock import present
-from hospflow_core.scheduling.results import TASK
+from hospflow_core.scheduling.published import TASK
 from hospflow_core.workspace import results, work
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission

@@ -13,11 +13,11 @@ from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk.patients import coming_visits, patient
 from hospflow_core.scheduling.desk.records import desk_time, nulled, published, slot_offers, still_ahead
 from hospflow_core.scheduling.desk.waitlist import filled_gaps
+from hospflow_core.scheduling.features import visit_features
 from hospflow_core.scheduling.history import NO_HISTORY
-from hospflow_core.scheduling.inputs import model_inputs
 from hospflow_core.scheduling.model import NoShowModel
 from hospflow_core.scheduling.people import DIED
-from hospflow_core.scheduling.results import SLOTS, TASK
+from hospflow_core.scheduling.published import SLOTS, TASK
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.results import miss
 from hospflow_core.workspace.roles import Permission
@@ -120,7 +120,7 @@ def _scored(
     if request.visit_type:
         slots = slots.assign(visit_type=request.visit_type)
     visits = slots.join(pd.DataFrame(booking, index=slots.index))
-    chances = model.chances(model_inputs(visits), slots["drift"].to_numpy())
+    chances = model.chances(visit_features(visits), slots["drift"].to_numpy())
     return slots.reindex(columns=SHOWN).join(chances).assign(p_miss=miss(chances))
 
 

@@ -12,7 +12,7 @@ from hospflow_core.scheduling.desk.records import (
     still_ahead,
     take_turn,
 )
-from hospflow_core.scheduling.results import GAPS, WAITLIST
+from hospflow_core.scheduling.published import GAPS, WAITLIST
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer

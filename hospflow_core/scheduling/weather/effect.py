@@ -14,7 +14,7 @@ from hospflow_core.learning.estimator import Estimator
 from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.logistic import Logistic, log_likelihoods
 from hospflow_core.learning.metrics import total_error
-from hospflow_core.scheduling.inputs import in_person
+from hospflow_core.scheduling.features import in_person
 from hospflow_core.scheduling.weather.known import INPUTS, OBSERVED
 
 # For each hardship: its input, the value at which it begins, and the one at which it is at its worst.

@@ -6,12 +6,12 @@ import pytest
 
 from hospflow_core import pipeline
 from hospflow_core.errors import NotAllowedError
+from hospflow_core.inpatient.case_mix import published as tables
 from hospflow_core.inpatient.case_mix import reading
-from hospflow_core.inpatient.case_mix import results as tables
 from hospflow_core.inpatient.case_mix.effects import Effects
 from hospflow_core.inpatient.case_mix.estimate import estimate
 from hospflow_core.inpatient.case_mix.observed import against_peers, observed_against_expected
-from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, INPUTS
 from hospflow_core.inpatient.case_mix.spread import Spread
 from hospflow_core.intake import import_files, import_frames, read_table
 from hospflow_core.learning import versions

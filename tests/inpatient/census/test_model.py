@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
-from hospflow_core.inpatient.census import results as tables
+from hospflow_core.inpatient.census import published as tables
 from hospflow_core.inpatient.census.candidates import best_method
 from hospflow_core.inpatient.census.levelling import pull
+from hospflow_core.inpatient.census.published import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.ranges import Ranges
-from hospflow_core.inpatient.census.results import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning import versions

@@ -11,7 +11,7 @@ from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.inpatient.census import headline, staffing
 from hospflow_core.inpatient.census.distribution import LEVELS
 from hospflow_core.inpatient.census.outlook import Outlook
-from hospflow_core.inpatient.census.results import LOADS
+from hospflow_core.inpatient.census.published import LOADS
 from hospflow_core.inpatient.census.what_if import Move, Scenario, WhatIf
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.intake import import_frames

@@ -11,7 +11,7 @@ LAB = "lab:"
 MOST_LABS = 12
 
 
-def readmission_inputs(facts: Facts, cases: pd.DataFrame, labs: list[str]) -> pd.DataFrame:
+def readmission_features(facts: Facts, cases: pd.DataFrame, labs: list[str]) -> pd.DataFrame:
     asked = cases[["case_id", "stay_id", "patient_id", "as_of", "leaving"]]
     parts = [_stay(facts, asked), charlson(_diagnoses(facts, asked), len(asked))]
     if facts.has("events"):

@@ -5,7 +5,7 @@ import pytest
 
 from hospflow_core.learning.task import numbered
 from hospflow_core.readmission.cases import discharges
-from hospflow_core.readmission.inputs import readmission_inputs
+from hospflow_core.readmission.features import readmission_features
 from hospflow_core.readmission.lace import lace_points
 from hospflow_core.workspace.facts import END_OF_TIME
 
@@ -45,7 +45,7 @@ def facts(hospital):
 
 def test_a_dated_discharge_sees_its_own_disposition_and_nothing_else_of_that_day(facts):
     cases = numbered(discharges(facts, date(2024, 3, 6), date(2024, 3, 7)))
-    seen = readmission_inputs(facts, cases, ["sodium"]).iloc[0]
+    seen = readmission_features(facts, cases, ["sodium"]).iloc[0]
     assert seen["notes"] == "First.\x1eSecond."
     assert seen[["disposition", "nights", "lab:sodium"]].tolist() == ["facility", 5, 128]
     assert seen[["stays_12_months", "emergency_stays_6_months", "days_since_last_stay"]].tolist() == [
@@ -61,7 +61,7 @@ def test_a_patient_in_a_bed_has_no_disposition_yet(facts):
     cases = pd.DataFrame(
         [{"stay_id": "own", "patient_id": "p", "as_of": datetime(2024, 3, 2), "leaving": False}]
     )
-    seen = readmission_inputs(facts, numbered(cases), ["sodium"]).iloc[0]
+    seen = readmission_features(facts, numbered(cases), ["sodium"]).iloc[0]
     assert seen[["notes", "nights"]].tolist() == ["First.", 1]
     assert seen[["disposition", "lab:sodium"]].isna().all()
 

@@ -67,7 +67,7 @@ def days(run: Run, starts_at: pd.Series, as_of: pd.Series) -> pd.DataFrame:
     return calendar.join(known.expected(facts, starts_at, as_of))
 
 
-def model_inputs(visits: pd.DataFrame) -> pd.DataFrame:
+def visit_features(visits: pd.DataFrame) -> pd.DataFrame:
     """From described visits to the model's inputs. No id, name, race, ethnicity or language is among them."""
     starts_at, booked_at = visits["starts_at"], visits["booked_at"]
     day, provider = starts_at.dt.normalize(), visits["provider"].astype("str")

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census import results as published
+from hospflow_core.inpatient.census import published
 from hospflow_core.inpatient.census.candidates import rule_forecasts
 from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.model import KEYS, CensusModel
-from hospflow_core.inpatient.census.results import HORIZON, LONG_STAYS, PUBLISHED, REPLAYED, RULES
+from hospflow_core.inpatient.census.published import HORIZON, LONG_STAYS, PUBLISHED, REPLAYED, RULES
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning.task import Run
 from hospflow_core.workspace import results

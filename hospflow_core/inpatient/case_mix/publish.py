@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.case_mix import results as published
+from hospflow_core.inpatient.case_mix import published
 from hospflow_core.inpatient.case_mix.model import BASELINE, CaseMixModel
 from hospflow_core.inpatient.case_mix.observed import lead_of, observed_against_expected
-from hospflow_core.inpatient.case_mix.results import BIRTH_WEIGHT, EVERYWHERE, FEWEST_SHOWN, OTHERS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, EVERYWHERE, FEWEST_SHOWN, OTHERS
 from hospflow_core.inpatient.case_mix.tree import readable_tree
 from hospflow_core.learning.encoding import RAREST_CATEGORY
 from hospflow_core.learning.estimator import BASE

@@ -1,0 +1,24 @@
+"""The moments at which a stay is scored."""
+
+from datetime import datetime
+
+import pandas as pd
+
+from hospflow_core.inpatient.settings import HuddleSettings
+from hospflow_core.learning.task import Run, numbered
+from hospflow_core.workspace.stays import in_bed
+
+
+def morning_cases(run: Run) -> pd.DataFrame:
+    """Everyone in a bed, as of this morning's cut-off, or of their admission if that came later."""
+    now = run.facts.moment
+    cut_off = min(datetime.combine(now, run.workspace.settings(HuddleSettings).cut_off), now)
+    patients = in_bed(run.facts)
+    return numbered(patients.assign(as_of=patients["known_at"].clip(lower=cut_off)))
+
+
+def admissions_of(run: Run, stays: pd.DataFrame) -> pd.DataFrame:
+    return run.facts.query(
+        "SELECT case_id, stay_id, admitted_at AS as_of FROM chosen JOIN stays USING (stay_id) ORDER BY case_id",
+        chosen=numbered(stays[["stay_id"]]),
+    )
