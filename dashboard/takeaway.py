@@ -10,6 +10,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import markup
+from hospflow_core.access.patients import in_csv, in_rows
 from hospflow_core.workspace.spreadsheets import csv_bytes, xlsx_bytes
 from hospflow_core.workspace.viewer import Viewer
 
@@ -17,12 +18,16 @@ from hospflow_core.workspace.viewer import Viewer
 def download(
     viewer: Viewer, label: str, file_name: str, make: Callable[[], bytes], patients: Iterable[str] = ()
 ) -> None:
-    """`make` runs only on a click. The file's name must hold no patient data: it reaches a URL."""
+    """`make` runs only on a click. The file's name must hold no patient data: it reaches a URL.
+
+    A CSV is logged with every patient whose id it holds. For any other file, name the `patients`.
+    """
     named = list(patients)
 
     def audited() -> bytes:
         content = make()
-        viewer.audit("export", file_name, named)
+        held = in_csv(viewer.workspace, content) if file_name.endswith(".csv") else ()
+        viewer.audit("export", file_name, [*named, *held])
         return content
 
     st.download_button(
@@ -38,12 +43,12 @@ def download(
 
 def export(viewer: Viewer, name: str, rows: pd.DataFrame) -> None:
     """A list as xlsx or CSV."""
-    patients = rows.get("patient_id", ())
     menu = st.popover("Export", icon=":material/download:", key=f"export-{name}", on_change="rerun")
     if menu.open:
+        patients = in_rows(viewer.workspace, rows)
         with menu:
             download(viewer, "Excel workbook", f"{name}.xlsx", lambda: xlsx_bytes({name: rows}), patients)
-            download(viewer, "CSV", f"{name}.csv", lambda: codecs.BOM_UTF8 + csv_bytes(rows), patients)
+            download(viewer, "CSV", f"{name}.csv", lambda: codecs.BOM_UTF8 + csv_bytes(rows))
 
 
 def print_button(

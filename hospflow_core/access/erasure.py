@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from hospflow_core.access import audit
 from hospflow_core.access.traces import Traces, tables_under
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Change, Workspace, manifest, pruning, work
@@ -32,7 +33,7 @@ def erase(workspace: Workspace, patient_id: str, by: str) -> Counter[str]:
             eraser.from_work(connection)
             if not eraser.removed.total() and digest(patient_id) not in erased.get("patient_id", ()):
                 raise HospFlowError("No row has that patient_id. Give the id, not the record number.")
-            work.log(connection, by, "erase", f"{eraser.removed.total()} rows", [patient_id])
+            audit.log_erasure(workspace, connection, by, patient_id, f"{eraser.removed.total()} rows")
         for name, ids in eraser.traces.ids.items():
             erased[name] = sorted({*erased.get(name, ()), *map(digest, ids)})
     with workspace.change() as change:
@@ -73,7 +74,7 @@ class _Eraser:
     def from_work(self, connection: sa.Connection) -> None:
         for table in reversed(work.tables_in(connection.engine)):
             theirs = [table.c[name].in_(ids) for name, ids in self.traces.ids.items() if name in table.c]
-            if theirs and table.name != work.audit_log.name:
+            if theirs and table.name not in work.AUDIT_TABLES:
                 self.removed["work"] += connection.execute(table.delete().where(sa.or_(*theirs))).rowcount
             if (
                 "subject" in table.c

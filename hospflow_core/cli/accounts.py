@@ -11,7 +11,7 @@ import typer
 
 from hospflow_core.cli.options import DEFAULT_WORKSPACE, WorkspaceOption, say
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.roles import Role
+from hospflow_core.workspace.roles import Role, operator
 
 if TYPE_CHECKING:
     from hospflow_core.access.accounts import Account, Kind
@@ -41,14 +41,14 @@ def add_user(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Add a person, or a wall screen."""
-    from hospflow_core.access import accounts, audit, passwords
+    from hospflow_core.access import accounts, passwords
 
     kind = accounts.Kind.SINGLE_SIGN_ON if sso else accounts.Kind.PASSWORD
     account = accounts.Account.new(name, kind, roles, units, clinics)
     if not sso:
         account = replace(account, credential=passwords.hashed(_password(from_input), account.name))
     opened = Workspace.create(workspace)
-    accounts.add(opened, account, audit.operator())
+    accounts.add(opened, account, operator())
     say(f"Added {account.name} ({account.reach}) to {opened.root}")
     _warn_of_unknown_places(opened, account)
 
@@ -65,7 +65,7 @@ def change(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Replace a person's roles, units or clinics. What is not given stays."""
-    from hospflow_core.access import accounts, audit
+    from hospflow_core.access import accounts
 
     opened = Workspace.open(workspace)
     old = accounts.named(opened, name, accounts.PEOPLE)
@@ -74,7 +74,7 @@ def change(
         name, old.kind, roles or old.roles, units or kept.units, clinics or kept.clinics
     )
     accounts.change(
-        opened, old.name, audit.operator(), new.reach, roles=new.roles, units=new.units, clinics=new.clinics
+        opened, old.name, operator(), new.reach, roles=new.roles, units=new.units, clinics=new.clinics
     )
     say(f"{new.name} now has {new.reach}")
     _warn_of_unknown_places(opened, new)
@@ -85,11 +85,11 @@ def password(
     name: Name, from_input: FromInput = False, workspace: WorkspaceOption = DEFAULT_WORKSPACE
 ) -> None:
     """Set a new password, and sign the person out everywhere."""
-    from hospflow_core.access import accounts, audit, passwords
+    from hospflow_core.access import accounts, passwords
 
     opened = Workspace.open(workspace)
     account = accounts.named(opened, name, (accounts.Kind.PASSWORD,))
-    passwords.replace(opened, account, _password(from_input), audit.operator())
+    passwords.replace(opened, account, _password(from_input), operator())
     say(f"{account.name} has a new password")
 
 
@@ -122,11 +122,11 @@ def add_token(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Print a new API token. It is shown only this once."""
-    from hospflow_core.access import accounts, audit, programs
+    from hospflow_core.access import accounts, programs
 
     opened = Workspace.open(workspace)
     account = accounts.Account.new(name, accounts.Kind.TOKEN, roles, units, clinics)
-    say(programs.issue_token(opened, account, audit.operator()))
+    say(programs.issue_token(opened, account, operator()))
     _warn_of_unknown_places(opened, account)
 
 
@@ -141,14 +141,14 @@ def trust(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Trust a CDS Hooks client, which signs tokens of its own."""
-    from hospflow_core.access import accounts, audit, programs, signatures
+    from hospflow_core.access import accounts, programs, signatures
 
     opened = Workspace.open(workspace)
     account = accounts.Account.new(name, accounts.Kind.CDS_CLIENT, roles, units, clinics)
     key_set = (
         keys if signatures.is_url(keys) else Path(keys).read_text(encoding="utf-8-sig", errors="replace")
     )
-    programs.trust_client(opened, account, issuer, key_set, audit.operator())
+    programs.trust_client(opened, account, issuer, key_set, operator())
     say(f"Trusting {issuer} as {account.name} ({account.reach})")
     _warn_of_unknown_places(opened, account)
 
@@ -175,11 +175,11 @@ def _password(from_input: bool) -> str:
 
 
 def _switch(workspace: Path, name: str, to: str) -> None:
-    from hospflow_core.access import accounts, audit
+    from hospflow_core.access import accounts
 
     opened = Workspace.open(workspace)
     account = accounts.named(opened, name, accounts.PROGRAMS if to == "revoked" else accounts.PEOPLE)
-    accounts.change(opened, account.name, audit.operator(), to, disabled=to != "enabled")
+    accounts.change(opened, account.name, operator(), to, disabled=to != "enabled")
     say(f"{account.name} is {to}")
 
 

@@ -8,6 +8,7 @@ import typer
 
 from hospflow_core.cli.options import DEFAULT_WORKSPACE, WorkspaceOption, say
 from hospflow_core.workspace import Workspace
+from hospflow_core.workspace.roles import operator
 
 _PLACES = {
     "facts": "facts and undo snapshots",
@@ -25,11 +26,10 @@ def backup(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Write the whole workspace to one zip file. The pages keep serving."""
-    from hospflow_core.access import audit
     from hospflow_core.access.backup import back_up
 
     file = target / f"hospflow-{datetime.now():%Y%m%d-%H%M%S}.zip" if target.is_dir() else target
-    back_up(Workspace.open(workspace), file, audit.operator())
+    back_up(Workspace.open(workspace), file, operator())
     say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). It holds patient data, unencrypted.")
 
 
@@ -38,9 +38,9 @@ def restore(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Unpack a backup as a new workspace."""
-    from hospflow_core.access import audit, backup
+    from hospflow_core.access import backup
 
-    say(f"Restored to {backup.restore(file, workspace, audit.operator()).root}")
+    say(f"Restored to {backup.restore(file, workspace, operator()).root}")
 
 
 def erase(
@@ -49,11 +49,11 @@ def erase(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Erase a patient for good, and keep them out of later imports."""
-    from hospflow_core.access import audit, erasure
+    from hospflow_core.access import erasure
 
     opened = Workspace.open(workspace)
     if not yes:
         typer.confirm("Erase this patient from facts, predictions and work? It cannot be undone.", abort=True)
-    for place, count in erasure.erase(opened, patient_id.strip(), audit.operator()).items():
+    for place, count in erasure.erase(opened, patient_id.strip(), operator()).items():
         say(f"{count:8,} from {_PLACES[place]}")
     say("Erased. The audit log and earlier backups still name the patient.")

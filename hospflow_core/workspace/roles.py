@@ -1,5 +1,6 @@
 """What each role may do."""
 
+import getpass
 from enum import StrEnum
 
 
@@ -38,3 +39,11 @@ GRANTS = {
     Role.WALL: {Permission.HUDDLE},
 }
 STAFF_ROLES = frozenset(Role) - {Role.WALL}
+
+
+def operator() -> str:
+    """Who ran a command. No account's name can look like it."""
+    try:
+        return f"(command line: {getpass.getuser()})"
+    except (KeyError, OSError):  # a container's user may have no name
+        return "(command line)"

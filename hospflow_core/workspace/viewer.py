@@ -97,7 +97,7 @@ class Viewer:
             ).scalar_one()
 
     def audit(self, action: str, detail: str = "", patients: Iterable[str | None] = ()) -> None:
-        """Log a view, print or export, with one line for each patient in it."""
+        """Log a view, print or export, with the patients in it."""
         with work.engine(self.workspace).begin() as connection:
             self._audit(connection, action, detail, patients)
 

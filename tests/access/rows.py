@@ -1,6 +1,7 @@
 """Filling and reading every package's work tables, whatever their columns."""
 
 import importlib
+from collections import defaultdict
 from datetime import date, datetime
 from pathlib import Path
 
@@ -49,4 +50,12 @@ def everything(workspace):
 
 
 def audit_lines(workspace):
-    return [(line["user"], line["action"], line["patient_id"]) for line in everything(workspace)["audit_log"]]
+    """Each line's user and action, once for each of its patients."""
+    tables, lists = everything(workspace), defaultdict(list)
+    for row in tables["audit_lists"]:
+        lists[row["list_key"]].append(row["patient_id"])
+    return [
+        (line["user"], line["action"], patient)
+        for line in tables["audit_log"]
+        for patient in lists.get(line["list_key"], [line["patient_id"]])
+    ]

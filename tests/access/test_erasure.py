@@ -9,7 +9,7 @@ from hospflow_core.intake import import_frames, undo_import
 from hospflow_core.scheduling import openings
 from hospflow_core.scheduling.desk.records import gap_offers
 from hospflow_core.scheduling.published import GAPS
-from hospflow_core.workspace import results
+from hospflow_core.workspace import results, work
 from hospflow_core.workspace.manifest import Version
 from tests.access import rows
 
@@ -88,7 +88,7 @@ def test_an_erased_patient_is_in_no_file_and_no_table_but_the_audit_log(workspac
     assert state["publications"]["no-show"][0]["model"] == state["models"]["no-show"][0]["folder"]
     assert sum(part["rows"] for part in state["facts"]["scores"]) == 2
     for name, saved in rows.everything(workspace).items():
-        if saved and "patient_id" in saved[0] and name != "audit_log":
+        if saved and "patient_id" in saved[0] and name not in work.AUDIT_TABLES:
             assert [row["patient_id"] for row in saved] == ["kept"]
     assert rows.audit_lines(workspace)[-1] == ("it", "erase", "gone")
     undo_import(workspace)

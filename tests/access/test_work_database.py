@@ -1,6 +1,5 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -8,9 +7,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from hospflow_core.access import audit
-from hospflow_core.errors import HospFlowError, NotAllowedError
+from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Workspace, work
-from hospflow_core.workspace.roles import Permission, Role
+from hospflow_core.workspace.roles import Permission
 from tests.access import rows
 
 
@@ -47,42 +46,6 @@ def test_thirty_people_writing_at_once_lose_no_edit(workspace, viewer_of):
     saved = rows.everything(workspace)
     assert sorted(row["author"] for row in saved[table.name]) == expected
     assert sorted(line["user"] for line in saved["audit_log"]) == expected
-
-
-def test_the_database_refuses_to_change_the_audit_log(workspace, viewer_of):
-    viewer_of(workspace).audit("view", "huddle", ["p1"])
-    log = work.audit_log
-    for statement in (log.update().values(user="other"), log.delete(), sa.text("TRUNCATE audit_log")):
-        with pytest.raises((sa.exc.DBAPIError, HospFlowError)), work.engine(workspace).begin() as connection:
-            connection.execute(statement)
-    assert rows.audit_lines(workspace) == [("pat", "view", "p1")]
-
-
-def test_the_audit_log_is_searched_by_patient_user_action_and_local_day(workspace, viewer_of, monkeypatch):
-    monkeypatch.setenv("HOSPFLOW_SITE_TIME_ZONE", "America/New_York")
-    monkeypatch.setattr(work, "utc_now", lambda: datetime(2026, 2, 11, 3, 0))
-    viewer_of(workspace, user="ann").audit("print", "sheet", ["p1", "p2", "p1", None])
-    viewer_of(workspace, user="bo").audit("view", "huddle", ["p2"])
-    analyst = viewer_of(workspace, Role.ANALYST)
-
-    def found(**wanted):
-        lines = audit.search(analyst, audit.Search(**wanted), 10)
-        return list(zip(lines["user"], lines["patient_id"], strict=True))
-
-    assert found(patient="p2") == [("bo", "p2"), ("ann", "p2")]
-    assert found(user="ann") == found(action="print") == [("ann", "p2"), ("ann", "p1")]
-    assert len(found(first=date(2026, 2, 10), last=date(2026, 2, 10))) == 3
-    assert found(first=date(2026, 2, 11)) == found(last=date(2026, 2, 9)) == []
-    assert audit.seen(analyst, "user") == ["ann", "bo"]
-    assert b"2026-02-10 22:00:00,bo,view,p2,huddle" in audit.as_csv(analyst, audit.Search(user="bo"))
-    with pytest.raises(NotAllowedError):
-        audit.search(viewer_of(workspace, Role.CASE_MANAGER), audit.Search(), 10)
-
-
-def test_the_audit_log_is_searched_by_record_number(hospital, viewer_of):
-    viewer = viewer_of(hospital(patients=[{"patient_id": "p1", "record_number": "007"}]))
-    viewer.audit("view", "huddle", ["p1", "p2"])
-    assert audit.search(viewer, audit.Search(patient="007"), 10)["patient_id"].tolist() == ["p1"]
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(workspace):

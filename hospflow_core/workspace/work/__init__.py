@@ -1,137 +1,39 @@
 """The work database: what people record, kept apart from the facts so that it survives every import."""
 
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, datetime
-from functools import cache
-from pathlib import Path
-from typing import Any
-
-import sqlalchemy as sa
-from filelock import FileLock
-from sqlalchemy.schema import SchemaItem
-
-from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace.folder import Workspace
-from hospflow_core.workspace.settings import Site
-
-SQLITE_FILE = "work.sqlite"
-
-metadata = sa.MetaData()
-
-
-class DatabaseError(HospFlowError):
-    """The database is full or out of reach."""
-
-
-def record_table(name: str, *columns: SchemaItem) -> sa.Table:
-    """A table whose rows say who recorded them and when. A later row supersedes; none is overwritten."""
-    return sa.Table(
-        name,
-        metadata,
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("author", sa.Text, nullable=False),
-        sa.Column("recorded_at", sa.DateTime, nullable=False),
-        *columns,
-    )
-
-
-audit_log = sa.Table(
-    "audit_log",
+from hospflow_core.workspace.work.audit import (
+    AUDIT_TABLES,
+    audit_erased,
+    audit_lists,
+    audit_log,
+    log,
+    log_command,
+)
+from hospflow_core.workspace.work.database import (
+    SQLITE_FILE,
+    DatabaseError,
+    check_writable,
+    engine,
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("at_utc", sa.DateTime, nullable=False, index=True),
-    sa.Column("user", sa.Text, nullable=False, index=True),
-    sa.Column("action", sa.Text, nullable=False, index=True),
-    sa.Column("patient_id", sa.Text, index=True),
-    sa.Column("detail", sa.Text, nullable=False),
+    open_database,
+    record_table,
+    tables_in,
+    utc_now,
 )
 
-
-def utc_now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
-def log(
-    connection: sa.Connection, user: str, action: str, detail: str = "", patients: Iterable[str] = ()
-) -> None:
-    """Add to the audit log: one line for each patient, or a single line when there is none."""
-    line = {"at_utc": utc_now(), "user": user, "action": action, "detail": detail}
-    named: list[str | None] = list(dict.fromkeys(patients))
-    connection.execute(audit_log.insert(), [line | {"patient_id": one} for one in named or [None]])
-
-
-@cache
-def engine(workspace: Workspace) -> sa.Engine:
-    """The workspace's database, migrated to this version."""
-    url = workspace.settings(Site).database_url
-    with FileLock(workspace.root / "migrate.lock", mode=0o600):
-        return open_database(url or workspace.root / SQLITE_FILE)
-
-
-def open_database(where: str | Path) -> sa.Engine:
-    """A database URL or a SQLite file, migrated to this version."""
-    url: str | sa.URL
-    if isinstance(where, Path):
-        with suppress(FileExistsError):  # opening a file in use would drop this process's locks on it
-            where.touch(mode=0o600, exist_ok=False)
-        url = sa.URL.create("sqlite", database=str(where))
-    else:
-        url = where
-    try:
-        opened = sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, max_overflow=40)
-    except sa.exc.ArgumentError:
-        raise HospFlowError("[site] database_url must look like postgresql://user@host/database.") from None
-    except ImportError:
-        raise HospFlowError("PostgreSQL needs its driver: pip install 'hospflow[postgresql]'.") from None
-    if opened.dialect.name == "sqlite":
-        sa.event.listen(opened, "connect", _prepare_sqlite)
-    sa.event.listen(opened, "handle_error", _explain)
-    _migrate(opened)
-    return opened
-
-
-def tables_in(opened: sa.Engine) -> list[sa.Table]:
-    """Every package's tables, imported or not, and none of another program's in the same database."""
-    found = sa.MetaData()
-    found.reflect(opened, only=_table_names())
-    return found.sorted_tables
-
-
-@cache
-def _table_names() -> list[str]:
-    blank = sa.create_engine("sqlite://")
-    _migrate(blank)
-    return [name for name in sa.inspect(blank).get_table_names() if name != "alembic_version"]
-
-
-def _prepare_sqlite(connection: Any, _record: object) -> None:
-    connection.executescript(
-        "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON"
-    )
-
-
-def _explain(failure: sa.engine.ExceptionContext) -> None:
-    """A full disk or a server out of reach, in the driver's first line, which quotes no row."""
-    if isinstance(failure.sqlalchemy_exception, sa.exc.OperationalError) and not failure.is_pre_ping:
-        cause = str(failure.original_exception).partition("\n")[0]
-        raise DatabaseError(f"The work database failed, so nothing was saved: {cause}.")
-
-
-def _migrate(opened: sa.Engine) -> None:
-    from alembic import command
-    from alembic.config import Config
-    from alembic.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-
-    with opened.begin() as connection:
-        if opened.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN")  # the driver would commit each CREATE on its own
-        config = Config(attributes={"connection": connection})
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        if not known.issuperset(MigrationContext.configure(connection).get_current_heads()):
-            raise HospFlowError("A newer HospFlow wrote this work database. Upgrade HospFlow to open it.")
-        command.upgrade(config, "heads")
+__all__ = [
+    "AUDIT_TABLES",
+    "SQLITE_FILE",
+    "DatabaseError",
+    "audit_erased",
+    "audit_lists",
+    "audit_log",
+    "check_writable",
+    "engine",
+    "log",
+    "log_command",
+    "metadata",
+    "open_database",
+    "record_table",
+    "tables_in",
+    "utc_now",
+]
