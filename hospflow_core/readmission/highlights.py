@@ -1,17 +1,16 @@
-"""From a model's spans to phrases in the note as it was written."""
+"""From a model's attributions to whole phrases in the note as it was written."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from hospflow_core.readmission.notes import BETWEEN_NOTES
 from hospflow_core.readmission.readers.reader import Span
 from hospflow_core.readmission.readers.vocabulary import read
-from hospflow_core.text.layout import Layout
-from hospflow_core.text.terms import GAP, LINKS, stated, word_of
+from hospflow_core.text.phrases import is_finding, whole_phrase
+from hospflow_core.text.terms import Place, places, stated
 
-SMALLEST_SHOWN = 0.2  # in log odds; weaker phrases are mostly a note's routine wording
-SHORT_CLAUSE = 5  # words
-CLAUSE_WORDS, SENTENCE_TOKENS = 3, 30  # on each side of a phrase
+SMALLEST_SHOWN = 0.2  # in log odds
+ROUTINE = "routine"  # wording that is no finding: it counts towards the score, and is never shown
+MOST_AROUND = 160  # characters of its sentence on each side of a phrase
 
 
 class Highlight(NamedTuple):
@@ -21,10 +20,10 @@ class Highlight(NamedTuple):
     start: int
     end: int
     share: float
-    stated: str  # denied, hypothetical or family; empty where it is the patient's own
+    stated: str  # denied, hypothetical, family or routine; empty for a finding of the patient's own
     section: str
     phrase: str
-    clause: str  # the phrase with the few words that make sense of it
+    clause: str  # the phrase on one line
     before: str  # the rest of its sentence
     after: str
 
@@ -34,66 +33,34 @@ def highlights(notes: str, spans: list[Span]) -> list[Highlight]:
     if not spans:
         return []
     terms = read(notes)
-    spans = _pooled(_merged([_whole(span, terms) for span in spans]), terms)
+    whole = [Span(*whole_phrase(terms, first, end), share) for first, end, share in spans]
+    spans = _pooled(_merged(whole), terms)
     found, offset = [], 1
     for number, text in enumerate(notes.split(BETWEEN_NOTES)):
-        layout = Layout(text)
-        own_terms = terms[offset : offset + len(layout.spans)]
+        own = places(text)
         found += [
-            _placed(Span(first - offset, end - offset, share), number, text, layout, own_terms)
+            _placed(number, text, own[first - offset : end - offset], terms[first:end], share)
             for first, end, share in spans
-            if 0 <= first - offset < len(own_terms)
+            if 0 <= first - offset < len(own)
         ]
-        offset += len(own_terms) + 1
+        offset += len(own) + 1
     return sorted(found, key=lambda highlight: -abs(highlight.share))
 
 
-def _placed(span: Span, note: int, text: str, layout: Layout, terms: list[str]) -> Highlight:
-    first, end, share = span
-    phrase = layout.characters(first, end)
-    clause = layout.characters(*_clause(first, end, CLAUSE_WORDS, terms))
-    sentence = layout.characters(*_widened(first, end, SENTENCE_TOKENS, len(terms), layout.in_sentence))
+def _placed(note: int, text: str, own: list[Place], terms: list[str], share: float) -> Highlight:
+    start, end, statement = own[0].start, own[-1].end, own[0].statement
     return Highlight(
         note,
-        phrase.start,
-        phrase.stop,
+        start,
+        end,
         share,
-        stated(terms[first]),
-        layout.section(first),
-        phrase=text[phrase],
-        clause=" ".join(text[clause].split()),
-        before=text[sentence.start : phrase.start].lstrip(", "),
-        after=text[phrase.stop : sentence.stop],
+        stated(terms[0]) if is_finding(terms) else ROUTINE,
+        statement.section,
+        phrase=text[start:end],
+        clause=" ".join(text[start:end].split()),
+        before=text[max(statement.start, start - MOST_AROUND) : start],
+        after=text[end : min(statement.end, end + MOST_AROUND)],
     )
-
-
-def _whole(span: Span, terms: list[str]) -> Span:
-    """A span of "blood pressure" grows to all of "low blood pressure", where its clause is that short.
-
-    In a longer clause it goes as far as the nearest word such as "of", so that "leg" is "left leg edema".
-    """
-    first, end = _clause(span.first, span.end, SHORT_CLAUSE, terms)
-    if end - first > SHORT_CLAUSE:
-        words = {place for place in range(first, end) if word_of(terms[place]) not in LINKS}
-        first, end = _widened(span.first, span.end, CLAUSE_WORDS, len(terms), words.__contains__)
-    return Span(first, end, span.attribution)
-
-
-def _clause(first: int, end: int, most: int, terms: list[str]) -> tuple[int, int]:
-    manner = stated(terms[first])
-    return _widened(
-        first, end, most, len(terms), lambda place: terms[place] != GAP and stated(terms[place]) == manner
-    )
-
-
-def _widened(first: int, end: int, most: int, size: int, belongs: Callable[[int], bool]) -> tuple[int, int]:
-    """These tokens, and up to `most` on each side that belong with them."""
-    left, right = first, end
-    while left > max(first - most, 0) and belongs(left - 1):
-        left -= 1
-    while right < min(end + most, size) and belongs(right):
-        right += 1
-    return left, right
 
 
 def _pooled(spans: list[Span], terms: list[str]) -> list[Span]:

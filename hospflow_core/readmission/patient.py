@@ -8,7 +8,7 @@ import pandas as pd
 
 from hospflow_core.learning.estimator import expit, logit
 from hospflow_core.readmission import published, work
-from hospflow_core.readmission.highlights import SMALLEST_SHOWN
+from hospflow_core.readmission.highlights import ROUTINE, SMALLEST_SHOWN
 from hospflow_core.readmission.worklist import read
 from hospflow_core.workspace.viewer import Viewer
 
@@ -40,7 +40,7 @@ def chart(viewer: Viewer, stay_id: str, chance: float) -> Chart:
 
 
 def worth_showing(highlights: pd.DataFrame) -> list[Phrase]:
-    strong = highlights[highlights["share"].abs() >= SMALLEST_SHOWN]
+    strong = highlights[(highlights["share"].abs() >= SMALLEST_SHOWN) & (highlights["stated"] != ROUTINE)]
     return strong.sort_values("share", key=abs, ascending=False).to_dict("records")
 
 

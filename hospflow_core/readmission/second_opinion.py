@@ -11,7 +11,7 @@ from hospflow_core.readmission.highlights import SMALLEST_SHOWN
 from hospflow_core.readmission.notes import BETWEEN_NOTES
 from hospflow_core.readmission.paste import reading_model
 from hospflow_core.readmission.readers.vocabulary import reading_each_note_once
-from hospflow_core.text.layout import Layout
+from hospflow_core.text.layout import statements
 from hospflow_core.workspace.viewer import Viewer
 
 SAMPLES, KEPT_SHARE = 300, 0.7
@@ -43,10 +43,4 @@ def second_opinion(viewer: Viewer, notes: list[str], *, leaving: bool) -> list[t
 
 
 def _sentences(notes: list[str]) -> list[str]:
-    """Each keeps its heading, which may say that it is about the family."""
-    headed = [
-        f"{note[heading]} {note[sentence].lstrip(', ')}".lstrip()
-        for note in notes
-        for heading, sentence in Layout(note).sentences()
-    ]
-    return list(dict.fromkeys(headed))
+    return list(dict.fromkeys(one.on_its_own(note) for note in notes for one in statements(note)))

@@ -24,7 +24,29 @@ def _phrases(*patterns: str) -> list[str]:
 _BE = "is|was|are|were|been|be"
 _RELATIVE = (
     "mother|father|mom|dad|parent|parents|sister|sisters|brother|brothers|sibling|siblings|son|daughter|"
-    "aunt|uncle|cousin|grandmother|grandfather|grandparents|wife|husband|spouse|partner|roommate"
+    "aunt|uncle|cousin|grandmother|grandfather|grandparents|wife|husband|spouse|partner|roommate|mum|"
+    "niece|nephew|grandson|granddaughter|boyfriend|girlfriend|friend|neighbor|neighbour"
+)
+RELATIVES = frozenset(_phrases(_RELATIVE, _RELATIVE.replace("|", "'s|") + "'s"))
+BEFORE_A_RELATIVE = frozenset(
+    _phrases("his|her|their|the|a|one|both|two|patient's|pt's|older|younger|elder|adult|twin|late|maternal|paternal")
+)
+# A relative who does one of these is speaking of the patient, or looking after them.
+AS_WITNESS_OR_CARER = frozenset(
+    _phrases(
+        "report|reports|reported|reporting|says|said|states|stated|notes|noted|notices|noticed|describes|described",
+        "feels|felt|thinks|thought|believes|tells|told|mentions|mentioned|confirms|confirmed|endorses|observed|saw",
+        "denies|denied|found|finds|called|calls|phoned|brought|brings|asks|asked|requests|requested|wants|agrees",
+        "concerned|concern|concerns|worried|worries|aware|updated|informed|notified|present|bedside|visited|visiting",
+        "helps|assists|manages|manage|cares|provides|gives|changes|will|taught|educated|instructed|him|patient|pt",
+    )
+)
+# Words that leave a cue waiting for its list: "denies any of the following symptoms:".
+FILLERS = frozenset(
+    _phrases(
+        "any|all|of|the|these|following|below|symptom|symptoms|sign|signs|evidence|history|complaints|findings|or",
+        "have|has|had|having|you|report|reported|experience|experiencing|notice|develop|recent|current|for|to|:",
+    )
 )
 _SEEN = "seen|present|identified|noted|found|detected|appreciated|observed|visualized|evident|demonstrated|elicited"
 
@@ -33,21 +55,23 @@ _RULES = {
         "no|not|without|w/o|never|neither|nor|denies|denied|deny|denying|cannot",
         "doesn't|didn't|don't|isn't|wasn't|aren't|weren't|hasn't|hadn't|haven't|won't|can't",
         "negative|neg|unremarkable for, free|absence|resolution of, rules|ruled out for|, rather than",
+        f"{_BE}|: otherwise|also| negative for, pertinent| negatives, nil, none of",
         "fails|failed to show|reveal|demonstrate, quit",
         "not|don't think|believe|feel that| the| he|she|patient|there is|has|was",
     ),
     Cue(before=NEGATED, ends=NEGATED): _phrases(
         f"{_BE} now|subsequently|also|all|both| negative|absent|denied|excluded|unlikely",
         f"{_BE} now|subsequently|also|effectively| ruled out, ruled out .|), resolved, free .",
-        f"{_BE}|: not {_SEEN}, {_BE} no longer {_SEEN}, negative|absent .",
-        ": none|negative|absent, : no|denies|denied|never .",
+        f"{_BE}|: not {_SEEN}, {_BE} no longer {_SEEN}, negative|absent|neg .",
+        ": none|negative|absent|nil, : no|denies|denied|never|neg .",
     ),
     Cue(after=HYPOTHETICAL): _phrases(
         "if|unless|whether, in case|event of|, in the event, should he|she|they|you|there|any|symptoms",
         "should the| patient, watch|monitor|observe|look|evaluate|assess|screen out|closely| for",
         "return|call also|back| for|with any|worsening|new|increased|increasing|fever|fevers|signs, return precautions",
         "return to the| er|ed|emergency|hospital room|department| for|with, seek medical|immediate care|attention",
-        "call|notify the|your|his|her| doctor|office|physician|clinic|md for|with",
+        "call|notify|contact the|your|his|her| doctor|office|physician|clinic|md|gp|surgeon for|with",
+        "call|return for|with :, seek help|advice|care",
         "as needed for, prn for, risk|risks of|for, to prevent|avoid, rule out, r/o, prophylaxis for|against",
     ),
     Cue(before=HYPOTHETICAL): _phrases("prophylaxis|precautions"),
@@ -76,7 +100,7 @@ _RULES = {
     Cue(ends=NEGATED | HISTORICAL): _phrases(
         "but|however|although|though|except|nevertheless|whereas|which|who|because|so|until|while|still",
         "aside|apart from, other than, secondary|due|owing to, cause|source|etiology|reason of|for, despite",
-        "positive|notable|significant|remarkable for, complains|complained|complaining of",
+        "positive, positives, notable|significant|remarkable for, complains|complained|complaining of",
         "reports|endorses|admits|presents|presented|presenting|continues|remains|developed|awaiting|needs",
     ),
     Cue(ends=HISTORICAL): _phrases("now|today|currently|admitted"),
@@ -86,3 +110,4 @@ _RULES = {
 }
 
 CUES = {phrase: cue for cue, phrases in _RULES.items() for phrase in phrases}
+CUES["negative ,"] = Cue(before=NEGATED, ends=NEGATED)

@@ -1,10 +1,11 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hospflow_core.text import tokens
-from hospflow_core.text.layout import Layout
-from hospflow_core.text.terms import terms
+from hospflow_core.text.phrases import is_finding, whole_phrase
+from hospflow_core.text.terms import places, terms
 
 
 def read(text):
@@ -18,7 +19,7 @@ def read(text):
         ("Seen with Dr. A. B. Okafor today", "seen today"),
         ("Stable.\nMaria Lopez, MD", "stable md"),
         ("Patient: Ann Lee\nCough", "cough"),
-        ("Ann Lee is a 70-year-old smoker", "year old smoker"),
+        ("Ann Lee is a 70-year-old smoker", "smoker"),
         ("Electronically signed by Ann Lee", "electronically signed"),
         ("Fell on 03/04/2021, again March 5th; BP 120/80", "fell again bp"),
         ("Severe MR. Started Lasix", "severe mr started lasix"),
@@ -34,21 +35,28 @@ def test_a_model_reads_findings_but_no_names_numbers_dates_or_headings(text, exp
     assert read(text) == expected
 
 
-def test_sentences_survive_abbreviations_and_run_together_headings():
-    text = "Lasix 40 mg p.o. b.i.d. per Dr. Lee.,SOCIAL HISTORY:,Smokes 1.5 packsPLAN: Home\r\nRest"
-    layout = Layout(text)
-    sentences = [text[sentence].strip(",") for _, sentence in layout.sentences()]
-    assert list(filter(None, sentences)) == [
-        "Lasix 40 mg p.o. b.i.d. per Dr. Lee",
-        "Smokes 1.5 packs",
-        "Home",
-        "Rest",
-    ]
-    sections = {text[start:end]: layout.section(place) for place, (start, end) in enumerate(layout.spans)}
-    assert [sections[word] for word in ("Lasix", "Smokes", "Rest")] == ["", "social history", "instructions"]
+@given(st.text() | st.text("aBé:., \r\n/1(')[]x-?N"))
+def test_every_term_has_its_own_characters(text):
+    found = places(text)
+    assert len(found) == len(terms(text))
+    assert all(one.start <= one.end <= after.start for one, after in pairwise(found))
 
 
-@given(st.text() | st.text("aBé:., \r\n/1(')"))
-def test_every_token_has_one_term_and_its_own_characters(text):
-    assert [text[start:end] for start, end in tokens.spans(text)] == tokens.split(text)
-    assert len(terms(text)) == len(tokens.split(text))
+@pytest.mark.parametrize(
+    ("text", "word", "whole"),
+    [
+        ("Admitted for shortness of breath at rest over recent months", "rest", "shortness of breath at rest"),
+        ("Admitted for shortness of breath with left leg edema", "leg", "left leg edema"),
+        ("Troubled by pain in both legs", "legs", "pain in both legs"),
+        ("This 80-year-old man presents with low blood pressure", "blood", "low blood pressure"),
+    ],
+)
+def test_a_word_grows_into_its_whole_phrase(text, word, whole):
+    found = terms(text)
+    first, end = whole_phrase(found, found.index(word), found.index(word) + 1)
+    assert " ".join(found[first:end]) == whole
+
+
+def test_a_normal_examination_or_a_vague_word_is_no_finding():
+    texts = ["Pulses equal on both sides", "rest", "Plan discussed with nurse", "dyspnea at rest"]
+    assert [is_finding(read(text).split()) for text in texts] == [False, False, False, True]
