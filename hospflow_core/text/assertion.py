@@ -57,7 +57,9 @@ def _passed_on(lead: str) -> int:
     """What a lead-in says of its list. "Not ready for discharge:" has spent its "not"; "Denies any of:" has not."""
     words = [*tokens.words_in(lead), ":", "item", tokens.STOP]
     flags = _flags(words, 0, labels_end_cues=False)
-    spent = any(flag & NEGATED for word, flag in zip(words[:-3], flags, strict=False) if word not in cues.FILLERS)
+    spent = any(
+        flag & NEGATED for word, flag in zip(words[:-3], flags, strict=False) if word not in cues.FILLERS
+    )
     return flags[-2] & ~NEGATED if spent else flags[-2]
 
 

@@ -29,7 +29,9 @@ _RELATIVE = (
 )
 RELATIVES = frozenset(_phrases(_RELATIVE, _RELATIVE.replace("|", "'s|") + "'s"))
 BEFORE_A_RELATIVE = frozenset(
-    _phrases("his|her|their|the|a|one|both|two|patient's|pt's|older|younger|elder|adult|twin|late|maternal|paternal")
+    _phrases(
+        "his|her|their|the|a|one|both|two|patient's|pt's|older|younger|elder|adult|twin|late|maternal|paternal"
+    )
 )
 # A relative who does one of these is speaking of the patient, or looking after them.
 AS_WITNESS_OR_CARER = frozenset(

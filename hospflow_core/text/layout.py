@@ -131,7 +131,9 @@ class _Reader:
     def _boxed(self, start: int, end: int, lead: str, boxes: list[re.Match[str]]) -> Iterator[Statement]:
         """A box belongs to the words after it, unless the last has none: "fever (-), cough (+)"."""
         ticks = [not _UNTICKED.match(box[0]) for box in boxes]
-        gaps = list(zip([start, *(box.end() for box in boxes)], [*(box.start() for box in boxes), end], strict=True))
+        gaps = list(
+            zip([start, *(box.end() for box in boxes)], [*(box.start() for box in boxes), end], strict=True)
+        )
         words = [self.text[left:right].strip(_EDGES + "/").lower() for left, right in gaps]
         if {"yes", "y"} & set(words[1:]) and {"no", "n"} & set(words[1:]):
             chosen = [word for word, tick in zip(words[1:], ticks, strict=True) if tick]

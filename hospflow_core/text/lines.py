@@ -11,7 +11,9 @@ WRAPS_FROM = 55  # characters: a shorter line was ended on purpose
 BOX = r"\[[ xX✓✔*+_-]?\]|\([ xX+−–-]\)|[☐☑☒□■✓✔✅✗✘❌]"
 YES_OR_NO = r"(?i:yes|no|y|n|true|false)"
 
-_LINE = re.compile(rf"([ \t]*+)(?:([-*–—>#]++(?!ve\b|\d)|[•·◦▪o](?=\s)|[•·◦▪]|\d\d?[.)](?=\s))[ \t]*+|(?={BOX})())?(.*)")
+_LINE = re.compile(
+    rf"([ \t]*+)(?:([-*–—>#]++(?!ve\b|\d)|[•·◦▪o](?=\s)|[•·◦▪]|\d\d?[.)](?=\s))[ \t]*+|(?={BOX})())?(.*)"
+)
 _UNFINISHED = re.compile(
     r"(?:,|\b(?:not?|of|for|and|n?or|with|without|to|the|an?|any|is|are|was|has|have|been|yet|denies|denied|if"
     r"|awaiting|needs|include|includes|following|by|from|until))$"

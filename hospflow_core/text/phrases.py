@@ -25,11 +25,15 @@ def whole_phrase(terms: list[str], first: int, end: int) -> tuple[int, int]:
         term = terms[place] if 0 <= place < len(terms) else GAP
         return term != GAP and stated(term) == manner and word_of(term) not in LINKS - links
 
-    left, right = first, end
+    first, end = left, right = _trimmed(terms, first, end)
     while first - left < LONGEST and joins(left - 1, _BINDING | _PLACING):
         left -= 1
     while right - end < LONGEST and joins(right, _BINDING):
         right += 1
+    return _trimmed(terms, left, right)
+
+
+def _trimmed(terms: list[str], left: int, right: int) -> tuple[int, int]:
     while right - left > 1 and word_of(terms[left]) in LINKS:
         left += 1
     while right - left > 1 and word_of(terms[right - 1]) in LINKS:

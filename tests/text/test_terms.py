@@ -45,7 +45,11 @@ def test_every_term_has_its_own_characters(text):
 @pytest.mark.parametrize(
     ("text", "word", "whole"),
     [
-        ("Admitted for shortness of breath at rest over recent months", "rest", "shortness of breath at rest"),
+        (
+            "Admitted for shortness of breath at rest over recent months",
+            "rest",
+            "shortness of breath at rest",
+        ),
         ("Admitted for shortness of breath with left leg edema", "leg", "left leg edema"),
         ("Troubled by pain in both legs", "legs", "pain in both legs"),
         ("This 80-year-old man presents with low blood pressure", "blood", "low blood pressure"),
