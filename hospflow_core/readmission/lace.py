@@ -14,6 +14,25 @@ from hospflow_core.learning.linear import Linear
 
 CONDITION = "condition:"
 _NIGHTS_FROM, _NIGHTS_POINTS = [1, 2, 3, 4, 7, 14], np.array([0, 1, 2, 3, 4, 5, 7])
+# LACE weighs Charlson's conditions in its own way. Ulcers and paralysis count for nothing. Diabetes with complications
+# and kidney disease are not in the paper's list, and count as on the usual bedside form.
+_WEIGHTS = {
+    "Myocardial infarction": 1,
+    "Peripheral vascular disease": 1,
+    "Cerebrovascular disease": 1,
+    "Diabetes without chronic complication": 1,
+    "Diabetes with chronic complication": 2,
+    "Congestive heart failure": 2,
+    "Chronic pulmonary disease": 2,
+    "Mild liver disease": 2,
+    "Renal disease": 2,
+    "Any malignancy": 2,
+    "Dementia": 3,
+    "Rheumatic disease": 3,
+    "Moderate or severe liver disease": 4,
+    "AIDS/HIV": 4,
+    "Metastatic solid tumor": 6,
+}
 _PUBLISHED_LINE = -3.9, 0.19  # in log odds, from 2% at no points to 44% at 19
 
 
@@ -21,7 +40,9 @@ def lace_points(inputs: pd.DataFrame) -> np.ndarray:
     """Emergency admissions stand in for emergency department visits, which no table holds."""
     length = _NIGHTS_POINTS[np.digitize(inputs["nights"], _NIGHTS_FROM)]
     acuity = 3 * inputs["admission_type"].isin(["emergency", "urgent"]).to_numpy()
-    comorbidity = np.where(inputs["charlson"] >= 4, 5, inputs["charlson"])
+    conditions = inputs.reindex(columns=[CONDITION + name for name in _WEIGHTS], fill_value=0)
+    burden = conditions.to_numpy(int) @ list(_WEIGHTS.values())
+    comorbidity = np.where(burden >= 4, 5, burden)
     return length + acuity + comorbidity + np.minimum(inputs["emergency_stays_6_months"].to_numpy(), 4)
 
 

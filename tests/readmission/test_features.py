@@ -6,7 +6,7 @@ import pytest
 from hospflow_core.learning.task import numbered
 from hospflow_core.readmission.cases import discharges
 from hospflow_core.readmission.features import readmission_features
-from hospflow_core.readmission.lace import lace_points
+from hospflow_core.readmission.lace import charlson, lace_points
 from hospflow_core.workspace.facts import END_OF_TIME
 
 
@@ -53,8 +53,9 @@ def test_a_dated_discharge_sees_its_own_disposition_and_nothing_else_of_that_day
         1,
         27,
     ]
-    # Heart failure 1, diabetes with complications 2; its own metastasis is not coded yet.
-    assert seen[["charlson", "lace"]].tolist() == [3, 4 + 3 + 3 + 1]
+    # Heart failure and diabetes with complications: 1 + 2 for Charlson, 2 + 2 for LACE.
+    # Its own metastasis is not coded yet.
+    assert seen[["charlson", "lace"]].tolist() == [3, 4 + 3 + 5 + 1]
 
 
 def test_a_patient_in_a_bed_has_no_disposition_yet(facts):
@@ -67,12 +68,19 @@ def test_a_patient_in_a_bed_has_no_disposition_yet(facts):
 
 
 def test_lace_points_follow_the_published_table():
-    rows = [
-        (0, "elective", 0, 0),
-        (3, "urgent", 3, 1),
-        (6, None, 4, 0),
-        (13, "elective", 0, 2),
-        (14, "emergency", 9, 7),
+    stays = [  # nights, admission, emergency visits, diagnoses, and the points for each of these
+        (0, "elective", 0, [], 0),
+        (3, "urgent", 1, ["F03"], 3 + 3 + 1 + 3),
+        (6, None, 0, ["I509", "J449"], 4 + 5),
+        (13, "elective", 2, ["K259", "G819"], 5 + 2),
+        (1, "elective", 0, ["I252", "E119", "E112"], 1 + 3),
+        (14, "emergency", 7, ["C787"], 7 + 3 + 4 + 5),
+        *[(0, None, 0, [code], 1) for code in ("I739", "I639", "E119")],
+        *[(0, None, 0, [code], 2) for code in ("K703", "N183", "C509")],
+        *[(0, None, 0, [code], points) for code, points in (("M069", 3), ("K729", 5), ("B20", 5))],
     ]
-    inputs = pd.DataFrame(rows, columns=["nights", "admission_type", "charlson", "emergency_stays_6_months"])
-    assert lace_points(inputs).tolist() == [0, 10, 9, 7, 19]
+    table = pd.DataFrame(
+        stays, columns=["nights", "admission_type", "emergency_stays_6_months", "code", "points"]
+    )
+    diagnoses = table["code"].explode().dropna().rename_axis("case_id").reset_index().assign(system="icd10")
+    assert lace_points(table.join(charlson(diagnoses, len(table)))).tolist() == table["points"].tolist()

@@ -19,8 +19,28 @@ HISTORIES = {
     "never returns": ([FIRST], {0: False}),
     "day 30": ([FIRST, ("2024-04-04 23:00", "2024-04-06 10:00")], {0: True, 1: False}),
     "day 31": ([FIRST, ("2024-04-05 01:00", "2024-04-06 10:00")], {0: False, 1: False}),
-    "within 24 hours": ([FIRST, ("2024-03-06 11:00", "2024-03-08 10:00")], {1: False}),
-    "after 25 hours": ([FIRST, ("2024-03-06 13:00", "2024-03-08 10:00")], {0: True, 1: False}),
+    "that evening": ([FIRST, ("2024-03-05 22:00", "2024-03-08 10:00")], {1: False}),
+    "next morning": ([FIRST, ("2024-03-06 07:00", "2024-03-08 10:00")], {0: True, 1: False}),
+    "across midnight": (
+        [(FIRST[0], "2024-03-05 23:55"), ("2024-03-06 00:05", "2024-03-08 10:00")],
+        {1: False},
+    ),
+    "planned, then not": (
+        [FIRST, ("2024-03-10 08:00", "2024-03-11 08:00", "home", "elective"), ("2024-03-20 08:00",)],
+        {0: False, 1: True},
+    ),
+    "observed": (
+        [FIRST, ("2024-03-10 08:00", "2024-03-11 08:00", "home", "emergency", "observation")],
+        {0: False},
+    ),
+    "observed, then admitted": (
+        [
+            FIRST,
+            ("2024-03-10 08:00", "2024-03-11 08:00", "home", "elective", "observation"),
+            ("2024-03-20 08:00",),
+        ],
+        {0: True},
+    ),
     "inside another": ([FIRST, ("2024-03-02 08:00", "2024-03-03 08:00"), ("2024-03-20 08:00",)], {0: True}),
     "same date": ([("2024-03-01", "2024-03-05"), ("2024-03-05", "2024-03-07")], {1: False}),
     "next date": ([("2024-03-01", "2024-03-05"), ("2024-03-06", "2024-03-07")], {0: True, 1: False}),
@@ -39,11 +59,12 @@ def labels(facts):
 
 @pytest.fixture(scope="module")
 def labelled(hospital):
-    def row(name, number, admitted, discharged=None, disposition="home", kind="emergency"):
-        return f"{name}/{number}", name, admitted, discharged, discharged and disposition, kind
+    def row(name, number, admitted, discharged=None, disposition="home", kind="emergency", status=None):
+        return f"{name}/{number}", name, admitted, discharged, discharged and disposition, kind, status
 
     rows = [row(name, number, *one) for name, (own, _) in HISTORIES.items() for number, one in enumerate(own)]
-    return labels(hospital(stays=pd.DataFrame([*rows, MUCH_LATER], columns=COLUMNS)).facts())
+    stays = pd.DataFrame([*rows, (*MUCH_LATER, None)], columns=[*COLUMNS, "patient_class"])
+    return labels(hospital(stays=stays).facts())
 
 
 @pytest.mark.parametrize("name", HISTORIES)
@@ -75,7 +96,7 @@ def test_labels_match_a_plain_walk_through_each_patients_stays(nearly_empty, dra
     expected, episodes = {}, {}
     for stay, patient, admitted, discharged in sorted(rows, key=lambda row: row[2]):
         last = episodes.get(patient)
-        if last and admitted - last[0] <= 24 * hour:
+        if last and (admitted.date() <= last[0].date() or admitted - last[0] <= hour):
             episodes[patient] = max(last, (discharged, stay))
             continue
         if last:
@@ -103,6 +124,10 @@ def test_the_cms_algorithm_overrules_the_admission_type(hospital):
         "new hip with sepsis": ("elective", ["A41.9"], "0SR9019", False),
         "listed by its code": ("urgent", ["M16.11"], "0270046", True),
         "nothing planned": ("elective", ["M16.11"], None, False),
+        "newer sepsis": ("elective", ["A41.99"], "0SR9019", False),
+        "unmapped emergency": ("emergency", ["U07.1"], "0SR9019", False),
+        "unmapped elective": ("elective", ["U09.9"], "0SR9019", True),
+        "unmapped procedure": ("elective", ["M16.11"], "XW033E5", True),
         "not yet coded": ("elective", [], None, True),
     }
     codes = [
