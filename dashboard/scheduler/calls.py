@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -13,18 +14,19 @@ from hospflow_core.scheduling.desk import claims
 from hospflow_core.scheduling.desk.calls import CallList, call_days, call_list
 from hospflow_core.scheduling.desk.outlook import storm_days
 from hospflow_core.scheduling.settings import SchedulingSettings
+from hospflow_core.workspace.calls import FOLLOW_UP, REACHED, UNREACHED
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_CALLS = 300
-YOURS, FOLLOW_UP = "Yours", "Priority"
+YOURS, PRIORITY = "Yours", "Priority"
 TONES: dict[str, Tone] = {
-    **dict.fromkeys(claims.FINAL, "good"),
-    **dict.fromkeys(claims.UNREACHED, "watch"),
-    FOLLOW_UP: "alert",
+    **dict.fromkeys(REACHED, "good"),
+    **dict.fromkeys(UNREACHED, "watch"),
+    PRIORITY: "alert",
 }
 EXPORTED = [
     *("patient_id", "name", "record_number", "phone", "language", "appointment_id", "starts_at", "clinic"),
-    *("provider", "p_no_show", "p_late_cancel", "why", "outcome", "outcome_by"),
+    *("provider", "p_no_show", "p_late_cancel", "why", "outcome", "outcome_by", "outcome_at"),
 ]
 
 
@@ -47,6 +49,7 @@ def view() -> None:
         st.info("There is nobody to call about the next working days.", icon=":material/check:")
     else:
         show(viewer, calls, "Call list", parts.risk_columns(), height=505)
+    footnote(calls)
 
 
 def how_many(viewer: Viewer) -> int:
@@ -65,7 +68,7 @@ def how_many(viewer: Viewer) -> int:
 
 
 def take_away(viewer: Viewer, calls: CallList, title: str) -> None:
-    rows = _worded(calls.rows)
+    rows = _worded(calls)
     takeaway.print_button(
         viewer,
         "scheduler/call_sheet.html",
@@ -79,11 +82,12 @@ def take_away(viewer: Viewer, calls: CallList, title: str) -> None:
 def show(viewer: Viewer, calls: CallList, title: str, risks: list[Column], height: int) -> None:
     actions = [_actions(viewer, row) for _, row in calls.rows.iterrows()]
     rows = _worded(
-        calls.rows
+        calls
     ).assign(
         action=[own[-1:] for own in actions],  # Release stands where Claim stood
         outcomes=[own[:-1] for own in actions],
         state=[_state(viewer, row) for _, row in calls.rows.iterrows()],
+        signed=parts.signed(viewer, calls.rows["outcome_by"], calls.rows["outcome_at"]),
     )
     columns = [
         Column("Patient", "name", "strong", below="identity"),
@@ -91,7 +95,7 @@ def show(viewer: Viewer, calls: CallList, title: str, risks: list[Column], heigh
         Column("Visit", "when", "tight", below="where", sort_by="starts_at"),
         *(replace(risk, spare=True) for risk in risks),
         Column("Why", "why"),
-        Column("Status", "state", "chips", below="outcome_by", tones=TONES),
+        Column("Status", "state", "chips", below="signed", tones=TONES),
         Column("Call", "action", "buttons", below="outcomes"),
     ]
     tables.worklist(
@@ -104,9 +108,14 @@ def show(viewer: Viewer, calls: CallList, title: str, risks: list[Column], heigh
         on_action=partial(_act, calls),
         pickable=False,
     )
+
+
+def footnote(calls: CallList) -> None:
     notes = [f"{reason}: {count}" for reason, count in calls.left_out.items()]
-    two_outcomes = parts.TWO_OUTCOMES if calls.visits["p_late_cancel"].isna().all() else ""
-    st.caption((f"Left out · {' · '.join(notes)}. " if notes else "") + two_outcomes)
+    two_outcomes = len(calls.visits) and calls.visits["p_late_cancel"].isna().all()
+    st.caption(
+        (f"Left out · {' · '.join(notes)}. " if notes else "") + (parts.TWO_OUTCOMES if two_outcomes else "")
+    )
 
 
 def _actions(viewer: Viewer, row: pd.Series) -> list[str]:
@@ -122,10 +131,12 @@ def _act(calls: CallList, action: str, subject: str) -> None:
         calls.act(session.viewer(), subject, action)
 
 
-def _worded(rows: pd.DataFrame) -> pd.DataFrame:
-    others = parts.days("also", rows["also_at"])
-    due_by = rows.reindex(columns=["due_by"])["due_by"].where(rows["appointment_id"].isna())
+def _worded(calls: CallList) -> pd.DataFrame:
+    rows = calls.rows
+    others = [_also(row, calls.others) for row in rows.to_dict("records")]
+    due_by = rows.reindex(columns=["due_by"])["due_by"].where(rows["starts_at"].isna())
     return rows.assign(
+        follow_up=rows["purpose"] == FOLLOW_UP,
         when=[time or "None booked" for time in parts.whens(rows)],
         where=parts.joined(rows["provider"], rows["clinic"], parts.days("due by", due_by), others),
         number=rows["phone"].fillna("No number" if rows["phone"].notna().any() else ""),
@@ -136,7 +147,20 @@ def _worded(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _state(viewer: Viewer, row: pd.Series) -> str:
+def _also(row: dict[Any, Any], others: pd.DataFrame) -> str:
+    """Every visit that the call's outcome will cover."""
+    visits = others[others["subject"] == row["subject"]]
+    elsewhere = visits["clinic"].where(visits["clinic"] != row["clinic"])
+    said = [
+        time if pd.isna(clinic) else f"{time} ({clinic})"
+        for time, clinic in zip(parts.whens(visits), elsewhere, strict=True)
+    ]
+    return f"also {', '.join(said)}" if said else ""
+
+
+def _state(viewer: Viewer, row: pd.Series) -> list[str]:
+    """An earlier call's outcome stays in view while the patient is tried again."""
+    outcome = [row["outcome"]] if pd.notna(row["outcome"]) else []
     if pd.notna(holder := row["claimed_by"]):
-        return YOURS if holder == viewer.user else f"{holder} is calling"
-    return row["outcome"] if pd.notna(row["outcome"]) else FOLLOW_UP if row["follow_up"] else ""
+        return [YOURS if holder == viewer.user else f"{holder} is calling", *outcome]
+    return [PRIORITY, *outcome] if row["purpose"] == FOLLOW_UP and not row["settled"] else outcome

@@ -53,6 +53,15 @@ def days(words: str, dates: pd.Series) -> list[str]:
     return [day and f"{words} {day}" for day in map(wording.day, dates)]
 
 
+def signed(viewer: Viewer, authors: pd.Series, times: pd.Series) -> list[str]:
+    """Such as "sam, yesterday 09:12", and nothing where nothing was recorded."""
+    today = viewer.workspace.now()
+    return [
+        "" if pd.isna(at) else f"{author}, {wording.time(at, today)}"
+        for author, at in zip(authors, times, strict=True)
+    ]
+
+
 def worded(slots: pd.DataFrame) -> pd.DataFrame:
     return slots.assign(
         when=whens(slots), where=joined(slots["provider"], slots["visit_type"], slots["clinic"])

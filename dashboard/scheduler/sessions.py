@@ -7,9 +7,8 @@ import streamlit as st
 from dashboard import charts, markup, session, tables, takeaway
 from dashboard.scheduler import parts
 from dashboard.tables import Column
-from hospflow_core.scheduling.desk.outlook import in_clinics
-from hospflow_core.scheduling.desk.records import desk_time, published
-from hospflow_core.scheduling.published import SESSIONS
+from hospflow_core.scheduling.desk.outlook import coming_sessions
+from hospflow_core.scheduling.sessions import SESSION
 from hospflow_core.workspace import wording
 
 PICKED = "scheduler-session"
@@ -17,7 +16,7 @@ WORTH_DRAWING = 1e-4
 COLUMNS = [
     Column("Session", "title", "strong", below="place"),
     Column("Places", "places", "number", spare=True),
-    Column("Booked", "booked", "number"),
+    Column("Booked", "booked", "number", below="admitted"),
     Column("Likely to come", "likely", "tight", sort_by="expected", spare=True),
     Column("Overflow with one more", "p_overflow", "chance"),
 ]
@@ -27,8 +26,7 @@ def view() -> None:
     viewer = session.viewer()
     left, right = st.columns([6, 5], gap="medium")
     with left.container(horizontal=True):
-        rows = in_clinics(published(viewer, SESSIONS), parts.clinic_filter(viewer))
-        rows = rows[rows["day"] >= pd.Timestamp(desk_time(viewer).date())]
+        rows = coming_sessions(viewer, parts.clinic_filter(viewer))
         if rows.empty:
             st.info("Nothing is booked in the next 14 days.")
             return
@@ -43,30 +41,36 @@ def view() -> None:
             width=160,
         )
         takeaway.export(viewer, "sessions", rows.drop(columns="attendance"))
-    rows = _worded(rows[rows["day"] == day].sort_values(["part", "p_overflow"], ascending=False))
+    rows = _worded(rows[rows["day"] == day].sort_values(["part", "p_overflow", "booked"], ascending=False))
     if st.session_state.get(PICKED) not in set(rows["id"]):
         st.session_state[PICKED] = rows["id"].iloc[0]
     with left:
-        picked = tables.worklist(rows, COLUMNS, title="Sessions", ids="id", key=PICKED, height=500)
+        picked = tables.worklist(
+            rows, tables.filled(rows, COLUMNS), title="Sessions", ids="id", key=PICKED, height=500
+        )
     with right:
         _attendance(rows[rows["id"] == picked].iloc[0])
 
 
 def _worded(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(
-        id=rows.index.astype("str"),
+        id=parts.joined(*(rows[name] for name in SESSION)),
         title=parts.joined(rows["part"], rows["provider"]),
         place=rows["clinic"],
+        admitted=[
+            f"{count} in hospital" if count else "" for count in rows.get("in_hospital", [0] * len(rows))
+        ],
         likely=[f"{low:,} to {high:,}" for low, high in zip(rows["low"], rows["high"], strict=True)],
     )
 
 
 def _attendance(one: pd.Series) -> None:
-    markup.show("scheduler/session.html", one=one)
+    known = pd.notna(one["places"])
+    markup.show("scheduler/session.html", one=one, known=known)
     chances = np.asarray(one["attendance"])
     counts = np.flatnonzero(chances >= WORTH_DRAWING)
-    drawn, fits = [], counts <= one["places"]
-    for name, chosen, colour in (("All have a place", fits, charts.MAIN), ("Over full", ~fits, charts.WARM)):
+    drawn, over, within = [], counts > one["places"], "All have a place" if known else "Chance"
+    for name, chosen, colour in ((within, ~over, charts.MAIN), ("Over full", over, charts.WARM)):
         if chosen.any():
             style = {"color": colour, "stack": "one"}
             drawn.append(charts.bars(name, counts[chosen].astype(str), chances[counts[chosen]], **style))

@@ -45,5 +45,6 @@ def view() -> None:
         added = [Column("From weather", "p_weather", "number", spec="+.0%")] if storm["from_weather"] else []
         if len(affected.rows):
             calls.show(viewer, affected, "Storm calls", [Column("May miss", "p_miss", "chance"), *added], 350)
+        calls.footnote(affected)
     if viewer.workspace.settings(WeatherSettings).open_meteo:
         st.caption(CREDIT)

@@ -57,7 +57,7 @@ def restore(source: Path, root: Path, by: str) -> Workspace:
     manifest.seal(workspace.root)
     try:
         state = _unpack(source, workspace.root)
-        _restore_work(workspace, f"from {source.resolve()}", by)
+        _restore_work(workspace, state, f"from {source.resolve()}", by)
     except BaseException:
         for path in _contents(workspace.root):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -105,9 +105,9 @@ def _unpack(source: Path, root: Path) -> manifest.Manifest:
     return state
 
 
-def _restore_work(workspace: Workspace, detail: str, by: str) -> None:
+def _restore_work(workspace: Workspace, state: manifest.Manifest, detail: str, by: str) -> None:
     file, url = workspace.root / work.SQLITE_FILE, workspace.settings(Site).database_url
-    saved = work.open_database(file)
+    saved = work.open_database(file, (workspace.root, state))
     try:
         with saved.begin() as connection:
             work.log(connection, by, "restore", detail)

@@ -1,7 +1,6 @@
 """Erasing a patient from facts, predictions, models' cases, set-aside rows and people's work."""
 
 import logging
-import secrets
 import shutil
 from collections import Counter
 from functools import cache
@@ -76,12 +75,6 @@ class _Eraser:
             theirs = [table.c[name].in_(ids) for name, ids in self.traces.ids.items() if name in table.c]
             if theirs and table.name not in work.AUDIT_TABLES:
                 self.removed["work"] += connection.execute(table.delete().where(sa.or_(*theirs))).rowcount
-            if (
-                "subject" in table.c
-            ):  # other patients' answers to an offer stay, but no longer say whose gap it was
-                for gap in self.traces.gaps:
-                    renamed = table.update().where(table.c.subject == gap)
-                    connection.execute(renamed.values(subject=f"erased {secrets.token_hex(8)}"))
 
     def _cleaned_part(self, name: str) -> tuple[str, int]:
         file = self.root / name

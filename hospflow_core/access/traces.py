@@ -37,7 +37,7 @@ class Traces:
 
     @property
     def gaps(self) -> set[str]:
-        """The scheduler names the gap that a cancellation leaves after its appointment."""
+        """Format 1's publications name the gap that a cancellation leaves after its appointment."""
         return {f"visit {one}" for one in self.ids["appointment_id"]}
 
     def count(self, file: Path) -> int:

@@ -35,6 +35,10 @@ def publish(run: Run, cases: pd.DataFrame, inputs: pd.DataFrame) -> dict[Result,
         cases["leaving"].map(lambda flag: model.reads_notes(model.contest_of(flag))).astype(bool)
     )
     risks = risks[~risks.pop("superseded")]
+    settings = run.workspace.settings(ReadmissionSettings)
+    needed = _for_the_scheduler(risks, settings)
+    since = pd.Timestamp(run.facts.moment.date()) - pd.Timedelta(days=settings.recent_days)
+    risks = risks[risks["in_bed"] | (risks["discharged_at"] >= since)]
 
     notes = risks[["case_id", *_WHOSE]].merge(notes)
     marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(_highlights(model, cases, inputs))
@@ -54,7 +58,7 @@ def publish(run: Run, cases: pd.DataFrame, inputs: pd.DataFrame) -> dict[Result,
             in_use=any(isinstance(part, NoteNetwork) for part in model.parts(AT_DISCHARGE))
         ),
         results.READMISSION_BANDS: risks.loc[risks["in_bed"], [*_WHOSE, "band"]],
-        results.FOLLOW_UP_NEEDED: _for_the_scheduler(risks, run.workspace.settings(ReadmissionSettings)),
+        results.FOLLOW_UP_NEEDED: needed,
     }
 
 

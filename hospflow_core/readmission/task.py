@@ -28,8 +28,10 @@ class Readmission(Task):
         return numbered(discharges(run.facts, first, last + timedelta(days=1)))
 
     def present_cases(self, run: Run) -> pd.DataFrame:
-        today = run.facts.moment.date()
-        since = today - timedelta(days=run.workspace.settings(ReadmissionSettings).recent_days)
+        return self._cases_within(run, run.workspace.settings(ReadmissionSettings).recent_days)
+
+    def _cases_within(self, run: Run, days: int) -> pd.DataFrame:
+        since = run.facts.moment.date() - timedelta(days=days)
         return numbered(pd.concat([still_in_bed(run.facts), discharges(run.facts, since, date.max)]))
 
     def given_cases(self, run: Run, keys: pd.DataFrame) -> pd.DataFrame:
@@ -52,6 +54,8 @@ class Readmission(Task):
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         from hospflow_core.readmission.publish import publish
 
-        cases = self.present_cases(run)
+        # The scheduler keeps a patient until the follow-up is due, which may be after they leave this list.
+        settings = run.workspace.settings(ReadmissionSettings)
+        cases = self._cases_within(run, max(settings.recent_days, settings.follow_up_days))
         with reading_each_note_once():
             return publish(run, cases, self.inputs(run, cases))

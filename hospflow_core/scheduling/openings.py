@@ -32,21 +32,29 @@ def gaps(facts: Facts, open_slots: pd.DataFrame, now: datetime) -> pd.DataFrame:
     """The next days' open slots; with no slots table, the cancellations that nobody has taken."""
     cancelled = "SELECT * FROM appointments WHERE status = 'cancelled'"
     if facts.has("slots"):
-        times = f"""SELECT 'slot ' || slot_id AS gap_id, starts_at, starts_at_has_clock, clinic, provider,
-                           visit_type, EXISTS (FROM ({cancelled}) other WHERE {_SAME_TIME}) AS freed
+        times = f"""SELECT starts_at, starts_at_has_clock, clinic, provider, visit_type,
+                           EXISTS (FROM ({cancelled}) other WHERE {_SAME_TIME}) AS freed
                     FROM offered time"""
     else:
         times = f"""SELECT DISTINCT ON (starts_at, clinic, provider, if(starts_at_has_clock, '', appointment_id))
-                           'visit ' || appointment_id AS gap_id, starts_at, starts_at_has_clock, clinic,
-                           provider, visit_type, true AS freed
+                           starts_at, starts_at_has_clock, clinic, provider, visit_type, true AS freed
                     FROM ({cancelled}) time WHERE NOT (starts_at_has_clock AND EXISTS (
                         FROM appointments other WHERE status = 'booked' AND {_SAME_TIME}))
                     ORDER BY appointment_id"""
     return facts.query(
-        f"FROM ({times}) WHERE starts_at >= $today AND starts_at < $end ORDER BY starts_at, gap_id",
+        f"FROM ({times}) WHERE starts_at >= $today AND starts_at < $end ORDER BY ALL",
         offered=open_slots.astype(dict.fromkeys(["slot_id", "clinic", "provider", "visit_type"], "str")),
         today=now.date(),
         end=now.date() + timedelta(days=DAYS_SHOWN),
+    )
+
+
+def cancellations(facts: Facts, now: datetime) -> pd.DataFrame:
+    """Who gave up each coming time, so that it is not offered back to them."""
+    return facts.query(
+        """SELECT patient_id, appointment_id, starts_at, clinic, provider FROM appointments
+           WHERE status = 'cancelled' AND starts_at >= $today ORDER BY ALL""",
+        today=now.date(),
     )
 
 

@@ -55,14 +55,8 @@ def clinic_patients(facts: Facts) -> pd.DataFrame:
 
 
 def waiting(facts: Facts, people: pd.DataFrame) -> pd.DataFrame:
-    """The wait list, with each patient's next visit to that clinic."""
     rows = facts.query(
-        """SELECT patient_id, clinic, added_at, visit_type, due_by, urgency, next_visit
-           FROM waitlist LEFT JOIN (
-               SELECT patient_id, clinic, min(starts_at) AS next_visit FROM appointments
-               WHERE status = 'booked' AND starts_at >= $now::DATE GROUP BY ALL) USING (patient_id, clinic)
-           ORDER BY ALL""",
-        now=facts.moment,
+        "SELECT patient_id, clinic, added_at, visit_type, due_by, urgency FROM waitlist ORDER BY ALL"
     )
     return with_contact(rows, people)
 

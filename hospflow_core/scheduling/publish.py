@@ -11,7 +11,7 @@ from hospflow_core.scheduling.clock import present
 from hospflow_core.scheduling.features import days, describe, visit_features
 from hospflow_core.scheduling.model import MAIN, NoShowModel
 from hospflow_core.scheduling.reasons import reasons
-from hospflow_core.scheduling.sessions import daily_swing, sessions
+from hospflow_core.scheduling.sessions import able_to_come, daily_swing, sessions
 from hospflow_core.scheduling.settings import WeatherSettings
 from hospflow_core.scheduling.weather import known
 from hospflow_core.workspace.results import COMING_VISITS, Result, miss
@@ -36,10 +36,9 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         published.WAITLIST: people.waiting(facts, patients),
         published.SLOTS: slots,
         published.GAPS: openings.gaps(facts, slots, now),
+        published.CANCELLATIONS: openings.cancellations(facts, now),
         published.DAYS: _days(run, now),
-        published.SESSIONS: sessions(
-            soon[soon["not_to_call"] != people.DIED], slots[slots["slot_id"].notna()], swing
-        ),
+        published.SESSIONS: sessions(able_to_come(facts, soon), slots, swing),
         published.ASSOCIATIONS: _associations(run),
     }
 

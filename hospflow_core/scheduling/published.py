@@ -21,10 +21,10 @@ PATIENTS = _result(
 CLINIC_PATIENTS = _result("clinic_patients", columns="patient_id clinic")
 # Open slots with their features; with no slots table, the usual days and hours, which have no slot_id
 SLOTS = _result("slots", columns="slot_id starts_at clinic provider visit_type drift")
-GAPS = _result("gaps", columns="gap_id starts_at clinic provider visit_type freed")
-WAITLIST = _result(
-    "waitlist", columns="patient_id name record_number phone clinic added_at due_by next_visit"
-)
+GAPS = _result("gaps", columns="starts_at clinic provider visit_type freed")
+# The coming visits that patients have cancelled
+CANCELLATIONS = _result("cancellations", columns="patient_id appointment_id starts_at clinic provider")
+WAITLIST = _result("waitlist", columns="patient_id name record_number phone clinic added_at due_by")
 # With each day's weather
 DAYS = _result("days", columns="day holiday storm")
 SESSIONS = _result("sessions", columns="clinic provider day part booked places expected low high p_overflow")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 
 import pandas as pd
@@ -6,8 +7,6 @@ import pytest
 from hospflow_core.access.erasure import erase
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import import_frames, undo_import
-from hospflow_core.scheduling import openings
-from hospflow_core.scheduling.desk.records import gap_offers
 from hospflow_core.scheduling.published import GAPS
 from hospflow_core.workspace import results, work
 from hospflow_core.workspace.manifest import Version
@@ -64,7 +63,11 @@ def publish(workspace):
         )
         for day in (1, 2):
             results.publish(
-                change, "no-show", datetime(2026, 2, day), version, {results.COMING_VISITS: visits}
+                change,
+                "no-show",
+                datetime(2026, 2, day),
+                version,
+                {replace(results.COMING_VISITS, columns=""): visits},
             )
 
 
@@ -119,32 +122,20 @@ def test_another_patients_stay_with_the_same_number_is_kept(hospital):
     ]
 
 
-def test_a_gap_no_longer_names_the_visit_whose_cancellation_left_it(hospital):
+def test_a_gap_that_format_1_published_no_longer_names_the_visit_that_left_it(hospital):
     workspace = hospital()
-    visit = {"starts_at": "2026-02-05 10:00", "booked_at": WHEN, "status": "cancelled"}
-    visits = [
-        visit | {"appointment_id": f"{p}-visit", "patient_id": p, "provider": p} for p in ("gone", "kept")
-    ]
-    import_frames(workspace, {"appointments": pd.DataFrame(visits)})
-    facts = workspace.facts()
-    no_slots = pd.DataFrame(columns=["slot_id", "clinic", "provider", "visit_type"])
-    gaps = openings.gaps(facts, no_slots, facts.moment).drop(columns="provider")
+    import_all(
+        workspace, export("gone", "gone-stay", "gone-visit"), export("kept", "kept-stay", "kept-visit")
+    )
+    gaps = pd.DataFrame({"gap_id": ["visit gone-visit", "visit kept-visit"]})
     with workspace.change() as change:
         version = Version(folder=change.relative(change.new_folder("models/no-show")), method="test")
-        results.publish(change, "no-show", facts.moment, version, {GAPS: gaps})
-    with rows.work.engine(workspace).begin() as connection:
-        for gap in gaps["gap_id"]:
-            connection.execute(
-                gap_offers.insert().values(rows.sample(gap_offers, "waiting") | {"subject": gap})
-            )
+        results.publish(change, "no-show", workspace.now(), version, {replace(GAPS, columns="gap_id"): gaps})
 
     erase(workspace, "gone", "it")
 
     assert files_naming(workspace, "gone") == []
-    assert not any(b"gone-visit" in file.read_bytes() for file in workspace.root.glob("work.sqlite*"))
     assert results.latest(workspace, GAPS)["gap_id"].tolist() == ["visit kept-visit"]
-    offers = rows.everything(workspace)["gap_offers"]
-    assert [offer["subject"].split()[0] for offer in offers] == ["erased", "visit"]
 
 
 def test_no_work_is_left_in_the_bytes_of_the_database(hospital):

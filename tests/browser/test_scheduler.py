@@ -54,9 +54,11 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
 
     # A patient on the phone, who can only do Wednesdays.
     open_view(page, "Find a slot")
+    page.get_by_text("Wed", exact=True).first.click()
+    expect(page.locator(".choice .lead")).to_have_text([re.compile("^Wed ")] * 3)
     page.get_by_placeholder("Name, record number or phone").fill(second["record_number"])
     expect(page.get_by_text(second["name"], exact=True)).to_be_visible()
-    page.get_by_text("Wed", exact=True).first.click()
+    expect(page.get_by_role("list", name="Coming visits")).to_contain_text("Undo")
     expect(page.locator(".choice .lead")).to_have_text([re.compile("^Wed ")] * 3)
     expect(page.locator(".choice").first).to_contain_text(re.compile(r"Earliest.*No-show.*Late cancel", re.S))
     page.locator(".calendar [data-key]").first.click()
@@ -65,15 +67,22 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
 
     # That morning's cancellation is a gap, and the wait list fills it.
     open_view(page, "Gaps")
-    gap = page.locator(f'[data-key="visit {second["appointment_id"]}"]')
+    gap = page.locator(
+        f'[data-key^="{second["starts_at"].isoformat()}|{second["clinic"]}|{second["provider"]}|"]'
+    )
     expect(gap).to_contain_text("Cancellation")
     late = rows_of(page, "Gaps").filter(has_text="Follow-up").last
     when = late.locator("td").first.inner_text().split("\n")[0]
     late.click()
     expect(page.get_by_text(re.compile("on the wait list could take it"))).to_be_visible()
     expect(page.locator(".row .lead")).to_have_text(when)
-    rows_of(page, "Wait-list candidates").first.get_by_role("button", name="Took it").click()
-    expect(page.get_by_text("Filled. Book it in the health record.")).to_be_visible()
+    candidate = rows_of(page, "Wait-list candidates").first
+    taker = candidate.locator("td").first.inner_text().split("\n")[0]
+    candidate.get_by_role("button", name="Took it").click()
+    expect(page.get_by_text(f"Taken by {taker}")).to_be_visible()
+    expect(late).to_contain_text(re.compile(f"Filled.*{taker}"))
+    page.get_by_role("button", name="Undo").click()
+    expect(late).to_contain_text("Cancellation")
 
     # 14:00: a storm is coming.
     open_view(page, "Next 14 days")

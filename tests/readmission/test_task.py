@@ -1,6 +1,7 @@
 import subprocess
 import sys
-from datetime import date, datetime
+from dataclasses import replace
+from datetime import date, datetime, timedelta
 
 import pandas as pd
 import pytest
@@ -80,6 +81,16 @@ def test_high_risk_with_follow_up_in_doubt_goes_to_the_scheduler_without_note_te
         ["shaky visit", "Heart", "shaky visit 3"],
     ]
     assert list(tables[results.READMISSION_BANDS]) == ["stay_id", "patient_id", "unit", "band"]
+
+
+@pytest.mark.parametrize(
+    ("days_home", "listed", "chased"), [(7, True, True), (14, False, True), (15, False, False)]
+)
+def test_the_scheduler_keeps_a_patient_until_the_follow_up_is_due(ward, days_home, listed, chased):
+    facts = ward.facts(NOW + timedelta(days=days_home - 1))
+    tables = Readmission().publish(replace(run_in(ward), facts=facts))
+    assert ("no visit" in tables[published.RISKS]["patient_id"].tolist()) == listed
+    assert ("no visit" in tables[results.FOLLOW_UP_NEEDED]["patient_id"].tolist()) == chased
 
 
 def test_a_tiny_history_with_only_required_columns_gets_lace_and_no_claim_about_visits(hospital, ward_tables):

@@ -2,12 +2,16 @@
 
 import shutil
 from datetime import datetime, timedelta
+from functools import cache
 
+import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
+from hospflow_core.intake import import_frames
 from hospflow_core.learning.task import Run
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, results, work
+from tests.access.conftest import new_database  # noqa: F401 (a fixture)
 
 NOW = datetime(2026, 3, 5, 7, 0)  # a Thursday
 PATIENTS = {
@@ -17,6 +21,7 @@ PATIENTS = {
     "ed": {"phone": "555 0143"},
     "w-old": {"phone": "555 0144"},
     "dead": {"deceased_at": "2026-03-01 10:00"},
+    "di": {"record_number": "D-07", "phone": "+44 (0)20 7946 0958 ext. 12"},
     "quiet": {"do_not_contact": "yes"},
 }
 
@@ -45,18 +50,19 @@ def past_visits():
     ]
 
 
-@pytest.fixture(scope="session")
-def _clinic(hospital):
-    coming = [
-        visit("today", "di", "2026-03-05 15:00", booked_at=NOW.isoformat(" ")),
-        visit("ann-fri", "ann", "2026-03-06 09:00"),
-        visit("bob-mon", "bob", "2026-03-09 09:00"),
-        visit("bob-tue", "bob", "2026-03-10 09:00"),
-        visit("cy-tue", "cy", "2026-03-10 09:30", clinic="Skin", provider="Dr B", mode="Video"),
-        visit("ed-wed", "ed", "2026-03-11 09:00"),
-        visit("gone-fri", "gone", "2026-03-06 11:00", "cancelled", cancelled_at="2026-03-02 09:00"),
-        *(visit(f"{who}-fri", who, "2026-03-06 14:00") for who in ("dead", "quiet", "inpatient")),
-    ]
+COMING = [
+    visit("today", "di", "2026-03-05 15:00", booked_at=NOW.isoformat(" ")),
+    visit("ann-fri", "ann", "2026-03-06 09:00"),
+    visit("bob-mon", "bob", "2026-03-09 09:00"),
+    visit("bob-tue", "bob", "2026-03-10 09:00"),
+    visit("cy-tue", "cy", "2026-03-10 09:30", clinic="Skin", provider="Dr B", mode="Video"),
+    visit("ed-wed", "ed", "2026-03-11 09:00"),
+    visit("gone-fri", "gone", "2026-03-06 11:00", "cancelled", cancelled_at="2026-03-02 09:00"),
+    *(visit(f"{who}-fri", who, "2026-03-06 14:00") for who in ("dead", "quiet", "inpatient")),
+]
+
+
+def clinic_tables():
     times = [
         "03-05 06:00",
         "03-06 09:00",
@@ -75,23 +81,32 @@ def _clinic(hospital):
         ("dead", "Eye", "2026-01-01", "urgent", "Return"),
         ("ann", "Eye", "2026-01-01", "urgent", "Return"),
     ]
-    workspace = hospital(
-        appointments=past_visits() + coming,
-        patients=[{"patient_id": who, "language": "English"} | about for who, about in PATIENTS.items()],
-        stays=[{"stay_id": "s", "patient_id": "inpatient", "admitted_at": "2026-03-03 10:00"}],
-        slots=[
+    return {
+        "appointments": past_visits() + COMING,
+        "patients": [{"patient_id": who, "language": "English"} | about for who, about in PATIENTS.items()],
+        "stays": [{"stay_id": "s", "patient_id": "inpatient", "admitted_at": "2026-03-03 10:00"}],
+        "slots": [
             {"slot_id": time, "starts_at": f"2026-{time}", "clinic": "Eye", "visit_type": "Return"}
             | {"provider": "Dr C" if time == "03-10 09:00" else "Dr A"}
             for time in times
         ],
-        waitlist=[
+        "waitlist": [
             dict(zip(["patient_id", "clinic", "added_at", "urgency", "visit_type"], row, strict=True))
             for row in waiting
         ],
-        weather=[{"date": "2026-03-10", "snow_cm": 20, "issued_at": "2026-03-05 05:00"}],
-    )
-    pipeline.refresh(workspace, ["no-show"])
-    return workspace
+        "weather": [{"date": "2026-03-10", "snow_cm": 20, "issued_at": "2026-03-05 05:00"}],
+    }
+
+
+@pytest.fixture(scope="session")
+def _clinics(hospital):
+    @cache
+    def build(without):
+        workspace = hospital(**{name: rows for name, rows in clinic_tables().items() if name != without})
+        pipeline.refresh(workspace, ["no-show"])
+        return workspace
+
+    return build
 
 
 @pytest.fixture
@@ -106,9 +121,59 @@ def clock(monkeypatch):
 
 
 @pytest.fixture
-def clinic(_clinic, tmp_path, clock):
-    shutil.copytree(_clinic.root, tmp_path / "clinic")
-    return Workspace.open(tmp_path / "clinic")
+def without():
+    """Parametrise it with a table that the clinic does not export."""
+
+
+@pytest.fixture
+def database():
+    """Parametrise it with "postgresql" to keep the work there."""
+
+
+@pytest.fixture
+def clinic(_clinics, without, database, tmp_path, clock, request):
+    shutil.copytree(
+        _clinics(without).root, tmp_path / "clinic", ignore=shutil.ignore_patterns("work.sqlite*")
+    )
+    workspace = Workspace.open(tmp_path / "clinic")
+    if database == "postgresql":
+        url = request.getfixturevalue("new_database")()
+        (workspace.root / "settings.toml").write_text(f'[site]\ndatabase_url = "{url}"\n')
+    yield workspace
+    work.engine(workspace).dispose()
+
+
+@pytest.fixture
+def export(clinic, clock):
+    """`export(visits, days=1)` imports and scores these changes, in an export made that much later."""
+
+    def arrive(visits=(), days=1, **tables):
+        clock(days=days)
+        now = clinic.now()
+        newest = visit(f"new-{days}", "zed", "2026-06-01 09:00", booked_at=now.isoformat(" "))
+        tables["appointments"] = [*visits, newest]
+        import_frames(clinic, {name: pd.DataFrame(rows) for name, rows in tables.items()})
+        pipeline.refresh(clinic, ["no-show"], quick=True)
+
+    return arrive
+
+
+@pytest.fixture
+def needs_follow_up(clinic):
+    """`needs_follow_up(ed="ed-wed", di=None)` publishes that these left hospital on the 2nd, at high risk."""
+
+    def publish(**visits):
+        left = pd.Timestamp("2026-03-02 14:00")
+        needed = pd.DataFrame({"patient_id": list(visits), "appointment_id": list(visits.values())}).assign(
+            clinic=[number and "Eye" for number in visits.values()],
+            discharged_at=left,
+            due_by=pd.Timestamp("2026-03-16"),
+        )
+        with clinic.change() as change:
+            version = change.manifest["models"]["no-show"][-1]
+            results.publish(change, "readmission", clinic.now(), version, {results.FOLLOW_UP_NEEDED: needed})
+
+    return publish
 
 
 @pytest.fixture

@@ -1,20 +1,20 @@
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from threading import Barrier
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
-from hospflow_core.errors import HospFlowError, NotAllowedError
+from hospflow_core.errors import NotAllowedError
 from hospflow_core.intake import import_frames
-from hospflow_core.scheduling.desk import claims, hold_out, waitlist
+from hospflow_core.scheduling.desk import claims, hold_out
 from hospflow_core.scheduling.desk.calls import call_list, storm_list
 from hospflow_core.scheduling.desk.hold_out import Arm, Trial
 from hospflow_core.scheduling.desk.records import call_trial
 from hospflow_core.scheduling.headline import headline
-from hospflow_core.workspace import results
+from hospflow_core.workspace.calls import follow_up_outcomes
 from hospflow_core.workspace.roles import Permission, Role
+from tests.scheduling.conftest import visit
 
 BOB = "patient bob"
 
@@ -30,7 +30,7 @@ def row_of(viewer, patient):
 def test_the_list_covers_three_working_days_with_one_row_each(pat):
     calls = call_list(pat, 25)
     assert calls.rows["appointment_id"].tolist() == ["bob-mon", "ann-fri", "cy-tue"]
-    assert calls.rows["also_at"].dropna().to_dict() == {0: pd.Timestamp("2026-03-10 09:00")}
+    assert calls.others["appointment_id"].tolist() == ["bob-tue"]
     assert calls.left_out == {"Has died": 1, "In hospital now": 1, "Do not contact": 1}
     assert listed(pat, 1) == ["bob"]
     assert listed(pat, clinics=("Skin",)) == ["cy"]
@@ -64,84 +64,86 @@ def test_roles_and_clinics_limit_the_list(clinic, viewer_of):
     assert headline(viewer_of(clinic, Role.ADMINISTRATOR)) is None
 
 
-def test_a_claim_keeps_colleagues_off_until_it_lapses(pat, sam, clock):
-    stale = call_list(sam, 25)
-    call_list(pat, 25).act(pat, BOB, "Claim")
-    assert claims.actions(sam, row_of(sam, "bob")) == []
-    for action in ("Claim", "Confirmed", "Release"):
-        with pytest.raises(HospFlowError, match="pat is calling"):
-            stale.act(sam, BOB, action)
-    clock(minutes=21)
-    stale.act(sam, BOB, "Claim")
-    assert row_of(pat, "bob")["claimed_by"] == "sam"
-
-
-def test_of_schedulers_who_all_saw_a_row_free_only_one_gets_it(clinic, viewer_of, monkeypatch):
-    viewers = [viewer_of(clinic, user=f"user {number}") for number in range(4)]
-    row, all_have_checked, record = row_of(viewers[0], "bob"), Barrier(4), type(viewers[0]).record
-
-    def record_together(*arguments, **values):
-        all_have_checked.wait(30)
-        record(*arguments, **values)
-
-    monkeypatch.setattr(type(viewers[0]), "record", record_together)
-    with ThreadPoolExecutor(4) as pool:
-        failures = [
-            done.exception() for done in [pool.submit(claims.act, one, row, "Claim") for one in viewers]
-        ]
-    assert sorted(type(failure).__name__ for failure in failures) == [*["HospFlowError"] * 3, "NoneType"]
-
-
-def test_a_finished_call_is_not_made_again_but_an_unanswered_one_is(pat, sam, clock):
-    calls = call_list(pat, 25)
-    calls.act(pat, BOB, "Confirmed")
-    calls.act(pat, "patient cy", "No answer")
-    assert call_list(sam, 25).done == 2
-    with pytest.raises(HospFlowError, match="pat has made this call"):
-        calls.act(sam, BOB, "Claim")
-    clock(days=1)
-    assert "bob" not in listed(sam)
-    assert pd.isna(row_of(sam, "cy")["outcome"])
-
-
-def test_a_cancellation_on_the_phone_opens_a_gap_until_it_is_undone(pat):
-    call_list(pat, 25).act(pat, BOB, "Cancelled")
-    assert "visit bob-mon" in waitlist.gaps(pat)["gap_id"].tolist()
-    call_list(pat, 25).act(pat, BOB, "Undo")
-    assert "visit bob-mon" not in waitlist.gaps(pat)["gap_id"].tolist()
-    assert claims.actions(pat, row_of(pat, "bob")) == ["Claim"]
-
-
-def test_follow_ups_in_doubt_are_raised_booked_or_not(pat, clinic, clock):
-    needed = pd.DataFrame(
-        {"patient_id": ["ed", "w-old", "dead"], "clinic": ["Eye", None, None]}
-        | {"appointment_id": ["ed-wed", None, None], "discharged_at": pd.Timestamp("2026-03-02 14:00")}
-    )
-    with clinic.change() as change:
-        version = change.manifest["models"]["no-show"][-1]
-        needed["due_by"] = needed["discharged_at"] + pd.Timedelta(days=14)
-        results.publish(change, "readmission", clinic.now(), version, {results.FOLLOW_UP_NEEDED: needed})
+def test_follow_ups_in_doubt_are_raised_booked_or_not(pat, needs_follow_up):
+    needs_follow_up(**{"ed": "ed-wed", "w-old": None, "dead": None})
     assert listed(pat) == ["w-old", "bob", "ed", "ann", "cy"]
     assert listed(pat, 2) == ["w-old", "bob"]
-    assert call_list(pat, 2).left_out["Follow-ups that need a longer list"] == 1
+    assert call_list(pat, 2).left_out["Priority patients who need a longer list"] == 1
     assert row_of(pat, "w-old")["reasons"] == ["Left hospital Mon 2 Mar", "No follow-up booked"]
+
+
+def test_a_priority_patient_with_no_visit_is_listed_under_any_clinic_or_else_counted(
+    pat, clinic, viewer_of, needs_follow_up
+):
+    needs_follow_up(**{"ed": "ed-wed", "w-old": None, "w-other-clinic": None})
+    assert listed(pat, clinics=("Skin",)) == ["w-old", "cy", "w-other-clinic"]
+    skin = viewer_of(clinic, Role.SCHEDULER, user="kim", clinics=["Skin"])
+    assert listed(skin) == ["w-other-clinic", "cy"]
+    assert call_list(skin, 25).left_out == {"Priority patients of other clinics": 1}
+
+    call_list(skin, 25).act(skin, "patient w-other-clinic", "Claim")
+    assert row_of(pat, "w-other-clinic")["claimed_by"] == "kim"
     call_list(pat, 25).act(pat, "patient w-old", "Booked")
-    clock(days=1)
+    assert call_list(skin, 25).left_out == {}
+
+
+def test_a_priority_patient_is_listed_to_the_last_day_of_the_window(pat, needs_follow_up, export):
+    needs_follow_up(**{"w-old": None})
+    export(days=11)
+    assert "w-old" in listed(pat)
+    export(days=12)
     assert "w-old" not in listed(pat)
+
+
+def test_a_follow_up_in_doubt_is_found_though_its_id_has_changed(pat, needs_follow_up):
+    needs_follow_up(ed="the id in the last export")
+    assert row_of(pat, "ed")["appointment_id"] == "ed-wed"
+
+
+def test_a_priority_patient_who_cancels_needs_a_visit_the_next_day(pat, sam, needs_follow_up, clock):
+    needs_follow_up(ed="ed-wed")
+    call_list(pat, 25).act(pat, "patient ed", "Cancelled")
+    assert row_of(sam, "ed")["settled"]
+    clock(days=1)
+    assert row_of(sam, "ed")["reasons"][1] == "No follow-up booked"
+    assert claims.actions(sam, row_of(sam, "ed")) == ["Claim"]
+
+
+def test_a_follow_up_that_is_booked_can_be_read_at_once_by_a_case_manager(
+    pat, sam, clinic, viewer_of, needs_follow_up, clock
+):
+    needs_follow_up(**{"w-old": None, "w-new": None})
+    nurse = viewer_of(clinic, Role.CASE_MANAGER, user="jo")
+    stays = pd.DataFrame(
+        {"patient_id": ["w-old", "w-new", "w-old", "w-old"]}
+        | {"discharged_at": pd.to_datetime(["2026-03-02", "2026-03-02", "2026-03-06", None])}
+    )
+
+    def seen():
+        return follow_up_outcomes(nurse, Permission.READMISSION, stays)["action"].fillna("").tolist()
+
+    call_list(pat, 25).act(pat, "patient w-old", "Booked")
+    call_list(pat, 25).act(pat, "patient w-new", "No answer")
+    assert seen() == ["Booked", "", "", ""]
+    call_list(sam, 25).act(sam, "patient w-old", "Undo")
+    assert seen() == ["", "", "", ""]
+    call_list(sam, 25).act(sam, "patient w-old", "Booked")
+    clock(days=1)
+    assert ("w-old" in listed(pat), "w-new" in listed(pat)) == (False, True)
 
 
 def test_a_storm_list_has_those_who_must_travel_even_if_they_had_confirmed(pat):
     call_list(pat, 25).act(pat, BOB, "Confirmed")
     rows = storm_list(pat, date(2026, 3, 10), 25).rows
     assert rows["appointment_id"].tolist() == ["bob-tue"]
-    assert rows["outcome"].isna().all()
+    assert rows[["outcome", "settled", "called_today"]].to_numpy().tolist() == [["Confirmed", False, False]]
     assert headline(pat).details == (
         "1 of 3 calls made today",
         "Snow is forecast for Tue 10 Mar, with 2 visits booked",
     )
 
 
-def test_the_held_out_are_never_shown_and_both_groups_are_followed(pat, clinic, monkeypatch):
+def test_the_held_out_are_never_shown_and_both_groups_are_followed(pat, clinic, monkeypatch, export):
     (clinic.root / "settings.toml").write_text("[scheduling]\nhold_out_share = 0.2")
     monkeypatch.setattr(hold_out, "stable_hash", lambda keys, _: (~keys.str.startswith(BOB)).to_numpy(float))
     calls = call_list(pat, 1)
@@ -155,14 +157,34 @@ def test_the_held_out_are_never_shown_and_both_groups_are_followed(pat, clinic, 
     ]
     assert hold_out.trial(pat) is None
 
-    later = pd.DataFrame(
-        {"appointment_id": ["bob-mon", "ann-fri", "next"], "status": ["no_show", "attended", "booked"]}
-        | {"starts_at": ["2026-03-09 09:00", "2026-03-06 09:00", "2026-04-01 09:00"]}
-        | {"booked_at": ["2025-12-01 09:00", "2025-12-01 09:00", "2026-03-12 09:00"]}
+    # Bob's visit is exported under a new id. Ann's is moved, and a miss at its new time is not the trial's.
+    export(
+        [
+            visit("bob-mon", "bob", "2026-03-20 09:00"),
+            visit("bob-mon-2", "bob", "2026-03-09 09:00", "no_show"),
+            visit("ann-fri", "ann", "2026-03-10 11:00", "no_show"),
+        ],
+        days=7,
     )
-    monkeypatch.setattr(type(clinic), "_clock", lambda _: pd.Timestamp("2026-03-12 10:00").to_pydatetime())
-    import_frames(clinic, {"appointments": later})
     assert hold_out.trial(pat) == Trial(listed=Arm(1, 0), held_out=Arm(1, 1))
+
+
+def test_turning_the_hold_out_on_hides_no_row_that_was_claimed_or_called(pat, sam, clinic, monkeypatch):
+    call_list(pat, 25).act(pat, BOB, "Claim")
+    call_list(sam, 25).act(sam, "patient ann", "Left message")
+    (clinic.root / "settings.toml").write_text("[scheduling]\nhold_out_share = 0.2")
+    monkeypatch.setattr(hold_out, "stable_hash", lambda keys, _: np.zeros(len(keys)))
+    assert listed(sam) == ["bob", "ann"]
+    call_list(sam, 25).act(sam, "patient ann", "Claim")
+    assert sam.records(Permission.SCHEDULE, call_trial)["patient_id"].tolist() == ["cy"]
+
+
+def test_raising_the_share_leaves_a_visit_in_its_group(pat, clinic, monkeypatch):
+    monkeypatch.setattr(hold_out, "stable_hash", lambda keys, _: np.full(len(keys), 0.3))
+    (clinic.root / "settings.toml").write_text("[scheduling]\nhold_out_share = 0.2")
+    call_list(pat, 2).act(pat, BOB, "Claim")
+    (clinic.root / "settings.toml").write_text("[scheduling]\nhold_out_share = 0.45")
+    assert listed(pat) == ["bob", "ann"]
 
 
 def test_the_hold_out_takes_its_share_and_draws_again_each_week(pat, clinic):
@@ -170,6 +192,7 @@ def test_the_hold_out_takes_its_share_and_draws_again_each_week(pat, clinic):
     rows = pd.DataFrame(
         {"subject": [f"patient {n}" for n in range(5000)], "starts_at": pd.Timestamp("2026-03-09")}
     )
+    rows["clinic"] = "Eye"
     monday, friday, next_week = (
         hold_out.held_out(pat, rows.assign(starts_at=rows["starts_at"] + pd.Timedelta(days=days)))
         for days in (0, 4, 7)

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.scheduling.desk import patients, waitlist
+from hospflow_core.scheduling.desk import bookings, patients
+from hospflow_core.scheduling.desk.calls import call_list
 from hospflow_core.scheduling.desk.records import slot_offers
 from hospflow_core.scheduling.desk.slots import SlotRequest, _choices, _verdict, rank_slots, record_offer
 from hospflow_core.workspace.roles import Permission
@@ -94,7 +95,19 @@ def test_the_earliest_is_always_among_the_choices(risks, by_risk):
         ("bob nunez", ["bob"]),
         ("NÚÑ", ["bob"]),
         ("00731", ["ann"]),
-        ("731", []),
+        ("731", ["ann"]),
+        ("000731", ["ann"]),
+        ("73", []),
+        ("000", []),
+        ("d-07", ["di"]),
+        ("+1 555 010 2233", ["ann"]),
+        ("1-555-010-2233", ["ann"]),
+        ("0015550102233", ["ann"]),
+        ("+1 556 010 2233", []),
+        ("999 555 555 0141", []),
+        ("020 7946 0958", ["di"]),
+        ("+442079460958", ["di"]),
+        ("0958", ["di"]),
         ("010 2233", ["ann"]),
         ("nn", []),
         (".*", []),
@@ -111,28 +124,20 @@ def test_a_scheduler_finds_only_the_patients_of_their_clinics(clinic, viewer_of)
     assert patients.patient(skin, "bob").empty
 
 
-def test_a_gap_goes_by_urgency_then_wait_and_to_one_patient(pat, sam):
-    gaps = waitlist.gaps(pat)
-    assert gaps.loc[gaps["freed"], "gap_id"].tolist() == ["slot 03-06 11:00"]
-    gap, another = gaps.iloc[0], gaps.iloc[1]
-    assert waitlist.candidates(pat, gap)["patient_id"].tolist() == ["w-urgent", "w-old", "w-new"]
+def test_a_visit_just_cancelled_is_not_shown_as_booked_and_frees_the_patients_hour(pat, sam):
+    call_list(pat, 25).act(pat, "patient bob", "Confirmed")
+    shown = bookings.bookings(sam, "bob")
+    assert shown["status"].tolist() == ["Booked", "Booked"]
+    bookings.act(sam, shown, shown["time"].iloc[1], "Cancelled")  # he rings back
+    with pytest.raises(HospFlowError, match="sam has made this call"):
+        bookings.act(pat, shown, shown["time"].iloc[1], "Rebooked")
 
-    waitlist.answer(pat, gap, "w-old", "Took it")
-    with pytest.raises(HospFlowError, match="has taken this gap"):
-        waitlist.answer(sam, gap, "w-new", "Took it")
-    assert "w-old" not in waitlist.candidates(sam, another)["patient_id"].tolist()
-    assert "03-06 11:00" not in offered(sam)
-
-    waitlist.answer(pat, gap, "w-old", "Undo")
-    assert "03-06 11:00" in offered(sam)
-
-
-@pytest.mark.parametrize(("starts_at", "gains"), [("2026-03-05 15:00", True), ("2026-03-06 08:00", False)])
-def test_a_gap_is_offered_only_to_those_who_would_gain_a_day(pat, starts_at, gains):
-    gap = waitlist.gaps(pat).assign(starts_at=pd.Timestamp(starts_at)).iloc[0]
-    assert ("ann" in waitlist.candidates(pat, gap)["patient_id"].tolist()) == gains  # booked on the 6th
+    shown = bookings.bookings(pat, "bob")
+    assert shown["status"].tolist() == ["Booked", "Cancelled"]
+    assert offered(pat, provider="Dr C", patient_id="bob") == ["03-10 09:00"]
+    bookings.act(pat, shown, shown["time"].iloc[1], "Undo")
+    assert bookings.bookings(sam, "bob")["outcome"].tolist() == ["Confirmed", "Confirmed"]
 
 
-def test_urgency_is_read_from_the_words_that_sites_use():
-    words = pd.Series(["STAT", "Urgent", "2WW", "P1", "semi-urgent", "2", "Non-urgent", "routine", None])
-    assert waitlist.urgency_rank(words).tolist() == [0, 1, 1, 1, 2, 2, 3, 3, 3]
+def test_a_visit_in_a_clinic_that_the_scheduler_cannot_see_still_clashes(clinic, viewer_of):
+    assert offered(viewer_of(clinic, clinics=["Eye"]), provider="Dr C", patient_id="cy") == []

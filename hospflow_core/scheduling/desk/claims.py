@@ -1,85 +1,137 @@
-"""Who is calling whom, and how each call went."""
+"""Who is calling whom, and how each call went. An outcome belongs to the patient's visits, on every list."""
 
+import secrets
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 import pandas as pd
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.scheduling.desk.records import lately, reminder_calls, take_turn
+from hospflow_core.scheduling.desk import gaps, visits
+from hospflow_core.scheduling.desk.records import exclusively
 from hospflow_core.scheduling.settings import SchedulingSettings
+from hospflow_core.workspace.calls import (
+    BOOKED,
+    CLAIM,
+    CONFIRMED,
+    DECLINED,
+    FINAL,
+    FOLLOW_UP,
+    FREES_THE_SLOT,
+    REACHED,
+    RELEASE,
+    REMINDED,
+    STORM,
+    UNDO,
+    UNREACHED,
+    VIDEO,
+    WRONG_NUMBER,
+    reminder_calls,
+    standing,
+)
 from hospflow_core.workspace.viewer import Viewer
 
-CLAIM, RELEASE, UNDO = "Claim", "Release", "Undo"
-CONFIRMED, REBOOKED, CANCELLED, VIDEO, BOOKED, DECLINED = (
-    "Confirmed",
-    "Rebooked",
-    "Cancelled",
-    "Video instead",
-    "Booked",
-    "Declined",
-)
-NO_ANSWER, MESSAGE, WRONG_NUMBER = "No answer", "Left message", "Wrong number"
-FREES_THE_SLOT = (REBOOKED, CANCELLED)
-FINAL = (CONFIRMED, *FREES_THE_SLOT, VIDEO, BOOKED, DECLINED, WRONG_NUMBER)
-UNREACHED = (NO_ANSWER, MESSAGE, WRONG_NUMBER)
+_PROGRESS = {"action": "outcome", "author": "outcome_by", "recorded_at": "outcome_at", "call_id": "call_id"}
 
 
 def with_progress(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
-    """Each row's last `outcome`, with `outcome_by` and `outcome_at`, and who has it `claimed_by` now."""
-    calls = lately(viewer, reminder_calls)
-    outcomes = _standing(calls).set_index(["subject", "topic"])
-    outcomes = outcomes.reindex(pd.MultiIndex.from_frame(rows[["subject", "topic"]])).set_axis(rows.index)
+    """Each row's `outcome`, with `outcome_by` and `outcome_at`, and who has it `claimed_by` now.
+
+    A row is `settled` when it needs no further call. The outcome is the one that settled it, or else the last.
+    """
+    log = visits.call_log(viewer)
+    outcomes = standing(log)
+    found = pd.concat([_about_visits(rows, outcomes), _about_patients(rows, outcomes)], ignore_index=True)
+    last = found.sort_values(["settled", "id"]).drop_duplicates("row", keep="last").set_index("row")
+    last = last.reindex(rows.index)
     return rows.assign(
-        outcome=outcomes["action"],
-        outcome_by=outcomes["author"],
-        outcome_at=outcomes["recorded_at"],
-        claimed_by=_holders(viewer, calls).reindex(rows["subject"]).set_axis(rows.index),
+        **{name: last[column] for column, name in _PROGRESS.items()},
+        settled=last["settled"].eq(True),
+        claimed_by=_holders(viewer, log).reindex(rows["subject"]).set_axis(rows.index),
     )
-
-
-def called_off(viewer: Viewer) -> pd.DataFrame:
-    """The calls in which a visit was given up. The export may not show that yet."""
-    outcomes = _standing(lately(viewer, reminder_calls))
-    return outcomes[outcomes["action"].isin(FREES_THE_SLOT)]
 
 
 def actions(viewer: Viewer, row: pd.Series) -> list[str]:
     """What this viewer can do next with a row of `with_progress`."""
-    if row["claimed_by"] == viewer.user:
-        return [*_answers(row), *UNREACHED, RELEASE]
-    if pd.notna(row["claimed_by"]):
+    if pd.notna(row["claimed_by"]) and row["claimed_by"] != viewer.user:
         return []
-    return [UNDO] if row["outcome"] in FINAL else [CLAIM]
+    if row["settled"]:
+        return [UNDO]
+    return [*_answers(row), *UNREACHED, RELEASE] if pd.notna(row["claimed_by"]) else [CLAIM]
 
 
-def act(viewer: Viewer, row: pd.Series, action: str) -> None:
-    """Claim a row, release it, record its outcome or undo that. The row may come from a stale screen."""
-    if action not in (CLAIM, RELEASE, UNDO, *_answers(row), *UNREACHED):
+def act(
+    viewer: Viewer, row: pd.DataFrame, action: str, others: pd.DataFrame, refused_after: Sequence[str] = FINAL
+) -> None:
+    """Claim one row, release it, record its outcome or undo that. It may come from a stale screen.
+
+    `others` are the patient's other visits that the row showed. The outcome covers them too.
+    It is refused if a colleague has the patient, or the row has been settled by one of `refused_after`.
+    """
+    seen = row.iloc[0]
+    if action not in (CLAIM, RELEASE, UNDO, *_answers(seen), *UNREACHED):
         raise HospFlowError("That is not an outcome of this call.")
-
-    def check(earlier: pd.DataFrame) -> None:
-        for holder in _holders(viewer, earlier):
-            if holder != viewer.user:
-                raise HospFlowError(f"{holder} is calling this patient.")
-        done = _standing(earlier[earlier["topic"] == row["topic"]])
-        if action != UNDO and done["action"].isin(FINAL).any():
-            raise HospFlowError(f"{done['author'].iloc[0]} has made this call: {done['action'].iloc[0]}.")
-
-    about = row[["patient_id", "clinic", "topic", "appointment_id"]].to_dict()
-    take_turn(viewer, reminder_calls, row["subject"], check, action=action, **about)
+    with exclusively(viewer) as write:
+        now = with_progress(viewer, row).iloc[0]
+        if pd.notna(now["claimed_by"]) and now["claimed_by"] != viewer.user:
+            raise HospFlowError(f"{now['claimed_by']} is calling this patient.")
+        if action == UNDO:
+            write(reminder_calls, _undoing(viewer, seen["call_id"]))
+        elif now["settled"] and now["outcome"] in refused_after and action != RELEASE:
+            raise HospFlowError(f"{now['outcome_by']} has made this call: {now['outcome']}.")
+        else:
+            write(reminder_calls, _recording(seen, action, others))
 
 
 def _answers(row: pd.Series) -> list[str]:
-    if pd.isna(row["appointment_id"]):
+    if pd.isna(row["starts_at"]):
         return [BOOKED, DECLINED]
-    return [CONFIRMED, *([VIDEO] if row["offer_video"] else []), *FREES_THE_SLOT]
+    return [CONFIRMED, *([VIDEO] if row["purpose"] == STORM else []), *FREES_THE_SLOT]
 
 
-def _standing(calls: pd.DataFrame) -> pd.DataFrame:
-    outcomes = calls[~calls["action"].isin([CLAIM, RELEASE])].drop_duplicates(
-        ["subject", "topic"], keep="last"
-    )
-    return outcomes[outcomes["action"] != UNDO]
+def _recording(row: pd.Series, action: str, others: pd.DataFrame) -> list[dict[Any, Any]]:
+    call = {"call_id": secrets.token_hex(8), "phone": row["phone"] if action == WRONG_NUMBER else None}
+    also = {"action": action if action in (CONFIRMED, *UNREACHED) else REMINDED}
+    covered = [] if action in (CLAIM, RELEASE) else others.to_dict("records")
+    return [{**row, **call, "action": action}, *(visit | call | also for visit in covered)]
+
+
+def _undoing(viewer: Viewer, call_id: str) -> list[dict[Any, Any]]:
+    outcomes = standing(visits.call_log(viewer))
+    call = outcomes[outcomes["call_id"] == call_id]
+    if call.empty:
+        raise HospFlowError("That call has been undone already.")
+    places = gaps.gaps(viewer)
+    places = places[places["time"].isin(gaps.with_time(call[call["action"].isin(FREES_THE_SLOT)])["time"])]
+    if len(places) and places["patient_id"].notna().all():
+        raise HospFlowError(f"{places['name'].iloc[-1]} has taken this slot. Undo that under Gaps first.")
+    # It is undone whole, even where it covered a colleague's clinic, so the row names none.
+    return [
+        {**call.iloc[0], "action": UNDO, "clinic": None, "phone": None, "starts_at": call["starts_at"].max()}
+    ]
+
+
+def _about_visits(rows: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
+    """A storm is news: a patient who confirmed on another list is still to be asked about it."""
+    found = visits.about(rows.dropna(subset="starts_at"), outcomes)
+    is_news = found["row"].isin(rows.index[rows["purpose"] == STORM]) & (found["purpose"] != STORM)
+    settled = found["action"].isin(FREES_THE_SLOT) | (found["action"].isin(REACHED) & ~is_news)
+    return found.assign(settled=settled)
+
+
+def _about_patients(rows: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
+    """A number is wrong until the export has another. A follow-up with no visit belongs to the discharge."""
+    rows = rows.reindex(columns=["subject", "phone", "starts_at", "discharged_at"]).reset_index(names="row")
+    found = outcomes.merge(rows, on="subject", suffixes=("", "_now"))
+    wrong = (found["action"] == WRONG_NUMBER) & (_digits(found["phone"]) == _digits(found["phone_now"]))
+    follow_up = (found["purpose"] == FOLLOW_UP) & found["starts_at_now"].isna()
+    follow_up &= found["recorded_at"] >= pd.to_datetime(found["discharged_at"])
+    return found.assign(settled=wrong | found["action"].isin([BOOKED, DECLINED]))[wrong | follow_up]
+
+
+def _digits(phones: pd.Series) -> pd.Series:
+    return phones.astype("str").fillna("").str.replace(r"\D", "", regex=True)
 
 
 def _holders(viewer: Viewer, calls: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hospflow_core.learning.examples import stable_hash
-from hospflow_core.scheduling.desk.records import call_trial, nulled
+from hospflow_core.scheduling.desk.records import call_trial, current_records, exclusively
+from hospflow_core.scheduling.desk.visits import VISIT, with_subject
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
@@ -51,39 +52,49 @@ def share(viewer: Viewer) -> float:
 
 
 def held_out(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
-    """Drawn by patient and week of the visit: the same on every screen, and nobody is left out for good."""
+    """Drawn by patient and week of the visit: the same on every screen, and nobody is left out for good.
+
+    A visit that has joined the trial stays in its group, even if the share is changed.
+    """
     if not share(viewer):
         return pd.Series(False, rows.index)
     keys = rows["subject"] + rows["starts_at"].dt.strftime(" %G-%V")
-    return pd.Series(stable_hash(keys, "hold-out") < share(viewer), index=rows.index)
+    drawn = pd.Series(stable_hash(keys, "hold-out") < share(viewer), index=rows.index)
+    return _groups(viewer, rows).fillna(drawn).astype(bool)
 
 
 def enrol(viewer: Viewer, rows: pd.DataFrame) -> None:
     """Put a list's visits in the trial, once somebody starts to work on it."""
-    if rows.empty or not share(viewer):
-        return
-    column = call_trial.c.appointment_id
-    enrolled = viewer.records(Permission.SCHEDULE, call_trial, column.in_(rows["appointment_id"].tolist()))
-    new = rows[~rows["appointment_id"].isin(enrolled["appointment_id"])]
-    signed = {"author": viewer.user, "recorded_at": viewer.workspace.now()}
-    if values := new[["appointment_id", "patient_id", "clinic", "held_out"]].to_dict("records"):
-        with viewer.work(Permission.SCHEDULE) as connection:
-            connection.execute(call_trial.insert(), [nulled(row) | signed for row in values])
+    if len(rows) and share(viewer):
+        with exclusively(viewer) as write:
+            write(call_trial, rows[_groups(viewer, rows).isna()].to_dict("records"))
 
 
 def trial(viewer: Viewer) -> Trial | None:
-    """None until both groups have a visit whose day is over. A cancelled visit is not a no-show."""
-    enrolled = viewer.limited(viewer.records(Permission.SCHEDULE, call_trial), "clinic").drop_duplicates(
-        "appointment_id"
-    )
+    """None until both groups have a visit whose day is over. A cancelled or moved visit is not a no-show."""
+    enrolled = with_subject(viewer.limited(viewer.records(Permission.SCHEDULE, call_trial), "clinic"))
     if enrolled.empty:
         return None
     facts = viewer.workspace.facts()
     arms = facts.query(
-        """SELECT count(*), count_if(status = 'no_show') FROM enrolled JOIN appointments USING (appointment_id)
-           WHERE status NOT IN ('booked', 'clinic_cancelled') AND starts_at < $now::DATE
+        """WITH outcomes AS (
+               SELECT held_out, list(status) AS statuses FROM enrolled LEFT JOIN (
+                   SELECT coalesce('patient ' || patient_id, 'visit ' || appointment_id) AS subject,
+                          starts_at, clinic, status FROM appointments) visit
+               ON visit.subject = enrolled.subject AND visit.starts_at = enrolled.starts_at
+                  AND visit.clinic IS NOT DISTINCT FROM enrolled.clinic
+               WHERE enrolled.starts_at < $now::DATE GROUP BY enrolled.id, held_out)
+           SELECT count(*), count_if(list_contains(statuses, 'no_show')) FROM outcomes
+           WHERE NOT list_has_any(statuses, ['booked', 'clinic_cancelled'])
            GROUP BY held_out ORDER BY held_out""",
-        enrolled=enrolled[["appointment_id", "held_out"]],
+        enrolled=enrolled.drop_duplicates(VISIT)[["id", *VISIT, "held_out"]],
         now=facts.moment,
     )
     return Trial(*(Arm(*arm) for arm in arms.to_numpy(int).tolist())) if len(arms) == 2 else None
+
+
+def _groups(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
+    """Row for row, whether the visit joined the trial as held out; null if it has not joined."""
+    enrolled = with_subject(current_records(viewer, call_trial)).drop_duplicates(VISIT)
+    groups = rows[VISIT].merge(enrolled[[*VISIT, "held_out"]], how="left")["held_out"]
+    return groups.astype("boolean").set_axis(rows.index)

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from hospflow_core.scheduling.desk.records import desk_time, published
-from hospflow_core.scheduling.published import DAYS
+from hospflow_core.scheduling.published import DAYS, SESSIONS, SLOTS
+from hospflow_core.scheduling.sessions import known_capacity
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS, miss
 from hospflow_core.workspace.viewer import Viewer
@@ -30,6 +31,13 @@ def storms(viewer: Viewer) -> dict[pd.Timestamp, str]:
     """The kind of storm on each day that has one, whether or not anything is booked."""
     days = published(viewer, DAYS)
     return {day: storm for day, storm in zip(days["day"], days["storm"], strict=True) if storm}
+
+
+@cached
+def coming_sessions(viewer: Viewer, clinics: Clinics = ()) -> pd.DataFrame:
+    """Capacity is checked here too, as format 1 published a guess where it had no slots."""
+    rows = known_capacity(in_clinics(published(viewer, SESSIONS), clinics), published(viewer, SLOTS))
+    return rows[rows["day"] >= pd.Timestamp(desk_time(viewer).date())]
 
 
 def in_clinics(rows: pd.DataFrame, clinics: Clinics) -> pd.DataFrame:

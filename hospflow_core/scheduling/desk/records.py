@@ -1,54 +1,51 @@
-"""What schedulers record, and the turn-taking that keeps two of them from doing the same thing."""
+"""What schedulers record, and the lock that keeps two of them from doing the same thing.
 
-from collections.abc import Callable
-from datetime import datetime, timedelta
+Work is recorded against a patient and a time, never against an id that the next export may change.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
-from sqlalchemy.schema import SchemaItem
 
-from hospflow_core.errors import HospFlowError
+from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.scheduling.clock import present
 from hospflow_core.scheduling.published import TASK
 from hospflow_core.workspace import results, work
+from hospflow_core.workspace.calls import slot_columns
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
-REMEMBERED = timedelta(days=31)
+Write = Callable[[sa.Table, Iterable[Mapping[Any, Any]]], None]
+
+LOOK_BACK = timedelta(days=31)
+_ADVISORY_LOCK = 0x6465736B  # PostgreSQL names a lock by any fixed number
 _NOTHING_YET = "No appointments have been scored yet. Run `hospflow refresh`."
 
-
-def _table(name: str, *columns: SchemaItem) -> sa.Table:
-    return work.record_table(
-        name, sa.Column("patient_id", sa.Text, index=True), sa.Column("clinic", sa.Text), *columns
-    )
-
-
-def _turns() -> list[SchemaItem]:
-    return [
-        sa.Column("subject", sa.Text, nullable=False),
-        sa.Column("turn", sa.Integer, nullable=False),
-        sa.Column("action", sa.Text, nullable=False),
-        sa.UniqueConstraint("subject", "turn"),
-    ]
-
-
-reminder_calls = _table(
-    "reminder_calls",
-    *_turns(),
-    sa.Column("topic", sa.Text, nullable=False),
-    sa.Column("appointment_id", sa.Text),
+gap_offers = work.record_table(
+    "gap_offers",
+    sa.Column("patient_id", sa.Text, index=True),
+    sa.Column("action", sa.Text, nullable=False),
+    *slot_columns(),
 )
-gap_offers = _table("gap_offers", *_turns())
-slot_offers = _table(
+slot_offers = work.record_table(
     "slot_offers",
+    sa.Column("patient_id", sa.Text, index=True),
+    sa.Column("clinic", sa.Text),
     sa.Column("days_to_earliest", sa.Integer, nullable=False),
     sa.Column("days_to_recommended", sa.Integer, nullable=False),
 )
-call_trial = _table(
+call_trial = work.record_table(
     "call_trial",
+    sa.Column("patient_id", sa.Text, index=True),
+    sa.Column("clinic", sa.Text),
+    sa.Column("starts_at", sa.DateTime),
     sa.Column("appointment_id", sa.Text, nullable=False, index=True),
     sa.Column("held_out", sa.Boolean, nullable=False),
 )
@@ -59,6 +56,11 @@ def published(viewer: Viewer, result: Result) -> pd.DataFrame:
     if rows is None:
         raise HospFlowError(_NOTHING_YET)
     return rows
+
+
+def in_every_clinic(viewer: Viewer) -> Viewer:
+    """For checks and counts that must see past the viewer's clinics. Never show what it reads."""
+    return replace(viewer, clinics=frozenset())
 
 
 def desk_time(viewer: Viewer) -> datetime:
@@ -75,23 +77,41 @@ def still_ahead(rows: pd.DataFrame, now: datetime) -> pd.DataFrame:
     return rows[(starts_at > now) | (~rows["starts_at_has_clock"] & (starts_at >= pd.Timestamp(now.date())))]
 
 
-def lately(viewer: Viewer, table: sa.Table) -> pd.DataFrame:
-    return viewer.records(
-        Permission.SCHEDULE, table, table.c.recorded_at > viewer.workspace.now() - REMEMBERED
-    )
+def current_records(viewer: Viewer, table: sa.Table) -> pd.DataFrame:
+    """The rows that are recent, or about a time still to come."""
+    today = datetime.combine(desk_time(viewer), time())
+    current = (table.c.recorded_at >= today - LOOK_BACK) | (table.c.starts_at >= today)
+    rows = viewer.records(Permission.SCHEDULE, table, current)
+    return rows.assign(**{name: rows[name].eq(True) for name in rows if name.endswith("_has_clock")})
 
 
-def take_turn(
-    viewer: Viewer, table: sa.Table, subject: str, check: Callable[[pd.DataFrame], None], **values: Any
+@contextmanager
+def exclusively(viewer: Viewer) -> Iterator[Write]:
+    """A transaction in which no colleague records anything, so that a check still holds when it is acted on.
+
+    The lock covers the whole desk because its rules span tables: a call opens a gap, and a patient takes one.
+    """
+    with viewer.work(Permission.SCHEDULE) as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        yield partial(_write, viewer, connection)
+
+
+def _write(
+    viewer: Viewer, connection: sa.Connection, table: sa.Table, rows: Iterable[Mapping[Any, Any]]
 ) -> None:
-    """Record something about `subject` if `check` accepts its earlier records, and nobody adds one meanwhile."""
-    earlier = viewer.records(Permission.SCHEDULE, table, table.c.subject == subject)
-    check(earlier)
-    turn = int(earlier["turn"].max()) + 1 if len(earlier) else 0
-    try:
-        viewer.record(Permission.SCHEDULE, table, subject=subject, turn=turn, **nulled(values))
-    except sa.exc.IntegrityError:
-        raise HospFlowError("A colleague got there a moment before you.") from None
+    signed = {"author": viewer.user, "recorded_at": viewer.workspace.now()}
+    names = [name for name in table.c.keys() if name != "id"]  # noqa: SIM118 (a table iterates over columns)
+    values = [nulled({name: row.get(name) for name in names}) | signed for row in rows]
+    if viewer.clinics and any(row["clinic"] not in {*viewer.clinics, None} for row in values):
+        raise NotAllowedError("That clinic is not one of yours.")
+    if values:
+        connection.execute(table.insert(), values)
+        work.log(
+            connection, viewer.user, "edit", table.name, filter(None, (row["patient_id"] for row in values))
+        )
 
 
 def nulled(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Ranking open slots for one patient. This is scored live, from published tables and the stored model."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,17 @@ import pandas as pd
 from hospflow_core.errors import HospFlowError
 from hospflow_core.learning import versions
 from hospflow_core.scheduling.clock import when
-from hospflow_core.scheduling.desk.patients import coming_visits, patient
+from hospflow_core.scheduling.desk import gaps, visits
+from hospflow_core.scheduling.desk.patients import patient
 from hospflow_core.scheduling.desk.records import desk_time, nulled, published, slot_offers, still_ahead
-from hospflow_core.scheduling.desk.waitlist import filled_gaps
+from hospflow_core.scheduling.desk.waitlist import commitments
 from hospflow_core.scheduling.features import visit_features
 from hospflow_core.scheduling.history import NO_HISTORY
 from hospflow_core.scheduling.model import NoShowModel
 from hospflow_core.scheduling.people import DIED
 from hospflow_core.scheduling.published import SLOTS, TASK
 from hospflow_core.workspace import wording
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import miss
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
@@ -27,7 +29,6 @@ EARLIEST, LOWER_RISK, ALTERNATIVE = "Earliest", "Lower risk", "Alternative"
 CHOICES = 3
 MOST_SLOTS, MOST_WEEKS = 3000, 8  # from the earliest that suits
 REAL_POINTS, REAL_SHARE = 0.03, 0.15  # a real difference is both
-BETWEEN_CLINICS = timedelta(hours=1)
 SHOWN = ["slot_id", "starts_at", "starts_at_has_clock", "clinic", "provider", "visit_type", "weather_source"]
 
 
@@ -81,34 +82,27 @@ def record_offer(viewer: Viewer, request: SlotRequest, offer: Offer) -> None:
     viewer.record(Permission.SCHEDULE, slot_offers, **nulled(values))
 
 
+@cached
 def open_slots(viewer: Viewer) -> pd.DataFrame:
-    return still_ahead(published(viewer, SLOTS), desk_time(viewer))
+    """Without those given to the wait list since the export."""
+    slots = still_ahead(published(viewer, SLOTS), desk_time(viewer))
+    return gaps.untaken(viewer, slots) if gaps.has_slots(viewer) else slots
 
 
 def _suiting(viewer: Viewer, request: SlotRequest, now: datetime) -> pd.DataFrame:
-    slots = published(viewer, SLOTS)
+    slots = open_slots(viewer)
     for name in ("clinic", "visit_type", "provider"):
         if wanted := getattr(request, name):
             slots = slots[(slots[name] == wanted) | slots[name].isna()]
-    slots = still_ahead(slots, now)
     starts_at, timed = slots["starts_at"], slots["starts_at_has_clock"]
     suits = (starts_at.dt.hour + starts_at.dt.minute / 60).between(*request.hours, inclusive="left") | ~timed
     suits &= starts_at.dt.day_of_week.isin(request.weekdays or range(7))
     suits &= starts_at >= pd.Timestamp(request.not_before or now.date())
-    suits &= ~("slot " + slots["slot_id"].astype("str")).isin(filled_gaps(viewer))
     if request.patient_id:
-        suits &= ~(timed & _clashing(slots, coming_visits(viewer, request.patient_id)))
+        due = commitments(viewer)
+        for _, visit in due[due["patient_id"] == request.patient_id].iterrows():
+            suits &= ~visits.clashing(slots, visit)
     return slots[suits]
-
-
-def _clashing(slots: pd.DataFrame, visits: pd.DataFrame) -> pd.Series:
-    """At the time of one of the patient's visits, or too near one at another clinic to keep both."""
-    clashes = pd.Series(False, slots.index)
-    for visit in visits[visits["starts_at_has_clock"]].to_dict("records"):
-        apart = (slots["starts_at"] - visit["starts_at"]).abs()
-        elsewhere = slots["clinic"].notna() & (slots["clinic"] != visit["clinic"])
-        clashes |= (apart == timedelta(0)) | (elsewhere & (apart < BETWEEN_CLINICS))
-    return clashes
 
 
 def _scored(
@@ -119,8 +113,8 @@ def _scored(
     booking = known | {"as_of": now, "booked_at": now, "booked_at_has_clock": True}
     if request.visit_type:
         slots = slots.assign(visit_type=request.visit_type)
-    visits = slots.join(pd.DataFrame(booking, index=slots.index))
-    chances = model.chances(visit_features(visits), slots["drift"].to_numpy())
+    bookings = slots.join(pd.DataFrame(booking, index=slots.index))
+    chances = model.chances(visit_features(bookings), slots["drift"].to_numpy())
     return slots.reindex(columns=SHOWN).join(chances).assign(p_miss=miss(chances))
 
 

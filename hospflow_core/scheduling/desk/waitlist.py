@@ -3,22 +3,22 @@
 import pandas as pd
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.scheduling.desk import claims
+from hospflow_core.scheduling.clock import when
+from hospflow_core.scheduling.desk import gaps, visits
+from hospflow_core.scheduling.desk.gaps import TOOK_IT
 from hospflow_core.scheduling.desk.records import (
     desk_time,
+    exclusively,
     gap_offers,
-    lately,
+    in_every_clinic,
     published,
-    still_ahead,
-    take_turn,
 )
-from hospflow_core.scheduling.published import GAPS, WAITLIST
+from hospflow_core.scheduling.published import WAITLIST
 from hospflow_core.workspace.cache import cached
-from hospflow_core.workspace.results import COMING_VISITS
+from hospflow_core.workspace.calls import DECLINED, MESSAGE, UNDO
 from hospflow_core.workspace.viewer import Viewer
 
-TOOK_IT, DECLINED, OFFERED, UNDO = "Took it", "Declined", "Left message", claims.UNDO
-ANSWERS = (TOOK_IT, DECLINED, OFFERED)
+ANSWERS = (TOOK_IT, DECLINED, MESSAGE)
 
 # The first that matches gives the rank. A bare number ranks as itself, 1 being the most urgent.
 URGENCIES = [
@@ -30,55 +30,77 @@ URGENCIES = [
 ROUTINE = 3
 
 
-@cached
-def gaps(viewer: Viewer) -> pd.DataFrame:
-    """Coming gaps by time, with those that today's calls opened. `taken_by` is a patient's id."""
-    visits = published(viewer, COMING_VISITS)
-    freed = visits[visits["appointment_id"].isin(claims.called_off(viewer)["appointment_id"])]
-    known = published(viewer, GAPS)
-    freed = freed.assign(gap_id="visit " + freed["appointment_id"], freed=True)[known.columns]
-    rows = still_ahead(pd.concat([known, freed], ignore_index=True), desk_time(viewer))
-    taken = _taken(lately(viewer, gap_offers)).set_index("subject")["patient_id"]
-    rows = rows.assign(taken_by=taken.reindex(rows["gap_id"]).set_axis(rows.index))
-    return rows.sort_values(["starts_at", "gap_id"], ignore_index=True)
-
-
-def filled_gaps(viewer: Viewer) -> pd.Series:
-    return _taken(lately(viewer, gap_offers))["subject"]
-
-
 def candidates(viewer: Viewer, gap: pd.Series) -> pd.DataFrame:
-    """Who is waiting for such a visit and would gain by it: by urgency, then by time waited."""
-    waiting, offers = published(viewer, WAITLIST), lately(viewer, gap_offers)
-    taken = _taken(offers[offers["subject"] != gap["gap_id"]])
-    if pd.notna(gap["clinic"]):
-        taken = taken[taken["clinic"] == gap["clinic"]]
-    fits = (waiting["not_to_call"] == "") & ~(waiting["next_visit"].dt.normalize() <= gap["starts_at"])
+    """Who is waiting for such a visit, could come and would gain by it: by urgency, then by time waited."""
+    waiting = published(viewer, WAITLIST)
+    fits = (waiting["not_to_call"] == "") & ~waiting["patient_id"].isin(_ruled_out(viewer, gap).index)
     for name in ("clinic", "visit_type"):
         if pd.notna(gap[name]):
             fits &= (waiting[name] == gap[name]) | waiting[name].isna()
-    rows = waiting[fits & ~waiting["patient_id"].isin(taken["patient_id"])]
-    answers = _standing(offers[offers["subject"] == gap["gap_id"]]).set_index("patient_id")["action"]
+    rows, booked, answers = waiting[fits], visits.booked(viewer), gaps.answers(viewer)
+    booked = booked[booked["patient_id"].isin(rows["patient_id"])]
+    next_visits = booked.groupby(["patient_id", "clinic"])["starts_at"].min()
+    answers = answers[answers["time"] == gap["time"]].set_index("patient_id").reindex(rows["patient_id"])
     rows = rows.assign(
+        next_visit=next_visits.reindex(pd.MultiIndex.from_frame(rows[["patient_id", "clinic"]])).to_numpy(),
         rank=urgency_rank(rows["urgency"]),
         days_waited=(pd.Timestamp(desk_time(viewer).date()) - rows["added_at"].dt.normalize()).dt.days,
-        answer=answers.reindex(rows["patient_id"]).set_axis(rows.index),
+        answer=answers["action"].array,
+        answer_by=answers["author"].array,
+        answer_at=answers["recorded_at"].array,
     )
+    rows = rows[~(rows["next_visit"].dt.normalize() <= gap["starts_at"])]
     return rows.sort_values(["rank", "added_at", "patient_id"]).drop_duplicates("patient_id")
 
 
 def answer(viewer: Viewer, gap: pd.Series, patient_id: str, action: str) -> None:
-    """Record a patient's answer to the offer of a gap. Only one patient can take it."""
+    """Record a patient's answer to the offer of a gap, or undo it. The gap may come from a stale screen."""
     if action not in (*ANSWERS, UNDO):
         raise HospFlowError("That is not an answer to an offer.")
+    with exclusively(viewer) as write:
+        if action != UNDO:
+            _check(viewer, gap, patient_id, action)
+        write(gap_offers, [{**gap, "patient_id": patient_id, "action": action}])
 
-    def check(earlier: pd.DataFrame) -> None:
-        if action == TOOK_IT and (_taken(earlier)["patient_id"] != patient_id).any():
-            raise HospFlowError("Another patient has taken this gap.")
 
-    take_turn(
-        viewer, gap_offers, gap["gap_id"], check, patient_id=patient_id, clinic=gap["clinic"], action=action
+@cached
+def commitments(viewer: Viewer) -> pd.DataFrame:
+    """Where patients are due, in any clinic: their booked visits, and the gaps that they have taken."""
+    anywhere = in_every_clinic(viewer)
+    columns = ["patient_id", "starts_at", "starts_at_has_clock", "clinic"]
+    return pd.concat([visits.booked(anywhere)[columns], gaps.taken(anywhere)[columns]], ignore_index=True)
+
+
+def _check(viewer: Viewer, gap: pd.Series, patient_id: str, action: str) -> None:
+    places = gaps.gaps(viewer)
+    places = places[places["time"] == gap["time"]]
+    if len(theirs := places[places["patient_id"] == patient_id]):
+        raise HospFlowError(f"{theirs['author'].iloc[0]} has already given this gap to this patient.")
+    if action != TOOK_IT:
+        return
+    if places.empty:
+        raise HospFlowError("This gap is no longer open.")
+    if places["patient_id"].notna().all():
+        raise HospFlowError("Another patient has taken this gap.")
+    if reason := _ruled_out(viewer, gap).get(patient_id):
+        raise HospFlowError(reason)
+
+
+def _ruled_out(viewer: Viewer, gap: pd.Series) -> pd.Series:
+    """Why not, for each patient who cannot have this gap."""
+    due, cancelled, takes = commitments(viewer), gaps.cancellations(viewer), gaps.taken(viewer)
+    reasons = dict.fromkeys(
+        due.loc[visits.clashing(due, gap), "patient_id"], "This patient has another visit at about that time."
     )
+    reasons |= dict.fromkeys(
+        cancelled.loc[cancelled["starts_at"] == gap["starts_at"], "patient_id"],
+        "This patient gave up that time.",
+    )
+    held = takes[(takes["status"] == gaps.FILLED) & (takes["clinic"].fillna("") == gap.fillna("")["clinic"])]
+    for take in held.to_dict("records"):
+        time = when(take["starts_at"], take["starts_at_has_clock"])
+        reasons[take["patient_id"]] = f"{take['author']} has given this patient another gap: {time}."
+    return pd.Series(reasons, dtype="str")
 
 
 def urgency_rank(urgencies: pd.Series) -> pd.Series:
@@ -87,12 +109,3 @@ def urgency_rank(urgencies: pd.Series) -> pd.Series:
     for pattern, level in URGENCIES:
         rank = rank.mask(rank.isna() & words.str.contains(pattern), level)
     return rank.fillna(ROUTINE)
-
-
-def _standing(offers: pd.DataFrame) -> pd.DataFrame:
-    last = offers.drop_duplicates(["subject", "patient_id"], keep="last")
-    return last[last["action"] != UNDO]
-
-
-def _taken(offers: pd.DataFrame) -> pd.DataFrame:
-    return _standing(offers).loc[lambda rows: rows["action"] == TOOK_IT]

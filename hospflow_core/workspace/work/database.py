@@ -13,6 +13,7 @@ from sqlalchemy.schema import SchemaItem
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace.folder import Workspace
+from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.settings import Site
 
 SQLITE_FILE = "work.sqlite"
@@ -45,7 +46,7 @@ def engine(workspace: Workspace) -> sa.Engine:
     """The workspace's database, migrated to this version."""
     url = workspace.settings(Site).database_url
     with FileLock(workspace.root / "migrate.lock", mode=0o600):
-        return open_database(url or workspace.root / SQLITE_FILE)
+        return open_database(url or workspace.root / SQLITE_FILE, (workspace.root, workspace.manifest()))
 
 
 def check_writable(workspace: Workspace, seconds: float) -> None:
@@ -64,8 +65,11 @@ def check_writable(workspace: Workspace, seconds: float) -> None:
             connection.exec_driver_sql(f"INSERT INTO {name} SELECT * FROM {name} WHERE false")
 
 
-def open_database(where: str | Path) -> sa.Engine:
-    """A database URL or a SQLite file, migrated to this version."""
+def open_database(where: str | Path, stored: tuple[Path, Manifest] | None = None) -> sa.Engine:
+    """A database URL or a SQLite file, migrated to this version.
+
+    `stored` is the folder and manifest that its rows refer to, which a migration may need to read.
+    """
     url: str | sa.URL
     if isinstance(where, Path):
         with suppress(FileExistsError):  # opening a file in use would drop this process's locks on it
@@ -82,7 +86,7 @@ def open_database(where: str | Path) -> sa.Engine:
     if opened.dialect.name == "sqlite":
         sa.event.listen(opened, "connect", _prepare_sqlite)
     sa.event.listen(opened, "handle_error", _explain)
-    _migrate(opened)
+    _migrate(opened, stored)
     return opened
 
 
@@ -113,7 +117,7 @@ def _explain(failure: sa.engine.ExceptionContext) -> None:
         raise DatabaseError(f"The work database failed, so nothing was saved: {cause}.")
 
 
-def _migrate(opened: sa.Engine) -> None:
+def _migrate(opened: sa.Engine, stored: tuple[Path, Manifest] | None = None) -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.migration import MigrationContext
@@ -122,7 +126,7 @@ def _migrate(opened: sa.Engine) -> None:
     with opened.begin() as connection:
         if opened.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")  # the driver would commit each CREATE on its own
-        config = Config(attributes={"connection": connection})
+        config = Config(attributes={"connection": connection, "stored": stored})
         config.set_main_option(
             "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
         )
