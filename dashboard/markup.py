@@ -1,6 +1,7 @@
 """Our own HTML, from Jinja templates that escape every value, in the app's theme.
 
 An element with `data-key` can be picked. A `button` with `data-action`, and optionally `data-on`, acts.
+So does a popover `form` with `data-submit`, which adds its fields to the JSON list in its `data-on`.
 """
 
 from collections.abc import Callable

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import pandas as pd
 import streamlit as st
 
-from dashboard import markup
+from dashboard import audit, markup
 from hospflow_core.workspace import wording
 
-Kind = Literal["text", "strong", "tight", "number", "chance", "day", "time", "chips", "buttons"]
+Kind = Literal["text", "strong", "tight", "number", "chance", "day", "time", "chips", "buttons", "rendered"]
 Tone = Literal["alert", "watch", "good"]
 
 HEIGHT = 480  # app.css gives a side panel the same
@@ -21,7 +21,7 @@ HEIGHT = 480  # app.css gives a side panel the same
 class Column:
     title: str
     field: str
-    kind: Kind = "text"  # "chips" and "buttons" take a text or a list of texts
+    kind: Kind = "text"  # "chips" and "buttons" take a text or a list of texts; "rendered", a template's HTML
     below: str | None = None  # a field for a smaller second line, or a second line of buttons
     sort_by: str | None = None
     spec: str = ",.0f"  # for numbers
@@ -36,6 +36,7 @@ class Column:
 
 def table(rows: pd.DataFrame, columns: Sequence[Column], *, title: str, height: int = HEIGHT) -> None:
     """`title` is what a screen reader calls it, and must be unique on the page."""
+    audit.shown(title, rows)
     markup.mount(html(rows, columns, title=title, height=height), f"table-{title}")
 
 
@@ -51,6 +52,7 @@ def worklist(
     pickable: bool = True,
 ) -> str | None:
     """Returns the picked row's id while it is in `rows`. Set `st.session_state[key]` to pick from Python."""
+    audit.shown(title, rows)
     markup.mount(html(rows, columns, title=title, height=height, ids=ids, pickable=pickable), key, on_action)
     picked = st.session_state.get(key)
     return picked if picked in rows[ids].astype(str).tolist() else None
@@ -118,6 +120,7 @@ _WRITERS: dict[str, Callable[[Any, Column, str], str]] = {
     "chance": lambda value, *_: (
         f'{escape(wording.chance(value))}<span class="bar"><i style="width:{value:.0%}"></i></span>'
     ),
+    "rendered": lambda value, *_: value,
     "day": lambda value, *_: wording.day(value),
     "time": lambda value, *_: wording.time(value),
     "chips": lambda value, column, _: "".join(

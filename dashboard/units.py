@@ -13,7 +13,7 @@ EVERY_UNIT = ""
 def chosen_unit(viewer: Viewer, units: Iterable[str], label: Literal["visible", "collapsed"]) -> str | None:
     unit = st.selectbox(
         "Unit",
-        [EVERY_UNIT, *sorted({*units, *viewer.units})],
+        list(viewer.units) if len(viewer.units) == 1 else [EVERY_UNIT, *sorted({*units, *viewer.units})],
         format_func=lambda unit: unit or ("All my units" if viewer.units else "All units"),
         key="unit",
         label_visibility=label,
@@ -21,3 +21,8 @@ def chosen_unit(viewer: Viewer, units: Iterable[str], label: Literal["visible", 
         persist_state="session",
     )
     return unit or None
+
+
+def covered(viewer: Viewer, unit: str | None) -> str:
+    """The units on a sheet, for its title."""
+    return unit or ", ".join(sorted(viewer.units)) or "all units"

@@ -68,7 +68,18 @@ function successor(buttons, { dataset: { action, on } }, place) {
   return about.find((button) => button.dataset.action === action) ?? about[0] ?? buttons[place]
 }
 
+// What is typed in a form outlasts a redraw and a look at another patient, until it is saved.
+const drafts = (globalThis.hospflowDrafts ??= new Map())
+const draftKey = ({ dataset }) => dataset.submit + dataset.on
+const fields = (form) => Object.fromEntries(new FormData(form))
+
+function resume(form, field) {
+  for (const [name, value] of Object.entries(drafts.get(draftKey(form)) ?? {})) form.elements[name].value = value
+  ;(form.elements[field] ?? form.elements[0]).focus()
+}
+
 function redraw(root, html) {
+  const open = root.querySelector("form:popover-open")
   const before = root.querySelector(".scroll")
   const scrolled = before?.scrollTop
   const active = root.getRootNode().activeElement
@@ -89,6 +100,11 @@ function redraw(root, html) {
   if (button >= 0) successor([...root.querySelectorAll("button")], active, button)?.focus({ preventScroll: true })
   if (!before) reveal(root.querySelector("tr:has(.choose)"))
   else if (button >= 0) reveal(root.getRootNode().activeElement?.closest("tr"))
+  const reopened = open && [...root.querySelectorAll("form")].find((form) => draftKey(form) === draftKey(open))
+  if (reopened) {
+    reopened.showPopover({ source: root.querySelector(`[popovertarget="${reopened.id}"]`) })
+    resume(reopened, active?.name)
+  }
   return focused && button < 0
 }
 
@@ -115,6 +131,21 @@ export default function ({ parentElement, data, setTriggerValue }) {
   root.listening?.abort()
   root.listening = new AbortController()
   for (const type of ["keydown", "beforeprint"]) addEventListener(type, fillAll, { signal: root.listening.signal })
+  root.oninput = ({ target: { form } }) => drafts.set(draftKey(form), fields(form))
+  const onToggle = ({ target, newState }) => {
+    if (target.matches("form:popover-open") && newState === "open" && !target.matches(":focus-within")) resume(target)
+  }
+  root.addEventListener("toggle", onToggle, { capture: true, signal: root.listening.signal })
+  root.onsubmit = (event) => {
+    event.preventDefault()
+    const form = event.target
+    if (!form.matches(":popover-open")) return // already sent
+    const key = JSON.stringify([...JSON.parse(form.dataset.on), fields(form)])
+    setTriggerValue("clicked", { action: form.dataset.submit, key })
+    drafts.delete(draftKey(form))
+    form.hidePopover()
+    form.reset()
+  }
   root.onclick = ({ target, detail: clicks }) => {
     const heading = target.closest("th button")?.closest("th")
     const button = target.closest("[data-action]")
@@ -126,10 +157,11 @@ export default function ({ parentElement, data, setTriggerValue }) {
     } else if (button) {
       if (clicks > 1) return // a double click's second half could land on the button that came in its place
       setTriggerValue("clicked", { action: button.dataset.action, key: button.dataset.on })
-    } else if (row) pick(row)
+    } else if (row && !(clicks > 1 && row.dataset.key !== root.selected)) pick(row)
   }
   root.onkeydown = (event) => {
     const row = event.target
+    if (row.form) event.stopPropagation() // the page's shortcuts cannot tell that this is typing
     if (!row.matches("[data-key]")) return
     const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling, Enter: row }[event.key]
     if (!next) return

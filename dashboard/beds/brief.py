@@ -81,7 +81,11 @@ def values(viewer: Viewer, outlook: Outlook) -> dict[str, Any]:
     return {
         "as_of": datetime.fromisoformat(publication["as_of"]),
         "sentence": headline.sentence(outlook),
-        "details": [headline.also_short(outlook), headline.last_night(outlook)],
+        "details": [
+            headline.also_short(outlook),
+            headline.last_night(outlook),
+            headline.about_total(outlook),
+        ],
         "units": list(units.assign(name=units["unit"].map(named)).itertuples()),
         "nights": coming["night"].drop_duplicates().tolist(),
         "coming": [(named(unit), rows) for unit, rows in coming.groupby("unit", sort=False)],

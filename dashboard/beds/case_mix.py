@@ -6,7 +6,7 @@ import streamlit as st
 from dashboard import charts, markup, tables, takeaway, widgets, words
 from dashboard.beds import estimator
 from dashboard.tables import Column
-from hospflow_core.inpatient.case_mix import published, reading
+from hospflow_core.inpatient.case_mix import choices, published, reading
 from hospflow_core.inpatient.case_mix.published import EVERYWHERE, INPUTS
 from hospflow_core.inpatient.census.outlook import read
 from hospflow_core.workspace.viewer import Viewer
@@ -84,12 +84,12 @@ def _observed(viewer: Viewer) -> None:
             persist_state="session",
         )
         rows = rows[rows["by"] == by]
-        facilities, facility = sorted(set(rows["facility"])), EVERYWHERE
+        facilities, facility = choices.facilities(rows), EVERYWHERE
         if len(facilities) > 1:
             facility = st.selectbox(
                 "Facility",
                 facilities,
-                format_func=lambda name: name or "All facilities",
+                format_func=lambda name: choices.label("facility", name) if name else "All facilities",
                 key="case-mix-facility",
                 label_visibility="collapsed",
                 width=260,
@@ -98,6 +98,7 @@ def _observed(viewer: Viewer) -> None:
         rows = reading.with_verdicts(rows[rows["facility"] == facility])
         st.markdown(_tally(rows["verdict"].tolist()), width="stretch")
         takeaway.export(viewer, "observed-against-expected", rows)
+    rows["group"] = [choices.label(by, group) for group in rows["group"]]
     rows["interval"] = [f"{row.ratio:.2f} ({row.low:.2f} to {row.high:.2f})" for row in rows.itertuples()]
     tables.table(
         rows,

@@ -1,10 +1,12 @@
 """The stay to expect of one planned case."""
 
+from itertools import cycle
+
 import pandas as pd
 import streamlit as st
 
 from dashboard import charts, markup
-from hospflow_core.inpatient.case_mix import reading
+from hospflow_core.inpatient.case_mix import choices
 from hospflow_core.inpatient.case_mix.estimate import estimate
 from hospflow_core.inpatient.case_mix.published import CHOICES, INPUTS, SUMMARY
 from hospflow_core.inpatient.census.outlook import read
@@ -48,25 +50,24 @@ def show(viewer: Viewer) -> None:
         )
 
 
-def _case(choices: pd.DataFrame, lead: str) -> dict[str, str | None]:
-    cells = st.columns(3)
+def _case(seen: pd.DataFrame, lead: str) -> dict[str, str | None]:
     case: dict[str, str | None] = {}
     if lead:
-        groups = reading.leads(choices, lead)
-        case[lead] = cells[0].selectbox(
+        groups = choices.leads(seen, lead)
+        case[lead] = st.selectbox(
             INPUTS[lead],
             list(groups),
             format_func=groups.__getitem__,
             key="case-mix-lead",
             persist_state="session",
         )
-    group = case.get(lead)
-    for name, values in reading.offered(choices, lead, group).items():
-        cell = cells[len(case) % len(cells)]
+    group, cells = case.get(lead), st.columns(3)
+    for cell, (name, choice) in zip(cycle(cells), choices.offered(seen, lead, group).items()):
         case[name] = cell.selectbox(
             INPUTS[name],
-            values,
-            format_func=lambda value: value or "Not given",
+            list(choice.labels),
+            list(choice.labels).index(choice.commonest),
+            format_func=choice.labels.__getitem__,
             key=f"case-mix-{name}-{group}",
         )
     return case

@@ -25,11 +25,15 @@ def series(outlook: Outlook, unit: str, past_nights: int, name: str = "Forecast"
         *band(ahead),
     ]
     beds = pd.concat([past, coming])
-    return (
-        [*drawn, line(beds, "staffed", "Staffed beds", 1, step="middle")]
-        if beds["staffed"].notna().any()
-        else drawn
+    if beds["staffed"].isna().all():
+        return drawn
+    title = (
+        "Staffed beds, and patients on units with no figure" if beds["uncounted"].any() else "Staffed beds"
     )
+    return [
+        *drawn,
+        line(beds.assign(room=beds["staffed"] + beds["uncounted"]), "room", title, 1, step="middle"),
+    ]
 
 
 def show(

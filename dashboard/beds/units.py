@@ -1,5 +1,6 @@
 """Today by unit, and corrections to the staffed beds."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -8,11 +9,12 @@ from dashboard.beds.brief import TITLES
 from dashboard.tables import Column
 from hospflow_core.inpatient.census import staffing
 from hospflow_core.inpatient.census.outlook import Outlook, named
+from hospflow_core.inpatient.census.staffing import State
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
-SHORT = "Likely short"
+SHORT, NO_FIGURE, EMPTY = "Likely short", "No bed figure", "No patient yet"
 COLUMNS = [
     Column("Unit", "name", "strong"),
     *(Column(TITLES[name], name, "number") for name in ("staffed", "at_midnight", "occupied")),
@@ -21,25 +23,27 @@ COLUMNS = [
     Column("Tonight (range)", "tonight", "number", sort_by="p50", spec=""),
     Column("Free tonight", "free", "number"),
     Column(TITLES["overflow"], "overflow", "chance"),
-    Column("Warning", "flag", "chips", tones={SHORT: "alert"}),
+    Column("Warning", "flag", "chips", tones={SHORT: "alert", NO_FIGURE: "watch"}),
 ]
 CORRECTIONS = [
     Column("Unit", "unit", "strong"),
     Column("Staffed", "beds"),
     Column("First night", "first_night", "day"),
-    Column("Last night", "until", sort_by="last_night"),
+    Column("Last night", "until", below="why", sort_by="holds_to"),
+    Column("State", "state", "chips", below="withdrawn", tones={State.IN_FORCE: "good"}),
     Column("Reason", "note"),
-    Column("By", "author"),
-    Column("When", "recorded_at", "time"),
+    Column("By", "author", below="when", sort_by="recorded_at"),
 ]
+TAKE_BACK, MOST_LISTED = "Take back", 50
 
 
 def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
     rows = outlook.unit_table()
+    lacks_figure = rows["staffed"].isna() & rows["staffed"].notna().any()
     rows = rows.assign(
         name=rows["unit"].map(named),
         tonight=[f"{row.p50} ({row.p10} to {row.p90})" for row in rows.itertuples()],
-        flag=(rows["free"] < 0).map({True: SHORT}),
+        flag=np.select([rows["free"] < 0, lacks_figure, rows["is_empty"]], [SHORT, NO_FIGURE, EMPTY], ""),
     )
     tables.table(rows, tables.filled(rows, COLUMNS), title="Units today", height=370)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -51,44 +55,66 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
         )
         if viewer.may(Permission.STAFFING) and st.button("Correct staffed beds", icon=":material/edit:"):
             _correct(outlook, unit)
-    _corrections(viewer)
+    _corrections(viewer, outlook.tonight)
 
 
 @st.dialog("Correct staffed beds")
 def _correct(outlook: Outlook, chosen: str) -> None:
-    units, tonight = outlook.units, outlook.tonight.date()
+    units, tonight = staffing.units(session.viewer()), outlook.tonight.date()
     unit = st.selectbox("Unit to correct", units, units.index(chosen) if chosen in units else 0)
     now = outlook.unit_table().set_index("unit")["staffed"].get(unit)
-    with st.form("staffed-beds", border=False):
+    with st.form(f"staffed-beds-{unit}", border=False):
         beds = st.number_input(
             "Staffed beds",
             0,
             staffing.MOST_BEDS,
-            None if pd.isna(now) else int(now),
-            help="Leave it empty to go back to the export's figure.",
+            None,  # Streamlit puts a default back into a box that is emptied
+            placeholder="No figure now" if pd.isna(now) else f"Now {now:,.0f}",
         )
+        st.caption("Leave it empty to go back to the export's figure.")
         left, right = st.columns(2)
-        first = left.date_input("First night", tonight, format="YYYY-MM-DD")
+        first = left.date_input("First night", tonight, required=True, format="YYYY-MM-DD")
         last = right.date_input(
             "Last night",
             None,
             format="YYYY-MM-DD",
-            help="Left empty, it holds until the export has a later figure.",
+            help="Left empty, it holds until the export's figure changes.",
         )
         note = st.text_input("Reason", max_chars=staffing.LONGEST_NOTE)
         if st.form_submit_button("Save", type="primary"):
             with failures.refusals():
                 staffing.correct(session.viewer(), unit, beds, first, last, note)
-                st.toast(f"Saved for {words.plain(unit)}.")
+                figure = "the export's figure" if beds is None else wording.counted(beds, "bed")
+                st.toast(f"{words.plain(unit)}: {figure} from {wording.day(first, tonight)}.")
                 st.rerun()
 
 
-def _corrections(viewer: Viewer) -> None:
-    rows = staffing.corrections(viewer).head(50)
-    if len(rows):
-        beds = rows["staffed_beds"].map("{:,.0f}".format, na_action="ignore")
-        rows = rows.assign(
-            beds=beds.astype("str").fillna("As exported"),
-            until=[wording.day(night) or "Until the export's next figure" for night in rows["last_night"]],
-        )
-        tables.table(rows, CORRECTIONS, title="Corrections to staffed beds", height=220)
+def _corrections(viewer: Viewer, tonight: pd.Timestamp) -> None:
+    rows = staffing.corrections(viewer, tonight)
+    if rows.empty:
+        return
+    stands = rows["state"].isin([State.IN_FORCE, State.TO_COME])
+    by_export = rows["last_night"].isna() & rows["holds_to"].notna()
+    rows = rows.assign(
+        beds=rows["staffed_beds"]
+        .map("{:,.0f}".format, na_action="ignore")
+        .astype("str")
+        .fillna("As exported"),
+        until=[wording.day(night) or "Until the export's figure changes" for night in rows["holds_to"]],
+        why=by_export.map({True: "then the export's newer figure"}),
+        when=rows["recorded_at"].map(wording.time),
+        withdrawn="by " + rows["withdrawn_by"] + ", " + [wording.time(at) for at in rows["withdrawn_at"]],
+        button=stands.map({True: TAKE_BACK}),
+    )
+    tables.worklist(
+        pd.concat([rows[stands], rows[~stands].head(MOST_LISTED)]),
+        [*CORRECTIONS, Column("Action", "button", "buttons")]
+        if viewer.may(Permission.STAFFING)
+        else CORRECTIONS,
+        title="Corrections to staffed beds",
+        ids="id",
+        key="beds-corrections",
+        height=220,
+        on_action=lambda _, correction: staffing.take_back(session.viewer(), int(correction)),
+        pickable=False,
+    )

@@ -56,13 +56,14 @@ def _compare(cases: dict[str, Outlook], unit: str, night: pd.Timestamp) -> None:
 
 
 def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:
+    """Each unit keeps its own changes."""
     has_beds = outlook.coming.loc[outlook.coming["unit"] == unit, "staffed"].notna().any()
     beds = st.number_input(
         "Beds to open, or to close (−)",
         -1000,
         1000,
         0,
-        key="beds-opened",
+        key=f"beds-opened-{unit}",
         persist_state="session",
         disabled=not has_beds,
     )
@@ -74,7 +75,7 @@ def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:
         0,
         5,
         "%d%%",
-        key="beds-surge",
+        key=f"beds-surge-{unit}",
         persist_state="session",
         help="More unplanned admissions, from now on.",
     )
@@ -85,7 +86,7 @@ def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:
         0,
         5,
         "%d%%",
-        key="beds-shorter",
+        key=f"beds-shorter-{unit}",
         persist_state="session",
         help="Off every stay, or off what remains of it.",
     )

@@ -4,20 +4,18 @@ import hashlib
 import json
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
+from typing import Any
 
-import streamlit as st
-
-from dashboard import session
-from dashboard.failures import refusals
-from hospflow_core.inpatient.huddle import records, tasks
+from dashboard import markup, session
+from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import completed
 from hospflow_core.inpatient.huddle.patient import Patient
 from hospflow_core.inpatient.huddle.records import Cause, Mark
 from hospflow_core.workspace.roles import Permission
+from hospflow_core.workspace.viewer import Viewer
 
 USUALLY_DUE = time(14)
-FURTHEST_CALL = timedelta(days=365)
 
 
 def allowed(board: Board) -> bool:
@@ -30,13 +28,26 @@ def token(stay_id: object) -> str:
 
 
 def on_click(action: str, on: str) -> None:
-    """A button in a template, whose `data-on` is a JSON list."""
+    """A button or form in a template, whose `data-on` is a JSON list. A form's ends with its fields."""
     viewer = session.viewer()
     match action, json.loads(on):
-        case "call", [stay, day]:
+        case "call", [stay, str(day) | {"day": day}]:
             records.call(viewer, stay, date.fromisoformat(day))
+        case "clear call", [stay]:
+            records.call(viewer, stay, None)
         case "wrong" | "resolved" | "restored", [stay, barrier, seen]:
             records.mark(viewer, stay, barrier, Mark(action), datetime.fromisoformat(seen) if seen else None)
+        case "add barrier", [stay, {"barrier": typed}]:
+            keys = Board(viewer).catalogue.set_index("label")["barrier"].to_dict()
+            chosen = completed(typed, keys)
+            records.mark(viewer, stay, keys.get(chosen, chosen), Mark.ADDED)
+        case "add task", [stay, fields]:
+            records.add_task(viewer, stay, **_task(viewer, fields))
+        case "edit task", [task, shown, fields]:
+            changed = {part: typed for part, typed in fields.items() if typed != shown[part]}
+            records.edit_task(viewer, task, **_task(viewer, changed))
+        case "remove task", [task]:
+            records.remove_task(viewer, task)
         case "done" | "reopen", [task]:
             records.tick(viewer, task, done=action == "done")
         case "cause", [stay, day, cause]:
@@ -46,57 +57,20 @@ def on_click(action: str, on: str) -> None:
 def menus(board: Board, patient: Patient) -> None:
     if not allowed(board):
         return
-    forms = {"Other date": _other_date, "Add task": _new_task, "Add barrier": _new_barrier}
-    with st.container(horizontal=True, gap="xsmall"):
-        for title, form in forms.items():
-            key = f"huddle-{form.__name__}-{token(patient.stay_id)}"
-            menu = st.popover(title, key=key, on_change="rerun", size="small")
-            if menu.open:
-                with menu, st.form(f"{key}-form", border=False, width=320):
-                    st.form_submit_button(
-                        "Save", type="primary", on_click=_save, args=(key, form(board, patient, key))
-                    )
-
-
-def _save(key: str, record: Callable[[], None]) -> None:
-    with refusals():
-        record()
-        st.session_state[key] = False
-
-
-def _other_date(board: Board, patient: Patient, key: str) -> Callable[[], None]:
-    today = board.today.date()
-    label = "The team expects the patient to leave on"
-    st.date_input(
-        label, today + timedelta(days=4), today, today + FURTHEST_CALL, key=f"{key}-day", required=True
-    )
-    return lambda: records.call(session.viewer(), patient.stay_id, st.session_state[f"{key}-day"])
-
-
-def _new_task(board: Board, patient: Patient, key: str) -> Callable[[], None]:
     now = board.viewer.workspace.now()
-    due = datetime.combine(now + timedelta(days=now.time() >= USUALLY_DUE), USUALLY_DUE)
-    _pick_or_type("What", patient.suggested_actions, f"{key}-action")
-    _pick_or_type("Owner", tasks.teams(board), f"{key}-owner")
-    st.datetime_input("Due", due, key=f"{key}-due")
-
-    def record() -> None:
-        action, owner, due = (st.session_state[f"{key}-{part}"] for part in ("action", "owner", "due"))
-        records.add_task(session.viewer(), patient.stay_id, action, completed(owner, tasks.teams(board)), due)
-
-    return record
+    markup.show(
+        "huddle/menus.html",
+        on_action=on_click,
+        board=board,
+        patient=patient,
+        due=datetime.combine(now + timedelta(days=now.time() >= USUALLY_DUE), USUALLY_DUE),
+    )
 
 
-def _new_barrier(board: Board, patient: Patient, key: str) -> Callable[[], None]:
-    keys = dict(zip(board.catalogue["label"], board.catalogue["barrier"], strict=True))
-    _pick_or_type("Barrier", sorted(keys), f"{key}-barrier")
-
-    def record() -> None:
-        chosen = completed(st.session_state[f"{key}-barrier"], keys)
-        records.mark(session.viewer(), patient.stay_id, keys.get(chosen, chosen), Mark.ADDED)
-
-    return record
-
-
-def _pick_or_type(label: str, options: list[str], key: str) -> None:
-    st.selectbox(label, options, index=None, key=key, placeholder="Pick or type", accept_new_options=True)
+def _task(viewer: Viewer, fields: dict[str, str]) -> dict[str, Any]:
+    readers: dict[str, Callable[[str], object]] = {
+        "action": str,
+        "owner": lambda typed: completed(typed, Board(viewer).teams),
+        "due_at": datetime.fromisoformat,
+    }
+    return {part: readers[part](typed) for part, typed in fields.items()}

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard import markup, takeaway
 from dashboard.huddle.patients import described
-from dashboard.units import chosen_unit
+from dashboard.units import chosen_unit, covered
 from hospflow_core.inpatient.huddle import published
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
@@ -19,7 +19,7 @@ def chosen_board(viewer: Viewer) -> Board:
         unit = chosen_unit(viewer, [] if listed is None else listed["unit"].unique(), "collapsed")
         percent = st.session_state.get(LINE)
         board = Board(viewer, unit, percent / 100 if percent else None)
-        markup.show("huddle/summary.html", chances=board.listed["p_discharge"], line=board.line)
+        markup.show("huddle/summary.html", board=board, chances=board.listed["p_discharge"])
         _line(board)
         if not board.discreet:
             _print(board)
@@ -58,7 +58,7 @@ def _print(board: Board) -> None:
     def values() -> dict:
         return {"board": board, "patients": dicts(described(board, board.patients.sort_values("bed_order")))}
 
-    title = f"Huddle, {board.unit or 'all units'}"
+    title = f"Huddle, {covered(board.viewer, board.unit)}"
     takeaway.print_button(
         board.viewer, "huddle/sheet.html", title, values, board.listed["patient_id"].tolist()
     )

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from dashboard import markup, tables, takeaway
+from dashboard import audit, markup, tables, takeaway
 from dashboard.huddle import actions
 from dashboard.tables import Column
-from hospflow_core.inpatient.huddle import ledger, looking_back
+from hospflow_core.inpatient.huddle import delays, ledger
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.records import Cause
@@ -18,7 +18,8 @@ PERIODS = (7, 30, 90)
 def show(board: Board) -> None:
     waiting, cost = st.columns([67, 33])
     with waiting:
-        rows = looking_back.still_here(board)
+        rows = delays.still_here(board)
+        audit.shown("Still here", rows)
         markup.show(
             "huddle/still_here.html",
             on_action=actions.on_click,

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import markup, tables, takeaway, widgets
+from dashboard import audit, markup, tables, takeaway, widgets
 from dashboard.huddle import actions, panel
 from dashboard.tables import Column
 from hospflow_core.inpatient.huddle import looking_back
@@ -56,6 +56,7 @@ def show(board: Board) -> None:
         title = ", ".join(filter(None, ["Patients", board.unit, FILTERS.get(chosen or ""), order]))
         stays = tuple(rows["stay_id"].tolist())
         if stays:
+            audit.shown("Huddle list", rows)
             markup.mount(_table(board.viewer, board.unit, board.line, stays, title), panel.PICKED)
         else:
             st.info("Nobody here fits this filter." if chosen else "Nobody is in a bed here.")
@@ -123,7 +124,12 @@ def _columns(board: Board) -> list[Column]:
         Column("Bed", "bed", "tight", below=None if board.unit else "unit", sort_by="bed_order"),
         Column("Patient", "name", "strong", below="record_number"),
         Column("Stay", "day_text", "tight", below="expected_text", sort_by="day_of_stay", minor=True),
-        Column("Today", "p_discharge", "chance", below="likely_text"),
+        Column(
+            "Today" if board.day == board.today else wording.day(board.day),
+            "p_discharge",
+            "chance",
+            below="likely_text",
+        ),
         Column("3 days", "three_days_text", "tight", sort_by="p_three_days", minor=True),
         Column("Model", "model_text", "tight", sort_by="model_date", minor=True),
         Column("Team", "team_text", "tight", below="team_note", sort_by="team_date"),
@@ -135,6 +141,7 @@ def _columns(board: Board) -> list[Column]:
 
 def _changes(board: Board) -> None:
     changes = looking_back.changes(board)
+    audit.shown("Huddle changes", pd.concat(rows[["patient_id"]][:MOST_CHANGES] for rows in changes.values()))
     markup.show(
         "huddle/changes.html",
         on_action=lambda _, stay: st.session_state.update({panel.PICKED: stay}),

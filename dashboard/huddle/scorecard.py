@@ -7,9 +7,9 @@ from dashboard import tables, takeaway
 from dashboard.tables import Column
 from hospflow_core.inpatient.huddle import looking_back
 from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.published import DAYS_SCORED
 from hospflow_core.workspace import wording
 
-DAYS = 30
 _CARD = [
     Column("Who said “today”", "judge", "strong"),
     Column("Named", "named", "number"),
@@ -21,8 +21,8 @@ _CARD = [
 
 
 def show(board: Board) -> None:
-    mornings = looking_back.mornings(board, DAYS)
-    is_over = mornings["day"] < board.today
+    mornings = looking_back.mornings(board, DAYS_SCORED)
+    is_over = mornings["day"] < board.day
     past, today = st.columns([55, 45], gap="medium")
     with past:
         _past(board, mornings[is_over])
@@ -50,7 +50,7 @@ def _past(board: Board, mornings: pd.DataFrame) -> None:
 
 def _today(board: Board, promised: pd.DataFrame) -> None:
     rows = promised.sort_values("p_discharge", ascending=False)
-    st.subheader("Today so far")
+    st.subheader("Today so far" if board.day == board.today else f"{wording.day(board.day)}, so far")
     st.markdown(
         f"The model or the team expected {len(rows):,} out. **{rows['left'].sum():,}** had left by the last refresh."
     )

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from dashboard import session, tables, takeaway
+from dashboard import markup, tables, takeaway
 from dashboard.huddle import actions
 from dashboard.tables import Column
-from hospflow_core.inpatient.huddle import records, tasks
+from hospflow_core.inpatient.huddle import tasks
 from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.workspace import wording
 
 _EXPORTED = [
@@ -59,18 +60,22 @@ def show(board: Board) -> None:
 
     rows = rows.assign(
         due=when("due_at"),
-        set_by="Set by " + rows["author"] + ", " + when("recorded_at"),
+        set_by="Set by "
+        + rows["author"]
+        + ", "
+        + when("recorded_at")
+        + ("; edited by " + rows["edited_by"] + ", " + when("edited_at")).fillna(""),
         ticked=rows["done_by"] + ", " + when("done_at"),
         place=rows["bed"].astype("str").mask(rows["has_left"], "Has left"),
         state=rows["done"].map({True: "Done", False: "Open"}).mask(rows["overdue"], "Overdue"),
-        button=rows["done"].map({True: "Reopen", False: "Mark done"}),
+        buttons=[markup.render("huddle/task_buttons.html", board=board, task=task) for task in dicts(rows)],
     )
     tables.worklist(
         rows,
-        [*_COLUMNS, Column("Action", "button", "buttons")] if actions.allowed(board) else _COLUMNS,
+        [*_COLUMNS, Column("Action", "buttons", "rendered")] if actions.allowed(board) else _COLUMNS,
         title="Tasks by owner",
         ids="id",
         key="huddle-tasks",
-        on_action=lambda button, task: records.tick(session.viewer(), int(task), done=button != "Reopen"),
+        on_action=actions.on_click,
         pickable=False,
     )

@@ -56,7 +56,7 @@ def test_an_administrators_day(workspace, viewer_of, serve, visit, plan):
     page.get_by_role("button", name="Save").click()
     expect(rows_of(page, "Corrections to staffed beds")).to_contain_text("<b>sickness</b>")
     expect(page.locator(".lead")).to_have_text(re.compile(rf"{unit}: likely \d+ beds? short tonight"))
-    assert staffing.corrections(viewer)[["unit", "staffed_beds"]].to_numpy().tolist() == [[unit, 1]]
+    assert staffing.corrections(viewer, outlook.tonight)["staffed_beds"].tolist() == [1]
 
     # 11:00: opening beds ends the shortage; then a planned admission is moved.
     open_view(page, "What if")
@@ -66,10 +66,25 @@ def test_an_administrators_day(workspace, viewer_of, serve, visit, plan):
     expect(nights_short).to_have_text([re.compile("[1-9]"), "0"])
     choose(page, "Unit", "Whole hospital")
     expect(page.locator(".lead")).to_contain_text("Whole hospital")
+    expect(page.get_by_role("spinbutton", name="Beds to open")).to_have_value("0")
     page.get_by_role("button", name=re.compile("Move (others|some)")).click()
     page.get_by_role("button", name="Move them").click()
     expect(page.get_by_role("button", name="Undo moves")).to_be_visible()
     page.keyboard.press("Escape")
+
+    # The correction is undone by an empty box, which is taken back in turn, and then so is the correction.
+    open_view(page, "Units today")
+    staffed = rows_of(page, "Units today").filter(has_text=unit).locator("td").nth(1)
+    exported = f"{outlook.pinch()['staffed']:.0f}"
+    choose(page, "Unit", unit)
+    expect(page.locator(".lead")).to_contain_text(unit)
+    page.get_by_role("button", name="Correct staffed beds").click()
+    page.get_by_role("spinbutton", name="Staffed beds").fill("")
+    page.get_by_role("button", name="Save").click()
+    expect(staffed).to_have_text(exported)
+    for beds in ("1", exported):
+        page.get_by_role("button", name="Take back").click()
+        expect(staffed).to_have_text(beds)
 
     open_view(page, "Track record")
     expect(page.get_by_text(re.compile("In a replay of .* “same as last week” by"))).to_be_visible()

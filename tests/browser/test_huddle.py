@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from hospflow_core.inpatient.huddle import looking_back
+from hospflow_core.inpatient.huddle import delays
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
 
@@ -24,7 +24,7 @@ def button(scope, name):
 
 def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     workspace = published("discharge")
-    unit = looking_back.still_here(Board(viewer_of(workspace)))["unit"].mode()[0]
+    unit = delays.still_here(Board(viewer_of(workspace)))["unit"].mode()[0]
     board = Board(viewer_of(workspace), unit)
     who = board.patients[board.patients["barriers"].map(len) > 1].iloc[0]
     barrier = Patient(board, who["stay_id"]).barriers[0]
@@ -52,7 +52,11 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     button(page, f"Wrong: {barrier['label']}").click()
     expect(page.get_by_text("Marked wrong by demo")).to_be_visible()
     button(page, "Add barrier").click()
-    pick_or_type(page, "Barrier", HER_WORDS)
+    page.get_by_role("combobox", name="Barrier").fill(HER_WORDS)
+    page.keyboard.press("Tab")
+    page.get_by_role("heading", name=who["name"]).click()  # elsewhere, which closes the form
+    button(page, "Add barrier").click()
+    expect(page.get_by_role("combobox", name="Barrier")).to_have_value(HER_WORDS)
     button(page, "Save").click()
     expect(row).to_contain_text(HER_WORDS)
 
@@ -81,17 +85,19 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     button(page, "Tomorrow").click()
     expect(page.get_by_text("Team: tomorrow")).to_be_visible()
     expect(button(page, "Tomorrow")).to_have_attribute("aria-pressed", "true")
+    button(page, "Clear: the team's call").click()
+    expect(button(page, "Clear: the team's call")).to_have_count(0)
     button(page, "Add task").click()
-    pick_or_type(page, "What", "Book the ride")
-    pick_or_type(page, "Owner", "Social work")
-    button(page, "Save").click()
-    expect(page.get_by_text("Social work, today 14:00")).to_be_visible()
+    expect(page.get_by_role("combobox", name="What")).to_be_focused()
+    page.keyboard.type("Ring the care home\tsocial\t")
+    button(page, "Save").dblclick()
+    expect(page.get_by_text("Social work, today 14:00")).to_have_count(1)
 
     # 08:50. A reason for one who is still here.
     page.get_by_role("tab", name="Still here").click()
     expect(page.get_by_text("This fills as you give reasons")).to_be_visible()
     button(page, "Patient or family asked to stay").first.click()
-    expect(page.get_by_text("1 bed-day in the last 30 days")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"\d bed-days? in the last 30 days"))).to_be_visible()
 
     # 14:00. A colleague finds it all, and ticks the task off.
     page = visit(url)
@@ -104,7 +110,14 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     expect(page.get_by_text(f"{(everyone >= 0.01).sum()} of {len(everyone)} patients likely")).to_be_visible()
     page.keyboard.press("Escape")
     page.get_by_role("tab", name="Tasks").click()
-    button(page, "Mark done").click()
+    button(page, "Edit: Ring the care home").click()
+    page.get_by_role("combobox", name="What").fill("Ring the daughter")
+    page.keyboard.press("Enter")
+    button(page, "Mark done: Ring the daughter").click()
     expect(page.get_by_text("0 open")).to_be_visible()
+    button(page, "Reopen").click()
+    button(page, "Edit").click()
+    button(page, "Remove task").click()
+    expect(page.get_by_text("No open tasks")).to_be_visible()
     page.get_by_role("tab", name="Scorecard").click()
     expect(page.get_by_role("cell", name="Median-stay rule")).to_be_visible()

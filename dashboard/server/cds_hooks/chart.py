@@ -37,7 +37,7 @@ def _discharge(viewer: Viewer, stay: pd.Series) -> Card:
         barriers = f"{counted(len(points), 'barrier')} found"
     else:
         barriers = "no chart data on barriers"
-    summary = f"{chance(stay['p_discharge'])} chance of leaving on {day(board.today)}; {barriers}"
+    summary = f"{chance(stay['p_discharge'])} chance of leaving on {day(board.day)}; {barriers}"
     return card(viewer.workspace, PATIENTS.task, stay, summary, points)
 
 

@@ -6,7 +6,7 @@ A figure often has no date, so each refresh compares the figures with those that
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census.results import STAFFED
+from hospflow_core.inpatient.census.published import STAFFED
 from hospflow_core.workspace import Workspace, results
 from hospflow_core.workspace.facts import Facts
 

@@ -7,6 +7,7 @@ from hospflow_core.inpatient.census.published import HORIZON, PUBLISHED
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Headline
+from hospflow_core.workspace.stays import NO_UNIT
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import chance, counted
 
@@ -19,13 +20,15 @@ def headline(viewer: Viewer) -> Headline | None:
     if outlook is None:
         return None
     pinch, hospital = outlook.pinch(), outlook.unit_table().set_index("unit").loc[ALL_UNITS]
-    beds = "" if pd.isna(hospital["staffed"]) else f" of {hospital['staffed']:,.0f}"
+    beds = "" if pd.isna(hospital["staffed"]) or hospital["uncounted"] else f" of {hospital['staffed']:,.0f}"
     figure = f"{counted(pinch['short'], 'bed')} short" if _is_short(pinch) else f"{hospital['p50']:,} tonight"
     now = (
         f"{hospital['occupied']:,}{beds} beds occupied; "
         f"{hospital['expected_in']:,.0f} expected in and {hospital['expected_out']:,.0f} out today."
     )
-    return Headline(figure, sentence(outlook), tuple(filter(None, (now, last_night(outlook)))))
+    return Headline(
+        figure, sentence(outlook), tuple(filter(None, (now, about_total(outlook), last_night(outlook))))
+    )
 
 
 @cached
@@ -34,7 +37,7 @@ def top_lines(viewer: Viewer, unit: str) -> tuple[str, ...]:
     outlook = Outlook.of(viewer)
     assert outlook is not None
     said = sentence(outlook, None if unit == outlook.pinch()["unit"] else unit)
-    return said, also_short(outlook, unit), last_night(outlook, unit)
+    return said, also_short(outlook, unit), last_night(outlook, unit), about_total(outlook)
 
 
 def sentence(outlook: Outlook, unit: str | None = None) -> str:
@@ -43,22 +46,25 @@ def sentence(outlook: Outlook, unit: str | None = None) -> str:
     name, when = named(row["unit"]), night(row["night"], outlook.tonight)
     if pd.isna(row["staffed"]):
         return f"{name}: busiest {when}, with about {counted(row['p50'], 'patient')} ({row['p10']} to {row['p90']})."
-    fewest, most = row["p10"] - row["staffed"], row["p90"] - row["staffed"]
+    fewest, most = row["p10"] - row["room"], row["p90"] - row["room"]
     if _is_short(row):
         low = f"{-fewest:,.0f} free" if fewest < 0 else f"{fewest:,.0f}"
         ending = " short" if fewest < 0 else ""
         return f"{name}: likely {counted(row['short'], 'bed')} short {when} ({low} to {most:,.0f}{ending})."
     scope, closest = (f"{name}: no", when) if unit else ("No", f"is {name} {when}")
+    least, likely, greatest = (
+        f"{max(row[name] - row['uncounted'], 0):,.0f}" for name in ("p10", "p50", "p90")
+    )
     return (
         f"{scope} shortage likely in {HORIZON} nights. Closest {closest} ({chance(row['overflow'])} chance): "
-        f"{row['p50']} ({row['p10']} to {row['p90']}) in {counted(row['staffed'], 'bed')}."
+        f"{likely} ({least} to {greatest}) in {counted(row['staffed'], 'bed')}."
     )
 
 
 def also_short(outlook: Outlook, unit: str | None = None) -> str:
     """What `sentence` leaves out: a worse night later, and the other units' first short nights."""
     spoken, rows = outlook.pinch(unit), outlook.coming
-    rows = rows.assign(short=rows["p50"] - rows["staffed"]).query("short > 0")
+    rows = rows.assign(short=rows["p50"] - rows["room"]).query("short > 0")
     worse = rows[(rows["unit"] == spoken["unit"]) & (rows["short"] > spoken.get("short", 0))]
     said = [
         f"Worst {night(row.night, outlook.tonight)}: {row.short:,.0f} short."
@@ -82,10 +88,34 @@ def last_night(outlook: Outlook, unit: str = ALL_UNITS) -> str:
     return f"{counted_then} {forecast} said {row['p50']:,.0f} ({row['p10']:,.0f} to {row['p90']:,.0f})."
 
 
+def about_total(outlook: Outlook) -> str:
+    """Patients whom the hospital's staffed beds leave out, and beds in it that no patient has used."""
+    rows = outlook.unit_table().set_index("unit")
+    if pd.isna(rows.at[ALL_UNITS, "staffed"]):
+        return ""
+    said = []
+    no_figure = rows.index[
+        rows["staffed"].isna() & (rows.index != NO_UNIT) & (rows["mean"] + rows["occupied"] >= 0.5)
+    ]
+    if len(no_figure) or rows.at[ALL_UNITS, "uncounted"]:
+        said.append(
+            f"No staffed beds are given for {_some(no_figure) or 'some units'}, "
+            "so the hospital's warning leaves out the patients there."
+        )
+    if len(empty := rows.index[rows["is_empty"] & (rows["staffed"] > 0)]):
+        beds = counted(rows.loc[empty, "staffed"].sum(), "bed")
+        said.append(f"The total includes {beds} on {_some(empty)}, with no patient yet.")
+    return " ".join(said)
+
+
+def _some(units: pd.Index) -> str:
+    return ", ".join(units[:NAMED]) + (f" and {len(units) - NAMED} more" if len(units) > NAMED else "")
+
+
 def night(when: pd.Timestamp, tonight: pd.Timestamp) -> str:
     names = {0: "tonight", 1: "tomorrow night"}
     return names.get((when - tonight).days, f"on the night of {wording.day(when)}")
 
 
 def _is_short(row: pd.Series) -> bool:
-    return bool(row["p50"] > row["staffed"])
+    return bool(row["p50"] > row["room"])

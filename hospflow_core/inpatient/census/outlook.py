@@ -8,23 +8,31 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census import published, staffing
-from hospflow_core.inpatient.census.distribution import chance_above, range_of
+from hospflow_core.inpatient.census.distribution import LEVELS, chance_above, range_of
 from hospflow_core.inpatient.days import DAY
+from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Result
+from hospflow_core.workspace.stays import NO_UNIT
 from hospflow_core.workspace.viewer import Viewer
 
 HOSPITAL = "Whole hospital"
+_COUNTS = ["census", *(f"past_{days}" for days in published.LONG_STAYS)]
+_FLOWS = ["at_midnight", "occupied", "expected_in", "expected_out"]
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`base` has `night`, `date`, `days_ahead`, `unit`, `mean` and `staffed`; `spread` has each row's percentiles."""
+    """`base` has `night`, `date`, `days_ahead`, `unit`, `mean` and `staffed`; `spread` has each row's percentiles.
+
+    The hospital's `uncounted` patients are on units with no figure, so they are not set against its beds.
+    """
 
     tonight: pd.Timestamp
     base: pd.DataFrame
@@ -35,22 +43,42 @@ class Outlook:
     @staticmethod
     @cached
     def of(viewer: Viewer) -> Outlook | None:
-        coming = viewer.read(published.SPREAD)
-        if coming is None:
+        viewer.require(published.SPREAD.needs)
+        if results.current(viewer.workspace, published.SPREAD.task) is None:
             return None
-        coming, recent = (
-            rows.assign(night=rows["date"] - DAY) for rows in (coming, read(viewer, published.RECENT))
+        # The hospital's total needs every unit, whichever of them this viewer may see.
+        coming, recent, today = (
+            _whole(viewer, result) for result in (published.SPREAD, published.RECENT, published.TODAY)
         )
-        staffed = staffing.staffed(viewer, pd.date_range(recent["night"].min(), coming["night"].max()))
-        base = coming.drop(columns="percentiles").merge(staffed, how="left")
-        spread, today = np.stack(coming["percentiles"].tolist()), read(viewer, published.TODAY)
-        return Outlook(coming["night"].min(), base, spread, today, recent.merge(staffed, how="left"))
+        coming, recent = (rows.assign(night=rows["date"] - DAY) for rows in (coming, recent))
+        tonight, in_use = coming["night"].min(), set(today["unit"]) - {ALL_UNITS}
+        beds = staffing.staffed(viewer, pd.date_range(recent["night"].min(), coming["night"].max()), in_use)
+        empty = [unit for unit in beds.columns.difference(list(in_use)) if beds.loc[tonight:, unit].any()]
+        beds = beds[[*in_use, *empty]]
+        nobody = np.zeros(len(LEVELS))
+        coming = _with_units(
+            coming,
+            empty,
+            ["date", "night", "days_ahead"],
+            mean=0.0,
+            percentiles=lambda rows: [nobody] * len(rows),
+        )
+        recent = _with_units(recent, empty, ["date", "night"], **dict.fromkeys(_COUNTS, 0))
+        today = _with_units(today, empty, ["late_in_day"], **dict.fromkeys(_FLOWS, 0))
+        today = today.assign(is_empty=today["unit"].isin(empty))
+        coming, recent, today = (
+            viewer.limited(rows, "unit").reset_index(drop=True)
+            for rows in (_with_beds(coming, "mean", beds), _with_beds(recent, "census", beds), today)
+        )
+        spread = np.stack(coming.pop("percentiles").tolist())
+        return Outlook(tonight, coming, spread, today, recent)
 
     @cached_property
     def coming(self) -> pd.DataFrame:
-        """`base` with p10, p50, p90 and the chance of `overflow`: more patients than staffed beds."""
-        overflow = chance_above(self.spread, self.base["staffed"].to_numpy())
-        return self.base.assign(**range_of(self.spread), overflow=overflow)
+        """`base` with p10, p50, p90, the patients that it has `room` for, and the chance of `overflow`."""
+        room = self.base["staffed"] + self.base["uncounted"]
+        overflow = chance_above(self.spread, room.to_numpy())
+        return self.base.assign(**range_of(self.spread), room=room, overflow=overflow)
 
     @property
     def units(self) -> list[str]:
@@ -71,7 +99,7 @@ class Outlook:
         rows = rows[rows["unit"] == (unit or ALL_UNITS)] if unit or wards.empty else wards
         if rows["staffed"].isna().all():
             return rows.loc[rows["mean"].idxmax()]
-        rows = rows.assign(short=rows["p50"] - rows["staffed"], margin=rows["mean"] - rows["staffed"])
+        rows = rows.assign(short=rows["p50"] - rows["room"], margin=rows["mean"] - rows["room"])
         if (rows["short"] > 0).any():
             return rows[rows["short"] > 0].sort_values(["night", "margin"], ascending=[True, False]).iloc[0]
         return rows.sort_values(["overflow", "margin"], ascending=False).iloc[0]
@@ -79,8 +107,8 @@ class Outlook:
     def on(self, unit: str, night: pd.Timestamp) -> dict[str, object]:
         """A unit's forecast for one night, with the worst of all its nights and how many are likely short."""
         rows = self.coming[self.coming["unit"] == unit].set_index("night")
-        short = (rows["p50"] > rows["staffed"]).where(rows["staffed"].notna()).sum(min_count=1)
-        worst = {"peak": rows["mean"].max(), "fewest_free": (rows["staffed"] - rows["mean"]).min()}
+        short = (rows["p50"] > rows["room"]).where(rows["staffed"].notna()).sum(min_count=1)
+        worst = {"peak": rows["mean"].max(), "fewest_free": (rows["room"] - rows["mean"]).min()}
         return rows.loc[night].to_dict() | worst | {"nights_short": short}
 
     def unit_table(self) -> pd.DataFrame:
@@ -90,7 +118,7 @@ class Outlook:
         return rows.assign(
             net=net,
             other=net - rows["expected_in"] + rows["expected_out"],
-            free=rows["staffed"] - rows["p50"],
+            free=rows["room"] - rows["p50"],
         )
 
 
@@ -99,6 +127,28 @@ def read(viewer: Viewer, result: Result) -> pd.DataFrame:
     rows = viewer.read(result)
     assert rows is not None
     return rows
+
+
+def _whole(viewer: Viewer, result: Result) -> pd.DataFrame:
+    rows = results.latest(viewer.workspace, result)
+    assert rows is not None
+    return rows
+
+
+def _with_units(rows: pd.DataFrame, units: list[str], shared: list[str], **values: Any) -> pd.DataFrame:
+    """Rows for units that have beds and no patient, and so no forecast. The hospital's still come last."""
+    is_total = rows["unit"] == ALL_UNITS
+    added = [rows.loc[is_total, shared].assign(unit=unit, **values) for unit in units]
+    return pd.concat([rows[~is_total], *added, rows[is_total]]).sort_index(kind="stable")
+
+
+def _with_beds(rows: pd.DataFrame, patients: str, beds: pd.DataFrame) -> pd.DataFrame:
+    """Adds `staffed` and `uncounted`. Patients with no unit given are in the hospital's beds somewhere."""
+    beds = beds.assign(**{ALL_UNITS: beds.sum(axis=1, min_count=1)}).rename_axis("night")
+    rows = rows.merge(beds.reset_index().melt("night", var_name="unit", value_name="staffed"), how="left")
+    no_figure = rows["staffed"].isna() & ~rows["unit"].isin([ALL_UNITS, NO_UNIT])
+    uncounted = rows[patients].where(no_figure, 0).groupby(rows["night"]).transform("sum").round()
+    return rows.assign(uncounted=uncounted.where(rows["unit"] == ALL_UNITS, 0))
 
 
 def named(unit: str) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census import published
+from hospflow_core.inpatient.census import exported_beds, published
 from hospflow_core.inpatient.census.candidates import rule_forecasts
 from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
@@ -30,7 +30,7 @@ def tables(run: Run, model: CensusModel, history: History, beds: Beds) -> dict[R
         published.TODAY: today,
         published.RECENT: _recent(history, today["unit"], record),
         published.TRACK_RECORD: track_record(record).assign(hazard_saw_it=model.hazard_saw_replay),
-        published.STAFFED: run.facts.query("SELECT unit, from_date, staffed_beds FROM beds ORDER BY ALL"),
+        published.STAFFED: exported_beds.to_publish(run.workspace, run.facts),
     }
 
 

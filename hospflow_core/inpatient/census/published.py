@@ -33,7 +33,7 @@ RECENT = _result("recent", columns="date unit census past_7 past_14 past_21 sour
 TRACK_RECORD = _result(
     "track_record", columns="source unit days_ahead forecasts first last error held hazard_saw_it"
 )
-# The export's figures
+# The export's figures; see `exported_beds`
 STAFFED = _result("staffed", columns="unit from_date staffed_beds")
 
 

@@ -1,6 +1,8 @@
 """Staffed beds: the export's figures, and the bed office's dated corrections, which win over them."""
 
+from collections.abc import Collection
 from datetime import date
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,16 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.census import exported_beds
 from hospflow_core.inpatient.census.published import STAFFED, TODAY
-from hospflow_core.workspace import results, work
+from hospflow_core.inpatient.days import DAY
+from hospflow_core.workspace import work
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_BEDS, LONGEST_NOTE = 100_000, 200
-UNCOUNTED_SHARE = 0.02  # of patients, who may be on units with no figure, such as a lounge
+FOREVER = pd.Timestamp("2200")
 
 CORRECTIONS = work.record_table(
     "staffed_bed_corrections",
@@ -24,15 +28,28 @@ CORRECTIONS = work.record_table(
     sa.Column("first_night", sa.Date, nullable=False),
     sa.Column("last_night", sa.Date),  # null: until the export has a newer figure
     sa.Column("note", sa.Text, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False, server_default="0"),  # of the export's figures, then
 )
+WITHDRAWALS = work.record_table(
+    "staffed_bed_withdrawals",
+    sa.Column("unit", sa.Text, nullable=False),
+    sa.Column("correction_id", sa.Integer, nullable=False),
+)
+
+
+class State(StrEnum):
+    IN_FORCE = "In force"
+    TO_COME = "To come"
+    ENDED = "Ended"
+    REPLACED = "Replaced"
+    TAKEN_BACK = "Taken back"
 
 
 def correct(
     viewer: Viewer, unit: str, beds: int | None, first: date, last: date | None, note: str = ""
 ) -> None:
     viewer.require(Permission.STAFFING)
-    today = viewer.read(TODAY)
-    if today is None or unit == ALL_UNITS or unit not in set(today["unit"]):
+    if unit not in units(viewer):
         raise HospFlowError("Choose one of your units.")
     if beds is not None and not 0 <= beds <= MOST_BEDS:
         raise HospFlowError(f"Staffed beds must be from 0 to {MOST_BEDS:,}.")
@@ -41,51 +58,90 @@ def correct(
     if len(note) > LONGEST_NOTE:
         raise HospFlowError(f"Keep the reason under {LONGEST_NOTE} characters.")
     values = {"staffed_beds": beds, "first_night": first, "last_night": last, "note": note.strip()}
-    viewer.record(Permission.STAFFING, CORRECTIONS, unit=unit, **values)
+    revision = exported_beds.revision(_figures(viewer))
+    viewer.record(Permission.STAFFING, CORRECTIONS, unit=unit, revision=revision, **values)
 
 
-def corrections(viewer: Viewer) -> pd.DataFrame:
-    """Those on this viewer's units, the newest first."""
-    return viewer.limited(viewer.records(Permission.TOTALS, CORRECTIONS), "unit").iloc[::-1]
+def take_back(viewer: Viewer, correction_id: int) -> None:
+    """Whatever stood before the correction stands again."""
+    found = viewer.records(Permission.STAFFING, CORRECTIONS, CORRECTIONS.c.id == correction_id)
+    if found.empty:
+        raise HospFlowError("There is no such correction.")
+    viewer.record(Permission.STAFFING, WITHDRAWALS, unit=found["unit"].iloc[0], correction_id=correction_id)
 
 
-def staffed(viewer: Viewer, nights: pd.DatetimeIndex) -> pd.DataFrame:
-    """`night`, `unit` and `staffed`, which is missing where nobody has given a figure."""
-    corrected = viewer.records(Permission.TOTALS, CORRECTIONS)
-    # The hospital's total needs every unit, whichever of them this viewer may see.
-    exported, today = (results.latest(viewer.workspace, result) for result in (STAFFED, TODAY))
-    assert exported is not None and today is not None
-    occupied = today.set_index("unit")["occupied"].drop(ALL_UNITS)
-    exported = exported.assign(from_date=exported["from_date"].fillna(pd.Timestamp("1900")))
-    exported = exported.sort_values("from_date")
-    figures = (
-        exported["unit"].to_numpy(),
-        exported["from_date"].to_numpy(),
-        exported["staffed_beds"].to_numpy(),
+def units(viewer: Viewer) -> list[str]:
+    """The viewer's units that have patients or a figure, closed ones included."""
+    named = (rows["unit"] for result in (TODAY, STAFFED) if (rows := viewer.read(result)) is not None)
+    return sorted(set().union(*named) - {ALL_UNITS})
+
+
+def corrections(viewer: Viewer, tonight: pd.Timestamp) -> pd.DataFrame:
+    """Those on this viewer's units, the newest first, each with its `state` and the night that it `holds_to`."""
+    rows = viewer.limited(_corrections(viewer), "unit")
+    standing = rows[rows["withdrawn_by"].isna()]
+    pairs = standing.merge(standing, on="unit", suffixes=("", "_later")).query("id_later > id")
+    covered = (pairs["first_night_later"] <= pairs["first_night"].clip(lower=tonight)) & (
+        pairs["holds_to_later"] >= pairs["holds_to"]
     )
-    edits = list(corrected.itertuples())
-    beds = {unit: _on_nights(nights, unit, figures, edits) for unit in occupied.index}
-    by_unit = pd.DataFrame(beds, nights.rename("night"))
-    uncounted = by_unit.isna().to_numpy() @ occupied.to_numpy()
-    total = by_unit.sum(axis=1, min_count=1).where(uncounted <= UNCOUNTED_SHARE * occupied.sum())
-    rows = by_unit.assign(**{ALL_UNITS: total}).melt(
-        var_name="unit", value_name="staffed", ignore_index=False
-    )
-    return viewer.limited(rows.reset_index(), "unit")
+    states = {
+        State.TAKEN_BACK: rows["withdrawn_by"].notna(),
+        State.ENDED: rows["holds_to"] < tonight,
+        State.REPLACED: rows["id"].isin(pairs["id"][covered]),
+        State.TO_COME: rows["first_night"] > tonight,
+    }
+    state = np.select(list(states.values()), list(states), State.IN_FORCE)
+    return rows.assign(state=state, holds_to=rows["holds_to"].mask(rows["holds_to"] == FOREVER)).iloc[::-1]
 
 
-def _on_nights(
-    nights: pd.DatetimeIndex, unit: str, figures: tuple[np.ndarray, ...], edits: list[Any]
-) -> np.ndarray:
-    _, since, staffed_beds = (column[figures[0] == unit] for column in figures)
-    days = nights.to_numpy()
-    figure = np.searchsorted(since, days, side="right")
-    usual = np.append(np.nan, staffed_beds)[figure]
-    beds = usual.copy()
-    for row in (edit for edit in edits if edit.unit == unit):
-        no_newer_figure = figure == np.searchsorted(since, row.first_night.to_datetime64(), side="right")
-        covered = (nights >= row.first_night) & (
-            no_newer_figure if pd.isna(row.last_night) else nights <= row.last_night
-        )
-        beds[covered] = usual[covered] if pd.isna(row.staffed_beds) else row.staffed_beds
+def staffed(viewer: Viewer, nights: pd.DatetimeIndex, in_use: Collection[str]) -> pd.DataFrame:
+    """Beds by night and unit, for every unit, whoever may see it. Missing where nobody has given a figure.
+
+    The export's figure lapses for a unit that has gone out of use since it was given.
+    """
+    figures = _figures(viewer)
+    closed = exported_beds.unchanged_since_last_patient(figures).difference(in_use)
+    exported = pd.DataFrame(np.nan, nights, sorted({*in_use, *figures["unit"]}))
+    timeline = exported_beds.timeline(figures[~figures["unit"].isin(closed)])
+    for unit, own in timeline.groupby("unit"):
+        exported[unit] = np.append(np.nan, own["staffed_beds"])[own["since"].searchsorted(nights, "right")]
+    beds = exported.copy()
+    for row in _corrections(viewer).query("withdrawn_by.isna() and unit in @beds.columns").itertuples():
+        covered = (nights >= row.first_night) & (nights <= row.holds_to)
+        beds.loc[covered, row.unit] = exported[row.unit] if pd.isna(row.staffed_beds) else row.staffed_beds
     return beds
+
+
+def _figures(viewer: Viewer) -> pd.DataFrame:
+    figures = exported_beds.published(viewer.workspace)
+    if figures is None:
+        raise HospFlowError("No bed forecast is published yet. Run `hospflow refresh`.")
+    return figures
+
+
+def _corrections(viewer: Viewer) -> pd.DataFrame:
+    rows = viewer.records(Permission.TOTALS, CORRECTIONS).astype({"id": int})
+    withdrawn = (
+        viewer.records(Permission.TOTALS, WITHDRAWALS).groupby("correction_id").first().reindex(rows["id"])
+    )
+    timeline = exported_beds.timeline(_figures(viewer))
+    ends = [
+        _until_newer_figure(row, timeline[timeline["unit"] == row.unit])
+        if pd.isna(row.last_night)
+        else row.last_night
+        for row in rows.itertuples()
+    ]
+    return rows.assign(
+        holds_to=pd.Series(ends, dtype="datetime64[us]"),
+        withdrawn_by=withdrawn["author"].array,
+        withdrawn_at=withdrawn["recorded_at"].array,
+    )
+
+
+def _until_newer_figure(correction: Any, timeline: pd.DataFrame) -> pd.Timestamp:
+    """The night before a figure with a later date, or before the corrected figure itself was changed."""
+    is_later = timeline["since"] > correction.first_night
+    corrected = timeline[~is_later].tail(1)
+    changed_on = corrected["changed_on"][corrected["revision"] > correction.revision]
+    starts = [*timeline["since"][is_later], *changed_on[changed_on >= correction.first_night]]
+    return min(starts) - DAY if starts else FOREVER

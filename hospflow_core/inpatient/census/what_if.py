@@ -94,7 +94,7 @@ class WhatIf:
         Today's admissions stay, and nobody is moved to a day that has no planned work, or out of sight.
         """
         rows = self.under(scenario).base.query("unit == @scenario.unit")
-        pressure = (rows["mean"] - rows["staffed"].fillna(0)).to_numpy()
+        pressure = (rows["mean"] - rows["uncounted"] - rows["staffed"].fillna(0)).to_numpy()
         options = self._options(scenario)
         left = Counter(self.movable(scenario))
         steps: list[Move] = []

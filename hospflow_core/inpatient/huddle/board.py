@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.inpatient.huddle import published, records
+from hospflow_core.inpatient.huddle import published, records, team
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.inpatient.huddle.marks import with_marks
 from hospflow_core.inpatient.settings import HuddleSettings
@@ -27,6 +28,7 @@ FILTERS = {
     "long_stay": "Long stays",
 }
 OWN_WORDS = "Another barrier"  # what stands for free text on a wall screen
+OFF_THE_WALL = ("age", "sex", "service", "procedure")  # beside initials and a bed, these tell who it is
 
 
 class Board:
@@ -39,12 +41,19 @@ class Board:
         if publication is None:
             raise HospFlowError("No discharge chances are published yet. Run `hospflow refresh`.")
         self.viewer, self.unit = viewer, unit
-        self.today = pd.Timestamp(publication["as_of"]).normalize()
+        self.day = pd.Timestamp(publication["as_of"]).normalize()  # that the chances are for
+        self.discreet = on_wall or not viewer.may(Permission.NAMES)  # free text could name a patient
         self.everyone = self.read(published.PATIENTS)
+        if self.discreet:
+            self.everyone = self.everyone.assign(**dict.fromkeys(OFF_THE_WALL))
         self.listed = self.in_unit(self.everyone)
         self.default_line = float(self.everyone["line"].max()) if len(self.everyone) else 0.5
         self.line = line or self.default_line
-        self.discreet = on_wall or not viewer.may(Permission.NAMES)  # free text could name a patient
+
+    @cached_property
+    def today(self) -> pd.Timestamp:
+        """By the hospital's clock. It is later than `day` when the export is late."""
+        return max(self.day, pd.Timestamp(self.viewer.workspace.now().date()))
 
     def read(self, result: Result) -> pd.DataFrame:
         rows = self.viewer.read(result)
@@ -58,6 +67,13 @@ class Board:
     @cached_property
     def catalogue(self) -> pd.DataFrame:
         return self.read(published.CATALOGUE)
+
+    @property
+    def teams(self) -> list[str]:
+        return sorted(self.catalogue["team"].unique())
+
+    def days_ahead(self, days: int) -> date:
+        return (self.today + days * DAY).date()
 
     @cached_property
     def calls(self) -> pd.DataFrame:
@@ -96,11 +112,11 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
     board = Board(viewer, unit, line, on_wall=discreet)
     rows = board.listed.sort_values(["p_discharge", "stay_id"], ascending=[False, True], ignore_index=True)
     standing = board.barriers[board.barriers["open"]]
-    likely, tomorrow = rows["p_discharge"] >= board.line, board.today + DAY
+    likely, next_day = rows["p_discharge"] >= board.line, board.day + DAY
     rows = rows.assign(
-        team_date=team_dates(rows, board.calls),
+        team_date=team.latest_dates(rows, board.calls),
         likely=likely,
-        model_date=rows["model_date"].clip(lower=tomorrow).mask(likely, board.today),
+        model_date=rows["model_date"].clip(lower=next_day).mask(likely, board.day),
         barriers=lists_by_stay(standing, "label", rows),
         had_barriers=among(rows["stay_id"], board.barriers["stay_id"]),
         band=_looked_up(viewer, READMISSION_BANDS, "band", rows),
@@ -118,7 +134,8 @@ def _flags(board: Board, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str
     soon = board.today + settings.placement_notice_days * DAY
     things_left = standing["stay_id"][~standing["advice"]].value_counts()
     flags = {
-        "disagree": (rows["team_date"] > board.today).where(rows["likely"], rows["team_date"] == board.today),
+        "disagree": (rows["likely"] & (rows["team_date"] > board.today))
+        | ((rows["team_date"] == board.today) & ~(rows["model_date"] <= board.today)),
         "one_left": among(rows["stay_id"], things_left.index[things_left == 1]),
         "placement_soon": among(rows["stay_id"], standing["stay_id"][standing["placement"]])
         & ((rows["team_date"] <= soon) | (rows["model_date"] <= soon)),
@@ -132,13 +149,3 @@ def _looked_up(viewer: Viewer, result: Result, column: str, rows: pd.DataFrame) 
     if other is None:
         return pd.Series(np.nan, rows.index)
     return rows["stay_id"].map(other[column].set_axis(other["stay_id"]))
-
-
-def team_dates(rows: pd.DataFrame, calls: pd.DataFrame, by: str = "stay_id") -> np.ndarray:
-    """Row for row, the newer of the date in the health record and the huddle's last call."""
-    last = (
-        calls.drop_duplicates(by, keep="last").set_index(by)[["leaves_on", "recorded_at"]].reindex(rows[by])
-    )
-    called_at = last["recorded_at"].to_numpy()
-    is_called = ~np.isnat(called_at) & ~(rows["charted_date_at"].to_numpy() > called_at)
-    return np.where(is_called, last["leaves_on"], rows["charted_date"])

@@ -4,19 +4,10 @@ from datetime import timedelta
 
 import pandas as pd
 
-from hospflow_core.inpatient.huddle.published import DAYS_KEPT, PATIENTS, TASK
+from hospflow_core.inpatient.huddle.published import DAYS_KEPT, DAYS_SCORED, PATIENTS
 from hospflow_core.tables import EXPECTED_DISCHARGE
 from hospflow_core.workspace import Workspace, results
 from hospflow_core.workspace.facts import Facts
-from hospflow_core.workspace.results import Result
-from hospflow_core.workspace.roles import Permission
-
-DAYS_SCORED = 30
-
-# stay_id, patient_id, charted_date, charted_date_at: the health record's expected date after each entry
-CHARTED_DATES = Result(TASK, "charted_dates", Permission.HUDDLE)
-# stay_id, patient_id, unit, since: each arrival on a unit, for the stays of the days kept
-UNITS = Result(TASK, "units", Permission.HUDDLE)
 
 _RECENT = "(SELECT stay_id, patient_id FROM stays WHERE discharged_at IS NULL OR discharged_at >= $since)"
 

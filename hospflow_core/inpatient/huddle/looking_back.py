@@ -1,16 +1,23 @@
-"""The board against earlier mornings: what changed, who is still here, and who was right."""
+"""The board against earlier mornings: what changed, and who was right."""
 
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.huddle import published, records
-from hospflow_core.inpatient.huddle.board import Board, team_dates
-from hospflow_core.inpatient.huddle.overnight import BEFORE, REMEMBERED
+from hospflow_core.inpatient.huddle import published, records, team
+from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.lookups import among
+from hospflow_core.workspace import results
+from hospflow_core.workspace.cache import cached
+from hospflow_core.workspace.viewer import Viewer
 
-MORNING_ENDS = timedelta(hours=12)
+MORNING_ENDS, INSTANT = timedelta(hours=12), timedelta(microseconds=1)
 JUDGES = {"by_model": "Model", "by_team": "Team", "by_rule": "Median-stay rule"}
+_LISTED = [
+    *("patient_id", "name", "record_number", "unit", "bed"),
+    *("day_of_stay", "usual_nights", "comfort_care", "p_discharge", *team.CHARTED),
+]
 
 
 def last_morning(board: Board) -> pd.Timestamp | None:
@@ -22,73 +29,44 @@ def last_morning(board: Board) -> pd.Timestamp | None:
 def changes(board: Board) -> dict[str, pd.DataFrame]:
     """The patients to whom each kind of change has happened since the last morning."""
     shown = ["stay_id", "name", "unit", "bed", "admitted_at", "p_discharge", "newly_raised", "newly_reached"]
-    rows = board.everyone[[*shown, "before_unit", "before_p_discharge"]]
-    here, gone = board.in_unit(rows), board.in_unit(board.read(published.GONE))
+    here = board.listed[[*shown, "patient_id", "before_unit", "before_p_discharge"]]
+    gone = board.in_unit(board.read(published.GONE))
     return {
         "now_likely": here[(here["p_discharge"] >= board.line) & ~(here["before_p_discharge"] >= board.line)],
         "raised": here[here["newly_raised"].map(len) > 0],
         "reached": here[here["newly_reached"].map(len) > 0],
         "arrived": here[here["unit"] != here["before_unit"]],
-        "moved_on": rows[(rows["before_unit"] == board.unit) & (rows["unit"] != board.unit)],
-        "gone": gone[gone["day"] >= (last_morning(board) or board.today)],
+        "moved_on": _moved_on(board),
+        "gone": gone[gone["day"] >= (last_morning(board) or board.day)],
     }
 
 
-def still_here(board: Board) -> pd.DataFrame:
-    """Those expected out on the last morning, and those whose earlier cause of delay is still counting.
-
-    `cause` is the latest given; `needs_cause` is true until one is given for `expected_on`.
-    """
-    rows, day = board.patients, last_morning(board) or board.today - timedelta(days=1)
-    before = rows[["stay_id", *(BEFORE + name for name in REMEMBERED)]].set_axis(
-        ["stay_id", *REMEMBERED], axis=1
-    )
-    said = _said(
-        before.assign(day=day), team_dates(before, board.calls[board.calls["recorded_at"] < board.today])
-    )
-    delays = records.read(board.viewer, records.DELAYS, rows["stay_id"]).sort_values(["expected_on", "id"])
-    delays = delays.drop_duplicates("stay_id", keep="last").rename(columns={"expected_on": "cause_since"})
-    rows = rows.merge(delays[["stay_id", "cause_since", "cause", "author", "recorded_at"]], how="left")
-    was_expected = (said["expected_by"] != "") & ~rows["comfort_care"]
-    is_counting = rows["cause"].notna() & (rows["cause"] != records.Cause.CLINICAL)
-    rows = rows.assign(
-        expected_by=said["expected_by"],
-        expected_on=day,
-        needs_cause=was_expected & (rows["cause_since"] != day),
-    )
-    shown = was_expected | is_counting | (rows["cause_since"] == day)
-    return rows[shown].sort_values("bed_order", ignore_index=True)
+def _moved_on(board: Board) -> pd.DataFrame:
+    """Those on the last morning's list who are now on a unit, `to_unit`, that the board does not show."""
+    since = last_morning(board) or board.day
+    rows = board.in_unit(first_lists(board.viewer, (board.day - since).days))
+    rows = rows[(rows["day"] == since) & ~among(rows["stay_id"], board.listed["stay_id"])]
+    anywhere = results.latest(board.viewer.workspace, published.PATIENTS)
+    assert anywhere is not None
+    return rows.merge(anywhere[["stay_id"]].assign(to_unit=anywhere["unit"]))
 
 
 def mornings(board: Board, days: int) -> pd.DataFrame:
     """Each patient on each day's first list: what each of `JUDGES` said, and whether they `left` that `day`.
 
-    The team's word is its last by noon, so that a call made with hindsight does not count.
+    The team's word is its last by noon and before the patient left, so that hindsight does not count.
     """
-    rows = board.viewer.mornings(published.PATIENTS, days)
-    assert rows is not None  # today's is there
-    kept = [
-        "stay_id",
-        "name",
-        "record_number",
-        "bed",
-        "day_of_stay",
-        "usual_nights",
-        "comfort_care",
-        *REMEMBERED,
-    ]
-    rows = board.in_unit(rows[kept].assign(day=rows["published_as_of"].dt.normalize()))
+    rows = board.in_unit(first_lists(board.viewer, days))
     rows = rows.merge(board.read(published.DEPARTURES).drop(columns="patient_id"), how="left")
-    rows = rows.reset_index(names="occasion")
-    calls = records.read(board.viewer, records.CALLS, rows["stay_id"])
-    calls = rows[["occasion", "stay_id", "day", "gone_at"]].merge(calls).sort_values("id")
-    in_time = (calls["recorded_at"] <= calls["day"] + MORNING_ENDS) & ~(
-        calls["recorded_at"] >= calls["gone_at"]
-    )
-    return _said(rows, team_dates(rows, calls[in_time], by="occasion")).assign(
+    noon = rows["day"] + MORNING_ENDS
+    team_date = team_dates(board, rows, noon.mask(rows["gone_at"] <= noon, rows["gone_at"] - INSTANT))
+    rows = rows.assign(
+        team_date=team_date,
+        by_team=rows["day"] == team_date,
         by_rule=rows["day_of_stay"] >= rows["usual_nights"],
         left=(rows["discharged_at"].dt.normalize() == rows["day"]) & rows["died"].eq(False),
     )
+    return rows.assign(expected_by=expected_by(rows))
 
 
 def scorecard(finished: pd.DataFrame) -> pd.DataFrame:
@@ -100,7 +78,25 @@ def scorecard(finished: pd.DataFrame) -> pd.DataFrame:
     return card.rename(JUDGES).reset_index(names="judge")
 
 
-def _said(rows: pd.DataFrame, team_date: np.ndarray) -> pd.DataFrame:
-    by_model, by_team = rows["p_discharge"] >= rows["line"], rows["day"] == team_date
-    expected_by = np.select([by_model & by_team, by_model, by_team], ["Model and team", "Model", "Team"], "")
-    return rows.assign(team_date=team_date, by_model=by_model, by_team=by_team, expected_by=expected_by)
+@cached
+def first_lists(viewer: Viewer, days: int) -> pd.DataFrame:
+    """Each `day`'s first list."""
+    rows = viewer.mornings(published.PATIENTS, days)
+    assert rows is not None  # today's is there
+    return rows[_LISTED].assign(
+        day=rows["published_as_of"].dt.normalize(), by_model=rows["p_discharge"] >= rows["line"]
+    )
+
+
+def team_dates(board: Board, rows: pd.DataFrame, moments: pd.Series) -> np.ndarray:
+    """Row for row, the team's date for that stay as it stood at that moment."""
+    charted = board.viewer.read(published.CHARTED_DATES)
+    if charted is None:  # format 1 kept only the date that each list showed
+        charted = first_lists(board.viewer, published.DAYS_SCORED)
+    calls = records.read(board.viewer, records.CALLS, rows["stay_id"])
+    return team.dates_at(rows["stay_id"], moments, charted, calls)
+
+
+def expected_by(rows: pd.DataFrame) -> np.ndarray:
+    by_model, by_team = rows["by_model"], rows["by_team"]
+    return np.select([by_model & by_team, by_model, by_team], ["Model and team", "Model", "Team"], "")

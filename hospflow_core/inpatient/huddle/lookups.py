@@ -20,6 +20,17 @@ def lists_by_stay(found: pd.DataFrame, column: str, rows: pd.DataFrame) -> pd.Se
     return pd.Series([lists.get(stay, []) for stay in rows["stay_id"].tolist()], rows.index, object)
 
 
+def last_by(stays: pd.Series, moments: pd.Series, entries: pd.DataFrame, time: str) -> pd.DataFrame:
+    """Row for row, the stay's last entry at or before the moment."""
+    asked = pd.DataFrame({"stay_id": stays.astype("str"), "moment": moments.astype("datetime64[us]")})
+    asked = asked.reset_index(drop=True).sort_values("moment")
+    entries = entries.dropna(subset=time).astype({"stay_id": "str", time: "datetime64[us]"})
+    found = pd.merge_asof(
+        asked, entries.sort_values(time, kind="stable"), left_on="moment", right_on=time, by="stay_id"
+    )
+    return found.set_axis(asked.index).sort_index()
+
+
 def dicts(frame: pd.DataFrame) -> list[dict]:
     """A dictionary for each row, with None for whatever is missing."""
     names = list(frame)

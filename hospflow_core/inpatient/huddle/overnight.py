@@ -9,7 +9,7 @@ from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
 BEFORE = "before_"  # marks a column as it stood on the last morning
-REMEMBERED = ["unit", "p_discharge", "line", "charted_date", "charted_date_at"]
+REMEMBERED = ["unit", "p_discharge"]
 
 
 def past_week(workspace: Workspace, result: Result, like: pd.DataFrame, today: pd.Timestamp) -> pd.DataFrame:
@@ -53,6 +53,6 @@ def looking_back(
     last = week.drop_duplicates("stay_id", keep="last")
     return {
         published.GONE: last[["stay_id", "name", "record_number", "unit", "bed", "day"]].merge(departures),
-        history.CHARTED_DATES: history.charted_dates(facts),
-        history.UNITS: history.units(workspace, facts, patients),
+        published.CHARTED_DATES: history.charted_dates(facts),
+        published.UNITS: history.units(workspace, facts, patients),
     }

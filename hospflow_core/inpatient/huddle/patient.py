@@ -49,11 +49,20 @@ class Patient:
         """The newest first."""
         return dicts(self._own(self.board.calls))[::-1]
 
+    @property
+    def is_called(self) -> bool:
+        """Whether the team's date is a call made here, which can be cleared."""
+        return (
+            bool(self.calls)
+            and self.calls[0]["leaves_on"] is not None
+            and self.calls[0]["leaves_on"] == self.row["team_date"]
+        )
+
     @cached_property
     def coming_days(self) -> list[tuple[pd.Timestamp, float]]:
-        """The chance of leaving on each day from today."""
+        """The chance of leaving on each day from that of the list."""
         chances = self.row["p_by_day"]
-        return list(zip(pd.date_range(self.board.today, periods=len(chances)), chances, strict=True))
+        return list(zip(pd.date_range(self.board.day, periods=len(chances)), chances, strict=True))
 
     @property
     def suggested_actions(self) -> list[str]:

@@ -11,6 +11,7 @@ from hospflow_core.workspace.rows import Chance, Inpatient
 
 TASK = "discharge"
 DAYS_SHOWN = 7
+DAYS_SCORED = 30
 DAYS_KEPT = 92  # of departures, which is as far back as the ledger can look
 CATALOGUE_FIELDS = ("milestone", "category", "team", "placement", "advice", "expected")
 
@@ -33,6 +34,12 @@ GONE = _result("gone", columns="stay_id patient_id name record_number unit bed d
 DEPARTURES = _result(
     "departures", columns="stay_id patient_id discharged_at gone_at died", limited_by_reader=True
 )
+# The health record's expected date after each entry, for the days scored. Joined likewise.
+CHARTED_DATES = _result(
+    "charted_dates", columns="stay_id patient_id charted_date charted_date_at", limited_by_reader=True
+)
+# Each arrival on a unit, for the stays of the days kept
+UNITS = _result("units", columns="stay_id patient_id unit since")
 
 
 class DischargeRow(Inpatient):

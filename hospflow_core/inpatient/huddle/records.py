@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.work import record_table
 
 LONGEST_TEXT = 200
+TASK_PARTS = ["action", "owner", "due_at"]
 
 
 class Mark(StrEnum):
@@ -43,7 +45,7 @@ def _about_a_stay(name: str, *columns: sa.Column) -> sa.Table:
     )
 
 
-CALLS = _about_a_stay("huddle_calls", sa.Column("leaves_on", sa.Date, nullable=False))
+CALLS = _about_a_stay("huddle_calls", sa.Column("leaves_on", sa.Date))  # null: the call is cleared
 MARKS = _about_a_stay(
     "huddle_marks",
     sa.Column("barrier", sa.Text, nullable=False),  # a key of the catalogue, or the user's own words
@@ -55,6 +57,14 @@ TASKS = _about_a_stay(
     sa.Column("action", sa.Text, nullable=False),
     sa.Column("owner", sa.Text, nullable=False),
     sa.Column("due_at", sa.DateTime, nullable=False),
+)
+TASK_EDITS = _about_a_stay(  # a null leaves that part as it was, so that two people's edits both hold
+    "huddle_task_edits",
+    sa.Column("task_id", sa.Integer, nullable=False),
+    sa.Column("action", sa.Text),
+    sa.Column("owner", sa.Text),
+    sa.Column("due_at", sa.DateTime),
+    sa.Column("removed", sa.Boolean, nullable=False),
 )
 TICKS = _about_a_stay(
     "huddle_ticks",
@@ -68,7 +78,8 @@ DELAYS = _about_a_stay(
 )
 
 
-def call(viewer: Viewer, stay_id: str, leaves_on: date) -> None:
+def call(viewer: Viewer, stay_id: str, leaves_on: date | None) -> None:
+    """None clears the huddle's call, so that the health record's date stands again."""
     _record(viewer, CALLS, stay_id, leaves_on=leaves_on)
 
 
@@ -80,17 +91,48 @@ def mark(
 
 
 def add_task(viewer: Viewer, stay_id: str, action: str, owner: str, due_at: datetime | None) -> None:
-    action, owner = _text(action, "Say what is to be done."), _text(owner, "Name the task's owner.")
-    if due_at is None:
-        raise HospFlowError("Give the task a due time.")
-    _record(viewer, TASKS, stay_id, action=action, owner=owner, due_at=due_at)
+    """A task that is already open, word for word, is not added again."""
+    task = _task(action=action, owner=owner, due_at=due_at)
+    listed = standing_tasks(viewer, pd.Series([stay_id]))
+    if task not in listed.loc[~listed["done"], TASK_PARTS].to_dict("records"):
+        _record(viewer, TASKS, stay_id, **task)
+
+
+def edit_task(viewer: Viewer, task_id: int, **changed: Any) -> None:
+    """`changed` has those of `TASK_PARTS` that the user changed."""
+    if changed:
+        _record_on_task(viewer, TASK_EDITS, task_id, removed=False, **_task(**changed))
+
+
+def remove_task(viewer: Viewer, task_id: int) -> None:
+    _record_on_task(viewer, TASK_EDITS, task_id, removed=True)
 
 
 def tick(viewer: Viewer, task_id: int, done: bool = True) -> None:
-    task = viewer.records(Permission.HUDDLE_WORK, TASKS, TASKS.c.id == task_id)
-    if task.empty:
-        raise HospFlowError("That task no longer exists.")
-    _record(viewer, TICKS, task["stay_id"].iloc[0], task_id=task_id, done=done)
+    _record_on_task(viewer, TICKS, task_id, done=done)
+
+
+def standing_tasks(viewer: Viewer, stays: pd.Series) -> pd.DataFrame:
+    """These stays' tasks as last edited, with who has `done` or `edited` each, and when."""
+    tasks = read(viewer, TASKS, stays).astype({"id": int}).set_index("id")
+    edits, ticks = (
+        read(viewer, table, tasks["stay_id"])
+        .astype({"task_id": int})
+        .groupby("task_id")
+        .last()
+        .reindex(tasks.index)
+        for table in (TASK_EDITS, TICKS)
+    )
+    done = ticks["done"].eq(True)
+    tasks = tasks.assign(
+        **{part: edits[part].fillna(tasks[part]) for part in TASK_PARTS},
+        edited_by=edits["author"],
+        edited_at=edits["recorded_at"],
+        done=done,
+        done_by=ticks["author"].where(done),
+        done_at=ticks["recorded_at"].where(done),
+    )
+    return tasks[~edits["removed"].eq(True)].reset_index()
 
 
 def give_cause(viewer: Viewer, stay_id: str, expected_on: date, cause: Cause) -> None:
@@ -110,6 +152,20 @@ def _record(viewer: Viewer, table: sa.Table, stay_id: str, **values: object) -> 
             who = found[["stay_id", "patient_id", "unit"]].iloc[-1].to_dict()
             return viewer.record(Permission.HUDDLE_WORK, table, **who, **values)
     raise HospFlowError("That patient is not on your list.")
+
+
+def _record_on_task(viewer: Viewer, table: sa.Table, task_id: int, **values: object) -> None:
+    stay = viewer.records(Permission.HUDDLE_WORK, TASKS, TASKS.c.id == task_id)["stay_id"]
+    if task_id not in standing_tasks(viewer, stay)["id"].tolist():
+        raise HospFlowError("That task has been removed.")
+    _record(viewer, table, stay.iloc[0], task_id=task_id, **values)
+
+
+def _task(**parts: Any) -> dict[str, Any]:
+    if "due_at" in parts and parts["due_at"] is None:
+        raise HospFlowError("Give the task a due time.")
+    if_empty = {"action": "Say what is to be done.", "owner": "Name the task's owner."}
+    return parts | {part: _text(parts[part], refusal) for part, refusal in if_empty.items() if part in parts}
 
 
 def _text(written: str | None, if_empty: str) -> str:

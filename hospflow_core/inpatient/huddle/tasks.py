@@ -19,23 +19,13 @@ CHASE = "Chase: "
 
 
 def tasks_of(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
-    """These patients' tasks, the soonest due first, with `done`, `done_by` and `overdue`."""
-    tasks = records.read(board.viewer, records.TASKS, patients["stay_id"]).astype({"id": int})
-    ticks = records.read(board.viewer, records.TICKS, tasks["stay_id"]).drop_duplicates(
-        "task_id", keep="last"
-    )
-    ticks = ticks.astype({"task_id": int}).set_index("task_id").reindex(tasks["id"]).reset_index(drop=True)
-    done = ticks["done"].eq(True)
-    tasks = tasks.assign(
-        done=done,
-        done_by=ticks["author"].where(done),
-        done_at=ticks["recorded_at"].where(done),
-        overdue=~done & (tasks["due_at"] < board.viewer.workspace.now()),
-    )
+    """These patients' tasks, the soonest due first, with whether each is `overdue`."""
+    tasks = records.standing_tasks(board.viewer, patients["stay_id"])
+    tasks["overdue"] = ~tasks["done"] & (tasks["due_at"] < board.viewer.workspace.now())
     if board.discreet:
         actions = [*USUAL_ACTIONS, *(CHASE + board.catalogue["label"])]
         tasks["action"] = tasks["action"].where(tasks["action"].isin(actions), "A task")
-        tasks["owner"] = tasks["owner"].where(tasks["owner"].isin(teams(board)), "Named owner")
+        tasks["owner"] = tasks["owner"].where(tasks["owner"].isin(board.teams), "Named owner")
     return tasks.sort_values(["done", "due_at", "id"], ignore_index=True)
 
 
@@ -53,7 +43,3 @@ def by_owner(board: Board) -> pd.DataFrame:
     tasks = tasks_of(board, patients).drop(columns="unit").merge(patients)
     tasks = tasks[~tasks["done"] | (tasks["done_at"] >= board.today)]
     return tasks.sort_values(["done", "owner", "due_at"], ignore_index=True)
-
-
-def teams(board: Board) -> list[str]:
-    return sorted(board.catalogue["team"].unique())

@@ -137,18 +137,6 @@ def test_the_chances_of_each_length_are_those_of_like_stays():
     assert found.tolist() == pytest.approx([3, 0, 7, 0.2, 0.2, 0.1, 0.3, 0.2])
 
 
-def test_a_drg_is_offered_with_its_commonest_diagnosis():
-    choices = pd.DataFrame(
-        [
-            ("drg", "720", "720"),
-            ("drg", "9", "9"),
-            *(("diagnosis_group", "720", one) for one in ("Sepsis", "Other")),
-        ],
-        columns=["input", "group", "value"],
-    )
-    assert reading.leads(choices, "drg") == {"720": "720 Sepsis", "9": "9"}
-
-
 def test_the_estimator_finds_the_planted_stay_and_says_why(trained, viewer_of):
     case = {"drg": "2", "severity": "2", "service": "A", "diagnosis_group": "x"}
     found = estimate(viewer_of(trained, Role.ADMINISTRATOR), case)

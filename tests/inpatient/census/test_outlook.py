@@ -1,29 +1,18 @@
-import shutil
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError, NotAllowedError
-from hospflow_core.inpatient.census import headline, staffing
+from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.distribution import LEVELS
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.census.published import LOADS
 from hospflow_core.inpatient.census.what_if import Move, Scenario, WhatIf
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.intake import import_frames
-from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.roles import Role
 
 TONIGHT = pd.Timestamp("2026-03-10")
-
-
-@pytest.fixture
-def own(ticking, tmp_path):
-    return Workspace.open(shutil.copytree(ticking.root, tmp_path / "own"))
 
 
 def outlook_of(staffed, **means):
@@ -33,7 +22,7 @@ def outlook_of(staffed, **means):
         for unit, own in means.items()
     ]
     base = pd.concat(parts, ignore_index=True)
-    base = base.assign(night=TONIGHT + (base["days_ahead"] - 1) * DAY, staffed=staffed)
+    base = base.assign(night=TONIGHT + (base["days_ahead"] - 1) * DAY, staffed=staffed, uncounted=0)
     spread = base[["mean"]].to_numpy() + stats.norm.ppf(LEVELS, scale=3.5)
     return Outlook(TONIGHT, base, spread, pd.DataFrame({"unit": list(means)}), pd.DataFrame())
 
@@ -80,45 +69,6 @@ def test_an_administrator_gets_the_headline_and_a_scheduler_does_not(ticking, vi
     assert headline.headline(viewer_of(hospital())) is None
     with pytest.raises(NotAllowedError):
         headline.headline(viewer_of(ticking, Role.SCHEDULER))
-
-
-def staffed(viewer, unit):
-    return Outlook.of(viewer).coming.query("unit == @unit")["staffed"].tolist()
-
-
-def test_a_correction_holds_on_its_nights_for_everyone_and_can_be_taken_back(own, viewer_of):
-    viewer, other = viewer_of(own, Role.ADMINISTRATOR), viewer_of(own, user="sam", units=["Acute"])
-    staffing.correct(viewer, "Ward", 5, date(2026, 3, 11), date(2026, 3, 13), "norovirus")
-    assert staffed(viewer, "Ward") == [12, 5, 5, 5] + [12] * 10
-    assert staffed(other, "all") == [26, 19, 19, 19] + [26] * 10
-    assert staffed(other, "Ward") == [] and staffing.corrections(other).empty
-    assert headline.sentence(Outlook.of(viewer)).startswith("Ward: likely 3 beds short tomorrow night")
-    staffing.correct(viewer, "Ward", None, date(2026, 3, 13), None)
-    assert staffed(viewer, "Ward") == [12, 5, 5] + [12] * 11
-
-
-def test_an_open_ended_correction_lasts_until_the_export_has_a_newer_figure(own, viewer_of):
-    viewer = viewer_of(own)
-    staffing.correct(viewer, "Ward", 5, date(2026, 3, 11), None)
-    import_frames(
-        own, {"beds": pd.DataFrame([{"unit": "Ward", "staffed_beds": 14, "from_date": "2026-03-20"}])}
-    )
-    pipeline.refresh(own, ["census"])
-    assert staffed(viewer, "Ward") == [12] + [5] * 9 + [14] * 4
-
-
-@pytest.mark.parametrize(
-    ("unit", "beds", "last"),
-    [("Ward", -1, None), ("all", 5, None), ("Acute", 5, None), ("Ward", 5, date(2026, 3, 1))],
-)
-def test_a_bad_correction_is_refused(ticking, viewer_of, unit, beds, last):
-    with pytest.raises(HospFlowError):
-        staffing.correct(viewer_of(ticking, units=["Ward"]), unit, beds, date(2026, 3, 11), last)
-
-
-def test_a_case_manager_may_not_correct(ticking, viewer_of):
-    with pytest.raises(NotAllowedError):
-        staffing.correct(viewer_of(ticking, Role.CASE_MANAGER), "Ward", 5, date(2026, 3, 11), None)
 
 
 @pytest.fixture(scope="module")

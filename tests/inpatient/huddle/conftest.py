@@ -39,6 +39,18 @@ def _frame(rows, columns, times):
     return frame.assign(**{name: "2026-" + frame[name].astype("str") for name in times.split()})
 
 
+def stay(name):
+    """One of `STAYS`, as a later export would repeat it."""
+    _, _, admitted, _, unit, bed = next(row for row in STAYS if row[0] == name)
+    return {
+        "stay_id": name,
+        "patient_id": f"p-{name}",
+        "admitted_at": f"2026-{admitted}",
+        "unit": unit,
+        "bed": bed,
+    }
+
+
 def events(rows):
     return _frame(rows, "stay_id occurred_at kind name value route ended_at", "occurred_at ended_at")
 

@@ -1,15 +1,18 @@
+import re
 from datetime import date, datetime
 
 import pytest
 
+from dashboard import markup
 from hospflow_core import pipeline
-from hospflow_core.inpatient.huddle import looking_back, published, records
+from hospflow_core.inpatient.huddle import delays, looking_back, published, records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.headline import headline
 from hospflow_core.inpatient.huddle.lookups import completed
 from hospflow_core.inpatient.huddle.patient import Patient
 from hospflow_core.inpatient.huddle.records import Mark
 from hospflow_core.workspace.roles import Role
+from tests.inpatient.huddle.conftest import stay
 
 
 def by_stay(board, column):
@@ -87,6 +90,42 @@ def test_a_wall_screen_gets_no_name_and_no_free_text(ward, viewer_of):
     )
 
 
+def test_a_wall_screen_gets_no_age_and_no_diagnosis(ward, viewer_of, next_export):
+    about = {"age": 83, "sex": "male", "service": "Oncology", "procedure": "Colectomy"}
+    next_export("03-03 08:00", stays=[stay("bob") | about])
+    wall, staff = viewer_of(ward, Role.WALL), viewer_of(ward)
+    assert Patient(Board(staff), "bob").row.items() >= about.items()
+    for board in (Board(wall), Board(staff, on_wall=True)):
+        assert [Patient(board, "bob").row[name] for name in about] == [None] * 4
+
+
+def test_a_one_unit_account_is_told_who_moved_away(ward, viewer_of, next_export):
+    next_export("03-03 08:00", moves=[{"stay_id": "bob", "moved_at": "2026-03-03 07:00", "unit": "South"}])
+    moved = looking_back.changes(Board(viewer_of(ward, Role.WALL, units=["North"])))["moved_on"]
+    assert moved[["name", "to_unit"]].to_numpy().tolist() == [["B.B.", "South"]]
+
+
+def test_a_late_export_does_not_move_today(ward, viewer_of, clock):
+    clock("03-04 08:30")
+    viewer = viewer_of(ward)
+    board = Board(viewer)
+    assert (board.day, board.today) == (datetime(2026, 3, 3), datetime(2026, 3, 4))
+    assert headline(viewer).sentence == "of 4 patients likely to leave yesterday"
+    html = markup.render(
+        "huddle/wall.html",
+        board=board,
+        patient=(bob := Patient(board, "bob")),
+        who=bob.row,
+        initials="",
+        beds=[],
+        can_work=True,
+    )
+    assert re.findall(r"(2026-\d\d-\d\d)[^>]*>(Today|Tomorrow)<", html) == [
+        ("2026-03-04", "Today"),
+        ("2026-03-05", "Tomorrow"),
+    ]
+
+
 def test_an_edited_catalogue_shows_at_the_next_refresh(ward, viewer_of, next_export):
     (ward.root / "barriers.toml").write_text(
         "barriers.ride.raised = [{ kinds = ['note'], words = 'no taxi' }]"
@@ -108,11 +147,7 @@ def test_an_empty_hospital_has_an_empty_board(hospital, viewer_of):
     workspace = hospital(stays=[stay])
     pipeline.refresh(workspace, ["discharge"], datetime(2026, 3, 9))
     board = Board(viewer_of(workspace))
-    assert (
-        board.patients.empty
-        and looking_back.still_here(board).empty
-        and looking_back.mornings(board, 7).empty
-    )
+    assert board.patients.empty and delays.still_here(board).empty and looking_back.mornings(board, 7).empty
     assert not any(map(len, looking_back.changes(board).values()))
 
 

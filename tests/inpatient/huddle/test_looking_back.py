@@ -1,16 +1,20 @@
 from datetime import date
 
-from hospflow_core.inpatient.huddle import looking_back, records
+import pytest
+
+from hospflow_core.inpatient.huddle import delays, looking_back, published, records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.ledger import avoidable_bed_days
 from hospflow_core.inpatient.huddle.records import Cause
+from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
+from tests.inpatient.huddle.conftest import stay
 
 MONDAY = date(2026, 3, 2)
 
 
 def waiting(viewer):
-    rows = looking_back.still_here(Board(viewer))
+    rows = delays.still_here(Board(viewer))
     return dict(zip(rows["stay_id"], rows["needs_cause"], strict=True))
 
 
@@ -56,3 +60,102 @@ def test_the_scorecard_takes_each_word_as_it_stood_that_morning(ward, viewer_of,
     card = looking_back.scorecard(mornings[mornings["day"] == str(MONDAY)]).set_index("judge")
     assert card[["named", "right", "missed"]].to_dict("split")["data"] == [[0, 0, 1], [2, 1, 0], [4, 1, 0]]
     assert card.loc["Team", ["ppv", "sensitivity"]].tolist() == [0.5, 1]
+
+
+def charted(stay_id, when, day):
+    return stay_id, when, "plan", "expected discharge date", f"2026-{day}", None, None
+
+
+def test_the_scorecard_counts_a_date_charted_between_the_export_and_noon(ward, viewer_of, next_export):
+    """On Tuesday's list nobody had Tuesday as a date."""
+    left = [
+        stay(name) | {"discharged_at": f"2026-03-03 {at}"}
+        for name, at in (("ann", "15:00"), ("eve", "10:00"))
+    ]
+    entries = [
+        charted("ann", "03-03 09:00", "03-03"),  # right
+        charted("bob", "03-03 12:00", "03-03"),  # wrong, and not undone by
+        charted("bob", "03-03 15:00", "03-06"),
+        charted("dan", "03-03 12:01", "03-03"),  # too late
+        charted("eve", "03-03 10:30", "03-03"),  # after she had left
+    ]
+    next_export("03-04 05:30", entries, stays=left)
+    mornings = looking_back.mornings(Board(viewer_of(ward)), 30)
+    card = looking_back.scorecard(mornings[mornings["day"] == "2026-03-03"]).set_index("judge")
+    assert card.loc["Team", ["named", "right", "missed"]].tolist() == [2, 1, 1]
+
+
+def asked(viewer):
+    rows = delays.still_here(Board(viewer)).query("needs_cause")
+    return [(row.stay_id, f"{row.reason_from:%a}", row.has_left) for row in rows.itertuples()]
+
+
+def lost(viewer):
+    return avoidable_bed_days(viewer, 30).groupby("unit")["bed_days"].sum().to_dict()
+
+
+@pytest.mark.parametrize("weekend", [["03-07 05:30", "03-08 05:30"], []])
+def test_fridays_delay_is_explained_on_monday_by_a_colleague(ward, viewer_of, next_export, clock, weekend):
+    nina, sam = viewer_of(ward, user="nina"), viewer_of(ward, user="sam", units=["North"])
+    records.give_cause(nina, "bob", MONDAY, Cause.CLINICAL)
+    next_export("03-06 05:30", [charted("ann", "03-04 09:00", "03-20")])
+    clock("03-06 08:30")
+    for name in ("bob", "eve"):
+        records.call(nina, name, date(2026, 3, 6))
+    clock("03-07 08:30")
+    records.call(nina, "bob", date(2026, 3, 7))
+    for morning in weekend:
+        next_export(morning)
+    next_export("03-09 05:30", stays=[stay("eve") | {"discharged_at": "2026-03-08 11:00"}])
+    clock("03-09 08:50")
+    assert asked(sam) == [("bob", "Fri", False), ("eve", "Fri", True)]
+    for name in ("bob", "eve"):
+        records.give_cause(sam, name, date(2026, 3, 6), Cause.TRANSITION)
+    assert asked(nina) == []
+    assert lost(nina) == {"North": 3 + 2}
+
+
+def test_a_new_reason_leaves_earlier_nights_to_the_old_one(ward, viewer_of, next_export, clock):
+    viewer = viewer_of(ward)
+    records.give_cause(viewer, "bob", MONDAY, Cause.TRANSITION)
+    next_export("03-05 05:30")
+    clock("03-05 08:50")
+    (bob,) = delays.still_here(Board(viewer)).itertuples()
+    records.give_cause(viewer, "bob", bob.reason_from.date(), Cause.CLINICAL)
+    assert lost(viewer) == {"North": 2}  # Monday night and Tuesday night
+
+
+def test_separate_delays_are_asked_about_separately(ward, viewer_of, next_export, clock):
+    viewer = viewer_of(ward)
+    clock("03-04 15:00")
+    records.call(viewer, "bob", date(2026, 3, 4))
+    next_export("03-05 05:30")
+    clock("03-05 08:50")
+    assert asked(viewer) == [("bob", "Mon", False), ("bob", "Wed", False)]
+    records.give_cause(viewer, "bob", date(2026, 3, 4), Cause.REQUEST)
+    assert asked(viewer) == [("bob", "Mon", False)]
+
+
+@pytest.mark.parametrize("has_moves", [True, False])
+def test_avoidable_days_follow_the_patient_to_another_unit(ward, viewer_of, next_export, has_moves):
+    north, south = (viewer_of(ward, units=[unit]) for unit in ("North", "South"))
+    records.give_cause(north, "bob", MONDAY, Cause.TRANSITION)
+    if has_moves:  # an hour after the second midnight, and before that morning's list
+        next_export(
+            "03-04 05:30", moves=[{"stay_id": "bob", "moved_at": "2026-03-04 01:00", "unit": "South"}]
+        )
+    else:
+        next_export("03-04 05:30")
+        next_export("03-05 05:30", stays=[stay("bob") | {"unit": "South"}])
+    next_export("03-07 05:30")
+    assert (lost(north), lost(south)) == ({"North": 2}, {"South": 3})
+    assert (waiting(north).get("bob"), waiting(south)["bob"]) == (None, False)
+
+
+def test_a_list_published_in_format_1_is_still_looked_back_on(ward, viewer_of):
+    for result in (published.CHARTED_DATES, published.UNITS):
+        result.file(ward, results.current(ward, published.TASK)).unlink()
+    viewer = viewer_of(ward)
+    assert asked(viewer) == [("bob", "Mon", False)]
+    records.give_cause(viewer, "bob", MONDAY, Cause.REQUEST)
+    assert lost(viewer) == {"North": 1}

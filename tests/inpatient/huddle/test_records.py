@@ -4,7 +4,7 @@ from datetime import date, datetime
 import pytest
 
 from hospflow_core.errors import HospFlowError, NotAllowedError
-from hospflow_core.inpatient.huddle import records, tasks
+from hospflow_core.inpatient.huddle import looking_back, records, tasks
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
 from hospflow_core.inpatient.huddle.records import Mark
@@ -92,6 +92,48 @@ def test_tasks_are_listed_by_owner_across_units_and_outlast_the_stay(ward, viewe
         ["dan", False, False],
     ]
     assert rows["done_by"].dropna().tolist() == ["sam"]
+
+
+def test_a_task_saved_twice_is_one_task_until_it_is_done(ward, viewer_of):
+    nina, sam = viewer_of(ward, user="nina"), viewer_of(ward, user="sam")
+    for viewer in (nina, nina, sam):
+        records.add_task(viewer, "ann", "Book the  ride ", "Nursing", DUE)
+    (task,) = Patient(Board(sam), "ann").tasks
+    records.tick(sam, task["id"])
+    records.add_task(sam, "ann", "Book the ride", "Nursing", DUE)
+    assert [one["done"] for one in Patient(Board(sam), "ann").tasks] == [False, True]
+
+
+def test_two_peoples_edits_and_a_removal_hold_overnight(ward, viewer_of, next_export):
+    nina, sam = viewer_of(ward, user="nina"), viewer_of(ward, user="sam")
+    for action in ("Book the ride", "A mistake"):
+        records.add_task(nina, "ann", action, "Nursing", DUE)
+    records.edit_task(nina, 1, owner="Social work")
+    records.edit_task(sam, 1, due_at=datetime(2026, 3, 4, 9))
+    records.remove_task(sam, 2)
+    next_export("03-04 05:30")
+    shown = tasks.by_owner(Board(nina))[["action", "owner", "due_at", "author", "edited_by"]]
+    assert shown.to_numpy().tolist() == [
+        ["Book the ride", "Social work", datetime(2026, 3, 4, 9), "nina", "sam"]
+    ]
+    with pytest.raises(HospFlowError, match="has been removed"):
+        records.tick(nina, 2)
+    with pytest.raises(HospFlowError, match="owner"):
+        records.edit_task(nina, 1, owner=" ")
+    with pytest.raises(HospFlowError, match="not on your list"):
+        records.remove_task(viewer_of(ward, units=["South"]), 1)
+
+
+def test_a_cleared_call_gives_way_to_the_health_records_date_or_to_none(ward, viewer_of, next_export):
+    nina, sam = viewer_of(ward, user="nina"), viewer_of(ward, user="sam")
+    for name in ("ann", "eve"):
+        records.call(nina, name, date(2026, 3, 3))
+        assert Patient(Board(sam), name).is_called
+        records.call(sam, name, None)
+    next_export("03-04 05:30")
+    ann, eve = (Patient(Board(nina), name) for name in ("ann", "eve"))
+    assert (ann.row["team_date"], eve.row["team_date"], ann.is_called) == (datetime(2026, 3, 5), None, False)
+    assert not looking_back.mornings(Board(nina), 1).query("day == '2026-03-03'")["by_team"].any()
 
 
 def test_refusals(ward, viewer_of):
