@@ -7,6 +7,10 @@ from playwright.sync_api import expect
 from hospflow_core.inpatient.huddle import delays
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
+from hospflow_core.inpatient.huddle.published import PATIENTS
+from hospflow_core.workspace import results
+from hospflow_core.workspace.roles import Role
+from tests.browser.signing_in import add_account, sign_in
 
 HER_WORDS = "<b>No key</b> to *the* flat"
 
@@ -85,11 +89,13 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     button(page, "Tomorrow").click()
     expect(page.get_by_text("Team: tomorrow")).to_be_visible()
     expect(button(page, "Tomorrow")).to_have_attribute("aria-pressed", "true")
-    button(page, "Clear: the team's call").click()
-    expect(button(page, "Clear: the team's call")).to_have_count(0)
+    button(page, "Clear call").click()
+    expect(button(page, "Clear call")).to_have_count(0)
     button(page, "Add task").click()
     expect(page.get_by_role("combobox", name="What")).to_be_focused()
-    page.keyboard.type("Ring the care home\tsocial\t")
+    for typed in ("Ring the care home", "social"):
+        page.keyboard.type(typed)
+        page.keyboard.press("Tab")
     button(page, "Save").dblclick()
     expect(page.get_by_text("Social work, today 14:00")).to_have_count(1)
 
@@ -121,3 +127,25 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     expect(page.get_by_text("No open tasks")).to_be_visible()
     page.get_by_role("tab", name="Scorecard").click()
     expect(page.get_by_role("cell", name="Median-stay rule")).to_be_visible()
+
+
+def test_a_one_unit_account_on_a_small_screen(published, serve, visit, viewer_of):
+    workspace = published("discharge")
+    with workspace.change() as change:
+        change.manifest["demo"] = False
+    listed = results.latest(workspace, PATIENTS)
+    bands = listed[["stay_id", "patient_id", "unit"]].assign(band="medium")
+    model = workspace.manifest()["models"]["discharge"][-1]
+    with workspace.change() as change:
+        results.publish(change, "readmission", workspace.now(), model, {results.READMISSION_BANDS: bands})
+    unit, url = listed["unit"].mode()[0], f"{serve(workspace)}/huddle"
+    for name, units in (("all", None), ("one", [unit])):
+        add_account(workspace, name, Role.CASE_MANAGER, units=units)
+        page = sign_in(visit(url, viewport={"width": 1280, "height": 720}), name)
+        table = page.get_by_role("region", name=re.compile("^Patients"))
+        expect(table.get_by_role("columnheader").last).to_have_text("Readmit")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")  # lays out every row
+        table.evaluate("list => list.style.borderRightWidth = '17px'")  # as a scrollbar would
+        assert table.evaluate("list => list.scrollWidth - list.clientWidth") == 0
+    button(page, "Print").click()
+    expect(page.frame_locator("#print-sheet").locator("h1")).to_have_text(f"Huddle, {unit}")
