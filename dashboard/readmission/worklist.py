@@ -6,8 +6,8 @@ import streamlit as st
 from dashboard import markup, session, tables, takeaway, widgets
 from dashboard.readmission import patient
 from dashboard.tables import Column
-from dashboard.units import chosen_unit
-from hospflow_core.readmission import published, work, worklist
+from dashboard.units import chosen_unit, covered
+from hospflow_core.readmission import bookings, published, work, worklist
 from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.workspace.viewer import Viewer
 
@@ -17,6 +17,7 @@ MOST_LISTED = 500
 _TONES: dict[str, tables.Tone] = {
     published.NOT_BOOKED: "alert",
     published.IN_DOUBT: "watch",
+    bookings.UNCONFIRMED: "watch",
     published.SEEN: "good",
 }
 _EXPORTED = [
@@ -31,6 +32,7 @@ _EXPORTED = [
     "why",
     "follow_up",
     "to_do",
+    "call",
 ]
 
 
@@ -41,12 +43,13 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         unit = chosen_unit(viewer, everyone["unit"].unique(), "visible")
         matching, capacity = _filtered(viewer, unit)
-        rows = worklist.described(viewer, matching.head(capacity))
+        listed = worklist.within(matching, capacity)
+        rows = worklist.described(viewer, matching[listed])
         takeaway.export(viewer, "readmission-list", rows[_EXPORTED])
         takeaway.print_button(
             viewer,
             "readmission/sheet.html",
-            f"Readmission list, {unit or 'all units'}",
+            f"Readmission list, {covered(viewer, unit)}",
             lambda: {"rows": rows.to_dict("records"), "actions": work.ACTIONS},
             rows["patient_id"],
         )
@@ -54,7 +57,7 @@ def show() -> None:
         st.info("Nobody is on the list with these choices.")
     else:
         _list_and_patient(viewer, rows)
-    left_off = matching[capacity:]
+    left_off = matching[~listed]
     markup.show(
         "readmission/about.html",
         about=about,
@@ -103,10 +106,13 @@ def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:
         Column("Risk", "p_readmit", "chance"),
         Column("LACE", "lace", "number", minor=True),
         Column("Why", "why", spare=True),
-        Column("Follow-up", "follow_up", "chips", below="to_do", tones=_TONES)
+        Column("Follow-up", "follow_up", "chips", below="progress", tones=_TONES)
         if has_visits
         else Column("To do", "to_do"),
     ]
+    rows = rows.assign(
+        progress=[". ".join(filter(None, lines)) for lines in zip(rows["call"], rows["to_do"], strict=True)]
+    )
     left, right = st.columns([3, 2])
     with left:
         tables.worklist(rows, columns, title="Readmission list", ids="stay_id", key=PICKED)

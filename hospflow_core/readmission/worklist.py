@@ -6,10 +6,10 @@ import pandas as pd
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.names import squeezed
-from hospflow_core.readmission import published, work
+from hospflow_core.readmission import bookings, published, work
 from hospflow_core.readmission.highlights import SMALLEST_SHOWN
 from hospflow_core.readmission.reasons import DISPOSITIONS
-from hospflow_core.workspace import results, wording
+from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.viewer import Viewer
@@ -26,26 +26,37 @@ def read(viewer: Viewer, result: Result) -> pd.DataFrame:
 
 
 def today(viewer: Viewer) -> pd.Timestamp:
-    publication = results.current(viewer.workspace, published.TASK)
-    return pd.Timestamp(publication["as_of"] if publication else viewer.workspace.now()).normalize()
+    """By the hospital's clock, however late the export."""
+    return pd.Timestamp(viewer.workspace.now().date())
 
 
 @cached
 def ranked(viewer: Viewer) -> pd.DataFrame:
-    """Everyone whom the viewer may see, with the actions `done`, and whether they `need_work` today.
+    """Everyone whom the viewer may see, with the actions `done`, and whether they `need_work`.
 
-    A patient finished today keeps their place until tomorrow, so that the list does not shift under the user.
+    One who is `waiting` has had all that can be done before they leave. Both go by the work of earlier days,
+    so that the list does not shift under the user.
     """
     risks = read(viewer, published.RISKS).sort_values(["p_readmit", "stay_id"], ascending=[False, True])
-    done = work.actions_done(viewer, risks["stay_id"].tolist())
+    stays, day = risks["stay_id"], today(viewer)
+    done = work.actions_done(viewer, stays.tolist())
     by_stay = done.groupby("stay_id")["action"].agg(list).to_dict()
-    earlier = done.loc[done["recorded_at"] < today(viewer), "stay_id"].value_counts()
-    # The call cannot be made until the patient has left.
-    possible = len(work.ACTIONS) - risks["in_bed"].astype(int)
-    finished = earlier.reindex(risks["stay_id"], fill_value=0).to_numpy() >= possible
+    earlier = done[done["recorded_at"] < day]
+    finished = stays.map(earlier["stay_id"].value_counts()) == len(work.ACTIONS)
+    prepared = (
+        stays.map(earlier["stay_id"][earlier["action"] != work.CALL].value_counts()) == len(work.ACTIONS) - 1
+    )
     elsewhere = risks["comfort_care"] | (risks["disposition"] == "transfer")
-    risks["done"] = pd.Series([by_stay.get(stay, []) for stay in risks["stay_id"]], risks.index, object)
-    return risks.assign(need_work=~finished & ~elsewhere)
+    return bookings.with_calls(viewer, risks, day).assign(
+        done=pd.Series([by_stay.get(stay, []) for stay in stays], risks.index, object),
+        need_work=~finished & ~elsewhere,
+        waiting=prepared & risks["in_bed"],
+    )
+
+
+def within(rows: pd.DataFrame, capacity: int) -> pd.Series:
+    """Who is above the cut. A patient whose work has begun never slips off, and one who is waiting takes no place."""
+    return ((~rows["waiting"]).cumsum() <= capacity) | (rows["done"].map(len) > 0)
 
 
 def matching(
@@ -94,7 +105,11 @@ def _why(quotes: list[str], reasons: list[str]) -> list[str]:
 
 
 def _to_do(row: pd.Series, day: pd.Timestamp) -> str:
+    steps = [f"{len(row.done)} of {len(work.ACTIONS)} done"] if row.done else []
     if not row.in_bed and work.CALL not in row.done:
         due = (row.discharged_at + CALL_WITHIN).normalize()
-        return "Call overdue" if due < day else f"Call by {wording.day(due, day)}"
-    return f"{len(row.done)} of {len(work.ACTIONS)} done" if row.done else ""
+        steps.append("call overdue" if due < day else f"call by {wording.day(due, day)}")
+    elif set(work.ACTIONS) - set(row.done) == {work.CALL}:
+        steps.append("call after discharge")
+    said = "; ".join(steps)
+    return said[:1].upper() + said[1:]

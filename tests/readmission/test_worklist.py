@@ -1,15 +1,46 @@
 import dataclasses
+import shutil
 
 import pandas as pd
 import pytest
 
+from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError, NotAllowedError
+from hospflow_core.intake import import_frames
 from hospflow_core.readmission import work, worklist
 from hospflow_core.readmission.headline import headline
 from hospflow_core.readmission.paste import MOST_CHARACTERS, score_note
 from hospflow_core.readmission.patient import chart
 from hospflow_core.readmission.second_opinion import second_opinion
-from hospflow_core.workspace.roles import Role
+from hospflow_core.workspace import Workspace, calls
+from hospflow_core.workspace.roles import Permission, Role
+from tests.readmission.conftest import TODAY, stay
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """`clock(days)` is 11:00 that many days after the list was published."""
+
+    def set_to(days):
+        monkeypatch.setattr(
+            Workspace, "_clock", lambda _: (TODAY + pd.Timedelta(days=days, hours=11)).to_pydatetime()
+        )
+
+    set_to(0)
+    return set_to
+
+
+@pytest.fixture
+def own(ward, tmp_path):
+    return Workspace.open(shutil.copytree(ward.root, tmp_path / "own"))
+
+
+def next_morning(workspace, clock, **tables):
+    """A patient admitted at 04:00 dates the export."""
+    tables["stays"] = [*tables.get("stays", []), stay("new", -1)]
+    import_frames(workspace, {name: pd.DataFrame(rows) for name, rows in tables.items()})
+    clock(1)
+    pipeline.refresh(workspace, ["readmission"], quick=True)
 
 
 @pytest.fixture
@@ -68,15 +99,64 @@ def test_actions_are_shared_and_can_be_undone(viewer):
     assert listed(viewer).loc["has visit", "done"] == []
 
 
-def test_a_finished_patient_gives_up_their_place_the_next_day(viewer, monkeypatch):
-    today = worklist.today(viewer)
-    monkeypatch.setattr(type(viewer.workspace), "_clock", lambda _: today.replace(hour=11))
-    for action in work.ACTIONS:
-        work.record_action(viewer, "late note", action, done=True)
-    assert listed(viewer).loc["late note", "need_work"]
-    with viewer.workspace.change() as change:
-        change.manifest["publications"]["readmission"][-1]["as_of"] = today.replace(day=3).isoformat()
-    assert not listed(viewer).loc["late note", "need_work"]
+def test_a_patient_stays_listed_until_the_day_after_the_third_step(own, viewer_of, clock):
+    nina, sam = viewer_of(own, user="nina"), viewer_of(own, user="sam")
+    for name in ("in bed", "denied"):
+        for action in work.ACTIONS[:2]:
+            work.record_action(nina, name, action, done=True)
+    next_morning(own, clock, stays=[stay("denied", 5, 0)])
+    rows = worklist.matching(sam)
+    shown = worklist.described(sam, rows[worklist.within(rows, 1)]).set_index("stay_id")["to_do"]
+    assert len(shown) == 3  # one place, and the two who were begun
+    assert shown[["in bed", "denied"]].tolist() == [
+        "2 of 3 done; call after discharge",
+        "2 of 3 done; call by tomorrow",
+    ]
+    work.record_action(sam, "denied", work.CALL, done=True)
+    assert listed(nina).loc["denied", "need_work"]
+    clock(2)
+    assert not listed(nina).loc["denied", "need_work"]
+
+
+def test_one_who_waits_to_leave_takes_no_place():
+    rows = pd.DataFrame({"waiting": [True, False, False, False], "done": [["a", "b"], [], [], []]})
+    assert worklist.within(rows, 2).tolist() == [True, True, True, False]
+
+
+def test_a_late_export_does_not_put_off_the_call(viewer, clock):
+    clock(2)
+    assert listed(viewer).loc["no visit", "to_do"] == "Call overdue"
+
+
+def called(workspace, viewer_of, patient, action):
+    scheduler = viewer_of(workspace, Role.SCHEDULER, user="sam")
+    about = {"call_id": patient, "purpose": calls.FOLLOW_UP, "patient_id": patient}
+    scheduler.record(Permission.SCHEDULE, calls.reminder_calls, action=action, **about)
+
+
+def test_a_schedulers_outcome_shows_at_once_and_can_be_undone(own, viewer_of):
+    viewer = viewer_of(own, Role.CASE_MANAGER)
+
+    def shown(name):
+        return listed(viewer).loc[name, ["follow_up", "call"]].tolist()
+
+    assert shown("no visit") == ["None booked", ""]
+    called(own, viewer_of, "no visit", calls.BOOKED)
+    assert shown("no visit") == ["Booked", "Booked: sam, today 11:00"]
+    assert headline(viewer).details == ("1 still in a bed",)
+    called(own, viewer_of, "no visit", calls.UNDO)
+    called(own, viewer_of, "has visit", calls.CANCELLED)
+    assert (shown("no visit"), shown("has visit")[0]) == (["None booked", ""], "None booked")
+
+
+def test_the_next_export_confirms_a_booking_or_shows_that_it_lacks_it(own, viewer_of, clock):
+    for patient in ("no visit", "late note"):
+        called(own, viewer_of, patient, calls.BOOKED)
+    visit = {"appointment_id": "9", "patient_id": "no visit", "status": "booked", "clinic": "Heart"}
+    times = {"booked_at": TODAY + pd.Timedelta(hours=27), "starts_at": TODAY + pd.Timedelta(days=4, hours=9)}
+    next_morning(own, clock, appointments=[visit | times])
+    shown = listed(viewer_of(own)).loc[["no visit", "late note"], "follow_up"]
+    assert shown.tolist() == ["Booked", "Booked, not in export"]
 
 
 def test_a_wrong_phrase_leaves_the_reasons_and_shows_the_risk_without_it(viewer):
