@@ -14,7 +14,7 @@ from hospflow_core.scheduling.desk import claims
 from hospflow_core.scheduling.desk.calls import CallList, call_days, call_list
 from hospflow_core.scheduling.desk.outlook import storm_days
 from hospflow_core.scheduling.settings import SchedulingSettings
-from hospflow_core.workspace.calls import FOLLOW_UP, REACHED, UNREACHED
+from hospflow_core.workspace.calls import FINAL, FOLLOW_UP, REACHED, UNREACHED
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_CALLS = 300
@@ -161,6 +161,8 @@ def _also(row: dict[Any, Any], others: pd.DataFrame) -> str:
 def _state(viewer: Viewer, row: pd.Series) -> list[str]:
     """An earlier call's outcome stays in view while the patient is tried again."""
     outcome = [row["outcome"]] if pd.notna(row["outcome"]) else []
+    if row["outcome"] in FINAL and not row["settled"]:
+        outcome = [f"Earlier: {row['outcome'].lower()}"]
     if pd.notna(holder := row["claimed_by"]):
         return [YOURS if holder == viewer.user else f"{holder} is calling", *outcome]
     return [PRIORITY, *outcome] if row["purpose"] == FOLLOW_UP and not row["settled"] else outcome

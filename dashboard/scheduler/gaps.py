@@ -11,7 +11,7 @@ from hospflow_core.scheduling.desk.gaps import BOOKED, CANCELLATION, CLASH, FILL
 from hospflow_core.scheduling.desk.outlook import in_clinics
 from hospflow_core.scheduling.desk.records import published
 from hospflow_core.scheduling.published import WAITLIST
-from hospflow_core.workspace.calls import DECLINED, MESSAGE, UNDO
+from hospflow_core.workspace.calls import DECLINED, MESSAGE, UNDO, WRONG_NUMBER
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_GAPS, MOST_CANDIDATES = 200, 30
@@ -90,6 +90,7 @@ def _candidates(viewer: Viewer, gap: pd.Series) -> None:
         takeaway.export(viewer, "wait-list", waiting[EXPORTED])
     rows = waiting[:MOST_CANDIDATES].assign(
         due=lambda rows: parts.days("due by", rows["due_by"]),
+        number=lambda rows: rows["phone"].mask(rows["wrong_number"], WRONG_NUMBER),
         notes=lambda rows: parts.joined(
             parts.signed(viewer, rows["answer_by"], rows["answer_at"]),
             parts.days("has a visit", rows["next_visit"]),
@@ -100,7 +101,7 @@ def _candidates(viewer: Viewer, gap: pd.Series) -> None:
     )
     columns = [
         Column("Patient", "name", "strong", below="record_number"),
-        Column("Phone", "phone", "tight", below="language"),
+        Column("Phone", "number", "tight", below="language"),
         Column("Urgency", "urgency", "tight", below="due", sort_by="rank", spare=True),
         Column("Days waited", "days_waited", "number", minor=True),
         Column("Status", "answer", "chips", below="notes", tones=TONES),

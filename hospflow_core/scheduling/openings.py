@@ -14,6 +14,9 @@ USUAL_SHARE = 0.1  # of a clinic's busiest hour of the week
 
 _SAME_TIME = """other.starts_at = time.starts_at AND other.clinic IS NOT DISTINCT FROM time.clinic
                 AND other.provider IS NOT DISTINCT FROM time.provider"""
+_RUNS_INTO_IT = """other.provider = time.provider AND other.clinic IS NOT DISTINCT FROM time.clinic
+               AND other.starts_at < time.starts_at
+               AND time.starts_at < other.starts_at + other.minutes * INTERVAL 1 MINUTE"""
 _USUAL_MODES = """SELECT clinic, arg_max(mode, (visits, mode)) AS mode
                   FROM (SELECT clinic, mode, count(*) AS visits FROM appointments GROUP BY ALL) GROUP BY clinic"""
 
@@ -30,16 +33,17 @@ def slots(run: Run, now: datetime) -> pd.DataFrame:
 
 def gaps(facts: Facts, open_slots: pd.DataFrame, now: datetime) -> pd.DataFrame:
     """The next days' open slots; with no slots table, the cancellations that nobody has taken."""
-    cancelled = "SELECT * FROM appointments WHERE status = 'cancelled'"
+    cancelled = "SELECT * FROM appointments WHERE status = 'cancelled' AND starts_at >= $today"
     if facts.has("slots"):
         times = f"""SELECT starts_at, starts_at_has_clock, clinic, provider, visit_type,
                            EXISTS (FROM ({cancelled}) other WHERE {_SAME_TIME}) AS freed
                     FROM offered time"""
     else:
-        times = f"""SELECT DISTINCT ON (starts_at, clinic, provider, if(starts_at_has_clock, '', appointment_id))
+        times = f"""WITH coming AS (FROM appointments WHERE status = 'booked' AND starts_at >= $today)
+                    SELECT DISTINCT ON (starts_at, clinic, provider, if(starts_at_has_clock, '', appointment_id))
                            starts_at, starts_at_has_clock, clinic, provider, visit_type, true AS freed
                     FROM ({cancelled}) time WHERE NOT (starts_at_has_clock AND EXISTS (
-                        FROM appointments other WHERE status = 'booked' AND {_SAME_TIME}))
+                        FROM coming other WHERE {_SAME_TIME} OR {_RUNS_INTO_IT}))
                     ORDER BY appointment_id"""
     return facts.query(
         f"FROM ({times}) WHERE starts_at >= $today AND starts_at < $end ORDER BY ALL",

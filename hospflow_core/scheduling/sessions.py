@@ -83,8 +83,9 @@ def sessions(visits: pd.DataFrame, slots: pd.DataFrame, swing: float) -> pd.Data
 
 
 def known_capacity(sessions: pd.DataFrame, slots: pd.DataFrame) -> pd.DataFrame:
-    """Without places or overflow for a clinic that exports no open slots: its bookings say nothing of its room."""
-    known = sessions["clinic"].isin(slots.loc[slots["slot_id"].notna(), "clinic"])
+    """Without places or overflow past a clinic's last exported slot: bookings alone say nothing of its room."""
+    last = slots[slots["slot_id"].notna()].groupby("clinic")["starts_at"].max()
+    known = sessions["day"] <= last.reindex(sessions["clinic"]).to_numpy()
     return sessions.assign(**{name: sessions[name].where(known) for name in ("places", "p_overflow")})
 
 

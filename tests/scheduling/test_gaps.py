@@ -143,6 +143,19 @@ def test_a_time_that_a_later_slots_file_does_not_offer_is_no_gap(pat, export):
     assert state(pat, MONDAY) == []
 
 
+@pytest.mark.parametrize("without", ["slots"])
+@pytest.mark.parametrize(("minutes", "is_gap"), [(30, True), (40, False)])
+def test_a_time_that_the_providers_visit_before_it_runs_into_is_no_gap(pat, export, minutes, is_gap):
+    export([visit("long", "di", "2026-03-06 10:30", minutes=minutes)], days=0)
+    assert len(at(pat, FRIDAY)) == is_gap
+
+
+def test_a_candidate_whose_number_proved_wrong_is_marked(pat, export):
+    export(days=0, waitlist=waiting("bob"))
+    call(pat, BOB, "Wrong number")
+    assert waitlist.candidates(pat, gap(pat, FRIDAY)).query("wrong_number")["patient_id"].tolist() == ["bob"]
+
+
 def test_one_cancellation_of_a_double_booked_time_frees_nothing(pat, export):
     export([visit("di-mon", "di", MONDAY)], days=0)
     call(pat, BOB, "Cancelled")

@@ -1,18 +1,25 @@
-"""Every view opens on an export with next to nothing in it."""
+"""What the views show, and that each opens on an export with next to nothing in it, or one of format 1."""
 
+import re
+import shutil
+from datetime import date
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from dashboard import markup, session
 from hospflow_core import pipeline
 from hospflow_core.intake import import_frames
 from hospflow_core.scheduling.desk import hold_out
 from hospflow_core.scheduling.desk.hold_out import Arm, Trial
 from hospflow_core.workspace import Workspace
+from tests.access.stored_workspace import STORED
+from tests.scheduling.test_claims import call
 
 PAGE = Path(__file__).parents[2] / "pages" / "scheduler.py"
+VIEWS = ["Calls", "Find a slot", "Gaps", "Next 14 days", "Sessions", "What helps"]
 PAST = [("1", "2026-03-02", "attended"), ("2", "2026-03-03", "no_show")]
 
 
@@ -27,7 +34,7 @@ def bare(request, tmp_path_factory):
     return workspace
 
 
-@pytest.mark.parametrize("view", ["Calls", "Find a slot", "Gaps", "Next 14 days", "Sessions", "What helps"])
+@pytest.mark.parametrize("view", VIEWS)
 def test_each_view_opens(bare, monkeypatch, view):
     monkeypatch.setenv("HOSPFLOW_WORKSPACE", str(bare.root))
     monkeypatch.setattr(hold_out, "trial", lambda _: Trial(Arm(200, 30), Arm(50, 15)))
@@ -36,3 +43,66 @@ def test_each_view_opens(bare, monkeypatch, view):
     page.run()
     assert not page.exception
     assert page.session_state["scheduler-view-open"] == view
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """`opened(viewer, view)` gives the page, and the words of its own HTML."""
+    drawn = []
+    monkeypatch.setattr(markup, "mount", lambda html, *_, **__: drawn.append(html))
+
+    def open_view(viewer, view):
+        drawn.clear()
+        monkeypatch.setenv("HOSPFLOW_WORKSPACE", str(viewer.workspace.root))
+        monkeypatch.setattr(session, "viewer", lambda: viewer)
+        page = AppTest.from_file(str(PAGE), default_timeout=60)
+        page.session_state["scheduler-view"] = view
+        assert not page.run().exception
+        return page, " ".join(re.sub("<[^>]+>", " ", " ".join(drawn)).split())
+
+    return open_view
+
+
+def test_each_view_opens_on_a_format_1_publication(opened, viewer_of, tmp_path):
+    shutil.unpack_archive(STORED / "format-1.zip", tmp_path)
+    words = {view: opened(viewer_of(Workspace.open(tmp_path)), view)[1] for view in VIEWS}
+    assert "0 of 25 calls made" in words["Calls"]
+    assert "Cancellation" in words["Gaps"]
+
+
+def test_yesterdays_message_shows_with_its_author_and_date(opened, pat, sam, clock):
+    call(pat, "patient cy", "Left message")
+    clock(days=1)
+    assert "Left message pat, yesterday 07:00 Claim" in opened(sam, "Calls")[1]
+    clock(days=4)
+    assert "Left message pat, Thu 5 Mar 07:00 Claim" in opened(sam, "Calls")[1]
+
+
+@pytest.mark.parametrize("without", ["slots"])
+def test_with_no_slots_file_sessions_says_that_capacity_is_unknown(opened, pat):
+    words = opened(pat, "Sessions")[1]
+    assert "Capacity is unknown" in words
+    assert "Overflow with one more" not in words
+
+
+def test_wishes_outlast_the_typing_of_a_name_and_end_with_the_caller(opened, pat):
+    page, _ = opened(pat, "Find a slot")
+
+    def after(widget, value):
+        widget.set_value(value)
+        page.session_state["scheduler-view"] = "Find a slot"
+        assert not page.run().exception
+        return page.selectbox("scheduler-wish-hours").value, page.date_input[0].value
+
+    wishes, none = ("Mornings", date(2026, 3, 20)), ("Any hour", None)
+    after(page.selectbox("scheduler-wish-hours"), "Mornings")
+    after(page.date_input[0], date(2026, 3, 20))
+    for typed in ("x", "", "an", "ann", "ann o", "ann obrien"):
+        assert after(page.text_input[0], typed) == wishes
+    assert after(page.text_input[0], "bob") == none
+
+    after(page.selectbox("scheduler-wish-hours"), "Mornings")
+    assert after(page.text_input[0], "") == none
+
+    after(page.selectbox("scheduler-wish-hours"), "Mornings")
+    assert after(page.button[0], True) == none

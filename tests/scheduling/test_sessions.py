@@ -61,6 +61,11 @@ def test_capacity_is_known_only_for_a_clinic_that_exports_open_slots(pat, places
     assert rows.loc["Skin", "2026-03-10", "Morning"].tolist() == [None, None]
 
 
+def test_capacity_is_unknown_past_the_last_day_that_the_slots_reach():
+    earlier = booked("14:00").assign(starts_at=pd.Timestamp("2026-03-08 14:00"))
+    assert sessions(booked("09:00"), earlier, 0)[["places", "p_overflow"]].isna().all(axis=None)
+
+
 def test_a_patient_in_a_bed_counts_by_the_chance_of_being_home_by_then(hospital):
     def stay(number, nights, disposition="home"):
         admitted = pd.Timestamp("2026-01-01 10:00")

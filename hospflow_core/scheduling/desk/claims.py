@@ -52,6 +52,13 @@ def with_progress(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def has_wrong_number(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
+    """Whether a call found each row's `phone` to be wrong for that patient."""
+    patients = rows[["phone"]].assign(subject="patient " + rows["patient_id"])
+    wrong = _about_patients(patients, standing(visits.call_log(viewer)))
+    return pd.Series(rows.index.isin(wrong["row"]), rows.index)
+
+
 def actions(viewer: Viewer, row: pd.Series) -> list[str]:
     """What this viewer can do next with a row of `with_progress`."""
     if pd.notna(row["claimed_by"]) and row["claimed_by"] != viewer.user:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.scheduling.clock import when
-from hospflow_core.scheduling.desk import gaps, visits
+from hospflow_core.scheduling.desk import claims, gaps, visits
 from hospflow_core.scheduling.desk.gaps import TOOK_IT
 from hospflow_core.scheduling.desk.records import (
     desk_time,
@@ -43,6 +43,7 @@ def candidates(viewer: Viewer, gap: pd.Series) -> pd.DataFrame:
     answers = answers[answers["time"] == gap["time"]].set_index("patient_id").reindex(rows["patient_id"])
     rows = rows.assign(
         next_visit=next_visits.reindex(pd.MultiIndex.from_frame(rows[["patient_id", "clinic"]])).to_numpy(),
+        wrong_number=claims.has_wrong_number(viewer, rows),
         rank=urgency_rank(rows["urgency"]),
         days_waited=(pd.Timestamp(desk_time(viewer).date()) - rows["added_at"].dt.normalize()).dt.days,
         answer=answers["action"].array,
