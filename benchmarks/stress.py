@@ -97,7 +97,7 @@ def state_of(workspace: Workspace) -> dict[str, Any]:
     with duckdb.connect() as database:
 
         def summary(files: list[Path], what: str) -> Any:
-            rows = "SELECT COLUMNS(lambda c: c <> 'imported_at') FROM read_parquet($1, union_by_name = true)"
+            rows = "SELECT COLUMNS(lambda c: c <> 'source_as_of') FROM read_parquet($1, union_by_name = true)"
             return database.execute(f"SELECT {what} FROM ({rows}) t", [list(map(str, files))]).fetchall()
 
         return {

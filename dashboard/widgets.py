@@ -1,18 +1,21 @@
 """What every page shares: its heading, its views, and what it says when it has nothing to show."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import markup, tables
+from dashboard.words import plain
 from hospflow_core.tables import TABLES
-from hospflow_core.workspace import results
+from hospflow_core.workspace import freshness, results, wording
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
+
+MOST_FEEDS_NAMED = 4  # with more, all of the exports have stopped
 
 
 def heading(viewer: Viewer, title: str, *tasks: str) -> None:
@@ -20,24 +23,40 @@ def heading(viewer: Viewer, title: str, *tasks: str) -> None:
     workspace = viewer.workspace
     published = [found for task in tasks if (found := results.current(workspace, task))]
     as_of = min((datetime.fromisoformat(found["as_of"]) for found in published), default=None)
-    hours = (workspace.now() - as_of).total_seconds() / 3600 if as_of else 0
-    age = counted(hours, "hour") if hours < 48 else counted(hours // 24, "day")
+    age = workspace.now() - as_of if as_of else timedelta()
     st.set_page_config(page_title=f"{title} · HospFlow")
     markup.show(
         "heading.html",
         title=title,
         as_of=as_of,
-        age=f" ({age} ago)" if hours >= 1 else "",
+        age=f" ({_span(age)} ago)" if age >= timedelta(hours=1) else "",
         method=published[0]["method"] if len(tasks) == len(published) == 1 else "",
         made_up=workspace.manifest()["demo"],
     )
-    if hours > workspace.settings(Site).stale_after_hours:
-        fix = "Import" if viewer.may(Permission.DATA) else "Ask your analyst to import"
+    fix = "Import" if viewer.may(Permission.DATA) else "Ask your analyst to import"
+    read = {table for found in published for table in found["tables"]}
+    late = workspace.late_feeds(read if tasks else freshness.FEEDS)
+    silent = " ".join(
+        f"No new {freshness.FEEDS[table]} since {wording.time(moment)}." for table, moment in late.items()
+    )
+    if age > timedelta(hours=workspace.settings(Site).stale_after_hours):
+        changed = silent if 0 < len(late) <= MOST_FEEDS_NAMED else "Patients and bookings have changed since."
         st.error(
-            f"**This data is {age} old.** Patients and bookings have changed since. "
-            f"{fix} a new export and refresh.",
+            f"**This data is {_span(age)} old.** {changed} {fix} a new export and refresh.",
             icon=":material/warning:",
         )
+    elif late and (published or viewer.may(Permission.DATA)):
+        st.warning(f"**Some data is late.** {silent} {fix} it and refresh.", icon=":material/schedule:")
+    for task in tasks:
+        if failure := results.failures(workspace).get(task):
+            shown = "The last good results are shown. " if results.current(workspace, task) else ""
+            cause = plain(failure["message"]) if viewer.may(Permission.DATA) else "Tell your analyst."
+            st.error(f"**The last refresh of {task} failed.** {shown}{cause}", icon=":material/error:")
+
+
+def _span(age: timedelta) -> str:
+    hours = age.total_seconds() / 3600
+    return counted(hours, "hour") if hours < 48 else counted(hours // 24, "day")
 
 
 def is_lit(viewer: Viewer, task: str, table: str) -> bool:
@@ -59,8 +78,11 @@ def is_lit(viewer: Viewer, task: str, table: str) -> bool:
     return False
 
 
-def views(key: str, by_title: Mapping[str, Callable[[], object]]) -> None:
-    """Tabs, of which only the open one runs. The open one is remembered across pages."""
+def views(key: str, by_title: Mapping[str, Callable[[], object]], kept: str = "") -> None:
+    """Tabs, of which only the open one runs, and the one named `kept`, so that what was entered there stays.
+
+    The open one is remembered across pages.
+    """
     remembered = st.session_state.get(f"{key}-open")
     default = st.session_state.get(f"{key}-default") if key in st.session_state else remembered
     st.session_state[f"{key}-default"] = default
@@ -70,6 +92,7 @@ def views(key: str, by_title: Mapping[str, Callable[[], object]]) -> None:
     for tab, (title, view) in zip(tabs, by_title.items(), strict=True):
         if tab.open:
             st.session_state[f"{key}-open"] = title
+        if tab.open or title == kept:
             with tab:
                 view()
 

@@ -64,8 +64,9 @@ class Table:
     columns: tuple[Column, ...]
     key: tuple[str, ...]
     own_id: str | None = None  # where a row has it, it is the key instead
+    owner: str | None = None  # whose row it is; its id is never handed to another
     known: str = "TIMESTAMP '-infinity'"
-    snapshot: bool = False  # each import replaces the open rows
+    snapshot: bool = False  # a file lists all of the open rows, unless its profile says otherwise
     takes_extras: bool = False  # `extra_…` columns, stored as text, are local inputs
     dates_export: str | None = None  # the time column whose latest value is the moment of the export
     outcome: str | None = None  # a row may lack it, but nothing is learned without it
@@ -80,8 +81,7 @@ class Table:
 
     @property
     def stored(self) -> dict[str, str]:
-        own = {name: sql for column in self.columns for name, sql in column.stored.items()}
-        return own | {"imported_at": "TIMESTAMP"}
+        return {name: sql for column in self.columns for name, sql in column.stored.items()}
 
 
 def _id(name: str, required: bool = True) -> Column:
@@ -100,6 +100,8 @@ def _later(name: str) -> Column:
     """A time that is filled in when it happens."""
     return Column(name, Type.TIME, known=f"{{{name}}}")
 
+
+UPDATED_AT = Column("updated_at", Type.TIME)  # any file may have it; it dates the file, and is not stored
 
 _AGE = _number("age", 0, 125)
 _SEX = Column("sex", choices=SEXES)
@@ -148,6 +150,7 @@ _DECLARED = (
             Column("payer"),
         ),
         key=("stay_id",),
+        owner="patient_id",
         known="{admitted_at}",
         takes_extras=True,
         dates_export="admitted_at",
@@ -178,6 +181,7 @@ _DECLARED = (
         ),
         key=("stay_id", "occurred_at", "kind", "name"),
         own_id="event_id",
+        owner="stay_id",
         known="coalesce({recorded_at}, {occurred_at})",
         dates_export="occurred_at",
     ),
@@ -203,6 +207,7 @@ _DECLARED = (
             Column("note_type"),
         ),
         key=("note_id",),
+        owner="stay_id",
         known="{written_at}",
     ),
     Table(

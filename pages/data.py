@@ -5,4 +5,5 @@ viewer = session.viewer()
 widgets.heading(viewer, "Data")
 reports.held_back(viewer)
 views = {"Import files": lambda: upload.show(viewer), "Data report": lambda: reports.show(viewer)}
-widgets.views("data", dict(reversed(views.items())) if viewer.workspace.manifest()["demo"] else views)
+in_order = dict(reversed(views.items())) if viewer.workspace.manifest()["demo"] else views
+widgets.views("data", in_order, kept="Import files")

@@ -20,10 +20,18 @@ IMPORTED = "data-imported"  # what to say about this tab's own last import
 
 
 def held_back(viewer: Viewer) -> None:
-    for file, reason in uploads.held_back(viewer).items():
+    def accept() -> None:
+        with refusals():
+            uploads.accept_held_back(viewer)
+            st.toast("The files were imported. Refresh to update the pages.")
+
+    reasons = uploads.held_back(viewer)
+    for file, reason in reasons.items():
         st.warning(
             plain(f"The last nightly import was held back by {file}: {reason}"), icon=":material/pause:"
         )
+    if reasons and all("--held-back" in reason for reason in reasons.values()):
+        st.button("The files are right: import them", on_click=accept)
 
 
 def refresh_button(viewer: Viewer) -> None:
@@ -84,7 +92,10 @@ def _undo(viewer: Viewer, report: Report) -> None:
             st.toast("The import was undone. Refresh to update the pages.")
 
     with st.popover("Undo", icon=":material/undo:", key=f"undo-{report.imported_at}"):
-        st.write("The tables go back to how they were before this import. People's own entries stay.")
+        st.write(
+            "The tables go back to how they were before this import, and the models and lists made from it "
+            "are withdrawn. People's own entries stay."
+        )
         st.button("Undo this import", on_click=undo)
 
 
@@ -121,6 +132,9 @@ def _tables(report: Report) -> None:
     columns += [Column(name.title(), name, "number") for name in ("added", "updated", "removed", "rows")]
     columns += [Column("From", "first", "tight"), Column("To", "last", "tight")]
     tables.table(rows, columns, title="Tables")
+    for name, table in report.tables.items():
+        for reason, count in table.withdrawn.items():
+            st.caption(plain(f"Removed from {name}: {count:,}, as {reason}"))
 
 
 def _census(report: Report) -> None:

@@ -64,7 +64,7 @@ def _uploaded(viewer: Viewer) -> Path | None:
 
 
 def _base_profile(viewer: Viewer) -> tuple[str, Profile]:
-    """The chosen profile, and the name under which to save it."""
+    """The chosen profile, with its name if it is the workspace's own."""
     known = profile_files(viewer.workspace.root)
     own = [name for name, path in known.items() if path.parent != STARTERS]
     options = [*own, *(name for name in known if name not in own and name != "fhir")]
@@ -72,7 +72,7 @@ def _base_profile(viewer: Viewer) -> tuple[str, Profile]:
     profile = load_profile(viewer.workspace.root, name or None)
     if profile.unverified:
         st.caption("Not verified against a live system: check every match.")
-    return (name if name in own else "" if USUAL_NAME in own else USUAL_NAME), profile
+    return name if name in own else "", profile
 
 
 def _steps(viewer: Viewer, folder: Path, name: str, base: Profile) -> None:
@@ -144,13 +144,21 @@ def _preview_and_import(viewer: Viewer, paths: list[Path], profile: Profile, nam
         st.error(plain(error))
 
 
-def _import(viewer: Viewer, paths: list[Path], profile: Profile, name: str) -> None:
+def _import(viewer: Viewer, paths: list[Path], profile: Profile, started_from: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Save these matches as the profile", name, width=250, disabled=not profile.files)
-        if not st.button("Import", type="primary"):
+        name = st.text_input(
+            "Save these matches as the profile",
+            started_from or USUAL_NAME,
+            width=250,
+            disabled=not profile.files,
+        )
+        is_clicked = st.button("Import", type="primary")
+        if name != started_from and (viewer.workspace.root / "profiles" / f"{name}.toml").exists():
+            st.caption(plain(f"They will be added to those that {name} already has."))
+        if not is_clicked:
             return
     with st.spinner("Importing"):
-        uploads.take(viewer, paths, profile, name)
+        uploads.take(viewer, paths, profile, name, started_from)
     again = f" Next time: `hospflow import FILES --profile {name}`." if profile.files else ""
     lists = viewer.may(Permission.HUDDLE) or viewer.may(Permission.SCHEDULE)
     roles = "" if lists else " The pages that list patients need the case-manager or scheduler role."

@@ -9,9 +9,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from hospflow_core.access import audit
-from hospflow_core.access.traces import Traces, tables_under
+from hospflow_core.access.traces import Traces, hidden_in, tables_under
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace import Change, Workspace, manifest, pruning, work
+from hospflow_core.workspace import Change, Workspace, manifest, merges, pruning, work
 from hospflow_core.workspace.manifest import digest
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def erase(workspace: Workspace, patient_id: str, by: str) -> Counter[str]:
         files = [
             file for name in manifest.named(change.manifest) for file in tables_under(workspace.root / name)
         ]
-        eraser = _Eraser(change, Traces.of(patient_id, files))
+        eraser = _Eraser(change, Traces.of(merges.ids_of(workspace, patient_id), files))
         eraser.from_facts()
         eraser.from_folders()
         erased = change.manifest["erased"]
@@ -57,6 +57,8 @@ class _Eraser:
                 for part in parts:
                     part["file"], count = cleaned(part["file"])
                     part["rows"] -= count
+                    if count and part.get("hidden"):
+                        part["hidden"] = hidden_in(self.root / part["file"])
 
     def from_folders(self) -> None:
         state, cleaned = self.change.manifest, cache(self._cleaned_folder)
@@ -73,6 +75,8 @@ class _Eraser:
     def from_work(self, connection: sa.Connection) -> None:
         for table in reversed(work.tables_in(connection.engine)):
             theirs = [table.c[name].in_(ids) for name, ids in self.traces.ids.items() if name in table.c]
+            if theirs and "patient_id" in table.c:  # a group shares its appointment id
+                theirs = [theirs[0], sa.and_(table.c.patient_id.is_(None), sa.or_(*theirs))]
             if theirs and table.name not in work.AUDIT_TABLES:
                 self.removed["work"] += connection.execute(table.delete().where(sa.or_(*theirs))).rowcount
 

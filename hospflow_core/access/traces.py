@@ -19,20 +19,28 @@ def tables_under(path: Path) -> list[Path]:
     return [file for file in files if file.suffix in (".parquet", ".csv")]
 
 
+def hidden_in(part: Path) -> int:
+    """How many rows of a table's part are withdrawn or excluded."""
+    marks = pq.read_table(part, columns=["withdrawn", "excluded"], partitioning=None)
+    return len(marks) - pc.coalesce(*marks.columns).null_count
+
+
 @dataclass
 class Traces:
     ids: dict[str, set[str]]  # by id column
 
     @classmethod
-    def of(cls, patient_id: str, files: list[Path]) -> "Traces":
-        """The patient, and each stay and appointment that any of these files gives them."""
-        ids: dict[str, set[str]] = {name: set() for name in ID_COLUMNS} | {"patient_id": {patient_id}}
+    def of(cls, patient_ids: set[str], files: list[Path]) -> "Traces":
+        """The patient, under each of their ids, and each stay and appointment that any of these files gives them."""
+        ids: dict[str, set[str]] = {name: set() for name in ID_COLUMNS} | {"patient_id": set(patient_ids)}
         for file in files:
-            if "patient_id" in (names := _columns(file, ID_COLUMNS)):
+            if "patient_id" in (names := _columns(file, (*ID_COLUMNS, "resolved_appointment_id"))):
                 for rows in _batches(file, names):
-                    theirs = rows.filter(_among(rows["patient_id"], {patient_id}))
+                    theirs = rows.filter(_among(rows["patient_id"], patient_ids))
                     for name in names:
-                        ids[name] |= {str(one) for one in theirs[name].to_pylist() if one}
+                        ids[name.removeprefix("resolved_")] |= {
+                            str(one) for one in theirs[name].to_pylist() if one
+                        }
         return cls(ids)
 
     @property
@@ -57,7 +65,10 @@ class Traces:
         """Ids of different kinds can look alike, so each column is held only against its own kind."""
         names, found = set(rows.schema.names), pa.repeat(False, len(rows))
         for name in self.ids.keys() & names:
-            found = pc.or_(found, _among(rows[name], self.ids[name]))
+            theirs = _among(rows[name], self.ids[name])
+            if name == "appointment_id" and "patient_id" in names:  # a group shares its id
+                theirs = pc.and_(theirs, pc.equal(pc.fill_null(rows["patient_id"].cast(pa.string()), ""), ""))
+            found = pc.or_(found, theirs)
         if "abstract_id" in names:  # an abstract names no patient, but many sites give it its stay's number
             found = pc.or_(found, _among(rows["abstract_id"], self.ids["stay_id"]))
         if "gap_id" in names:

@@ -3,28 +3,44 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
+from copy import deepcopy
 from datetime import datetime
+from itertools import groupby
 
-from hospflow_core.intake import history, review, rules
+from hospflow_core.intake import (
+    dating,
+    extracts,
+    feeds,
+    history,
+    identity,
+    resolution,
+    review,
+    transfers,
+    updating,
+)
 from hospflow_core.intake.batch import Batch
+from hospflow_core.intake.dating import Dated
 from hospflow_core.intake.erased import leave_out_erased
-from hospflow_core.intake.report import SET_ASIDE_FILE, Report, TableReport
-from hospflow_core.intake.set_aside import EARLIER, write_set_aside
-from hospflow_core.intake.staging import SET_ASIDE
+from hospflow_core.intake.report import SET_ASIDE_FILE, FileReport, Report, TableReport
+from hospflow_core.intake.set_aside import note_excluded, note_removed, write_set_aside
 from hospflow_core.intake.store import Store
-from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Change
-from hospflow_core.workspace.facts import visible
+from hospflow_core.workspace.facts import literal, visible
 from hospflow_core.workspace.manifest import Import
 
 log = logging.getLogger(__name__)
-OF_A_STAY = ("moves", "events", "codes", "notes")
+
+Guard = Callable[[Report, dict[str, Store]], None]  # sees the result, and may raise to leave all as it was
 
 
-def apply(batch: Batch) -> Report:
+def apply(batch: Batch, *, newest: bool = False, guard: Guard | None = None) -> Report:
     with batch.workspace.change() as change:
-        _Application(batch, change).run()
+        application = _Application(batch, change)
+        application.run(newest)
+        if guard:
+            guard(batch.report, application.stores)
     history.note_taken(batch.workspace, batch.paths)
     return batch.report
 
@@ -34,87 +50,109 @@ class _Application:
         self.batch, self.change, self.manifest = batch, change, change.manifest
         self.desk, self.report, self.now = batch.desk, batch.report, batch.workspace.now()
         facts = change.new_folder("facts")
-        self.stores = {
-            name: Store(self.desk, change, facts, table, self.now) for name, table in TABLES.items()
-        }
+        self.stores = {name: Store(self.desk, change, facts, table) for name, table in TABLES.items()}
+        for store in self.stores.values():
+            feeds.adopt(store, self.now)
         self.before = {name: store.rows() for name, store in self.stores.items() if store.parts}
+        self.counts_before = {name: store.count for name, store in self.stores.items()}
+        self.found: dict[int, FileReport] = {}  # by file number, what storing it showed
 
-    def run(self) -> None:
-        folder = self.change.new_folder("imports")
+    def run(self, newest: bool) -> None:
+        files, folder = self.batch.validated, self.change.new_folder("imports")
         entry = Import(
             folder=self.change.relative(folder),
             imported_at=self.now.isoformat(),
             facts_before=dict(self.manifest["facts"]),
             exported_before=self.manifest["exported"],
+            feeds_before=deepcopy(self.manifest["feeds"]),
         )
-        leave_out_erased(self.batch.validated, self.manifest["erased"])
-        for name, store in self.stores.items():
-            if files := [validated for validated in self.batch.validated if validated.table.name == name]:
-                self._store(store, files)
-        exported = self._exported()
-        self.manifest["exported"] = self.report.exported = exported.isoformat() if exported else None
-        self.report.imported_at, self.report.files = entry["imported_at"], self.batch.file_reports()
-        if write_set_aside(self.desk, self.batch.validated, folder / SET_ASIDE_FILE):
+        shown_before = {name: store.shown() for name, store in self.stores.items() if store.parts}
+        leave_out_erased(files, self.manifest["erased"])
+        dated = dating.in_order(files, self.stores, max(self.now, datetime.now()), newest=newest)
+        self._store_all(dated)
+        resolution.resolve(self.stores, set(self.report.tables))
+        self._note_exported()
+        self.report.notices += transfers.infer_moves(self.stores, self.before.get("stays"), dated)
+        feeds.note_freshness(self.stores, dated, self.now)
+        self._count()
+        self.report.imported_at, self.report.files = entry["imported_at"], self.batch.file_reports(self.found)
+        if write_set_aside(self.desk, files, folder / SET_ASIDE_FILE):
             self.report.set_aside_file = str(folder / SET_ASIDE_FILE)
-        review.review(self.report, self.before, self.stores, exported)
+        review.review(self.report, files, shown_before, self.stores)
         self.report.save(folder)
         history.record(self.manifest, entry, self.desk.settings.undoable_imports)
 
-    def _exported(self) -> datetime | None:
+    def _store_all(self, dated: list[Dated]) -> None:
+        for name, store in self.stores.items():  # patients first, as merges say who is who in the rest
+            if files := [one for one in dated if one.file.table.name == name]:
+                log.info("Storing %s", name)
+                self.report.tables[name] = TableReport()
+                for _, readings in groupby(files, key=lambda one: one.moment):
+                    self._store(store, list(readings), dated)
+                updating.forget_withdrawn(store, files[-1].moment)
+            if name == "patients":
+                resolution.find_merges(store)
+            if name == "beds":  # the tables after it ask what is still to come
+                self._note_exported()
+
+    def _store(self, store: Store, readings: list[Dated], batch: list[Dated]) -> None:
+        """Store one file, which a profile may read into the table in several ways."""
+        name, before = store.table.name, store.rows()
+        newest = dating.table_moment(self.manifest["feeds"].get(name))
+        for one in readings:
+            if store.parts and (reused := identity.set_aside_reused(one.file, before)) and name == "stays":
+                self._set_aside_charts(reused, one, batch)
+            one.file.drop_shared_ids()
+            counts = updating.upsert(store, one.file, one.moment, feeds.note_columns(store, one, self.now))
+            self.report.tables[name].updated += counts.updated
+            self.found[one.file.number] = FileReport(
+                one.file.name,
+                name,
+                as_of=one.moment.isoformat(),
+                unchanged=counts.unchanged,
+                outdated=counts.outdated,
+            )
+        for one in readings:
+            report = self.found[one.file.number]
+            report.withdraws = updating.withdraw_left_out(store, one.file, one.moment)
+            if newest > dating.LONG_AGO and (store.table.snapshot or name in extracts.PLACES):
+                comparison = extracts.Comparison(store, one, before, report.unchanged)
+                others = [other for other in batch if other.file.table is store.table and other is not one]
+                report.extract, lacking = comparison.lacking(others)
+                report.lacks = updating.withdraw(store, lacking, one.moment)
+                if newest > one.moment:
+                    updating.withdraw(store, comparison.gone_since(), newest)
+
+    def _set_aside_charts(self, stays: list[str], dated: Dated, batch: list[Dated]) -> None:
+        """What came with another patient's stay would land on the chart of the one who has its id."""
+        ids = f"(SELECT unnest([{', '.join(map(literal, stays))}]) EXCEPT SELECT stay_id FROM {dated.file.kept})"
+        for one in batch:
+            if one.night == dated.night and one.file.table.name in resolution.OF_A_STAY:
+                reason = literal(identity.REUSED.format("patient"))
+                one.file.drop(f"{one.file.kept} WHERE stay_id IN {ids}", "'stay_id'", reason)
+
+    def _note_exported(self) -> None:
         """The latest admission, booking or event; with no booking dates, the day after the last visit."""
         latest = [
-            f"(SELECT max({visible(store.table.dates_export)}) FROM {store.rows()})"
+            f"(SELECT max({visible(store.table.dates_export)}) FROM {store.shown()})"
             for store in self.stores.values()
             if store.table.dates_export
         ]
-        latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {self.stores["appointments"].rows()}
+        latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {self.stores["appointments"].shown()}
                            WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
-        return self.desk.rows(f"SELECT greatest({', '.join(latest)})")[0][0]
+        [(exported,)] = self.desk.rows(f"SELECT greatest({', '.join(latest)})")
+        self.manifest["exported"] = self.report.exported = exported.isoformat() if exported else None
 
-    def _store(self, store: Store, files: list[Validated]) -> None:
-        name = store.table.name
-        log.info("Storing %s", name)
-        summary = self.report.tables[name] = TableReport()
-        for validated in files:  # in the order given, so that a later file updates an earlier one
-            added, updated = store.upsert(validated.kept, validated.staged.columns, validated.count_kept())
-            summary.added += added
-            summary.updated += updated
-        if name in OF_A_STAY:
-            self.report.notices += review.unknown_stays(self.stores["stays"], _stay_ids(files), name)
-        if store.table.snapshot:
-            summary.removed = store.remove(self._open_and_gone(store, files))
-        if name == "stays" and store.parts:
-            self._remove_impossible_stays(store, files, summary)
-
-    def _open_and_gone(self, store: Store, files: list[Validated]) -> str:
-        gone = [f"NOT EXISTS (FROM {f.kept} new WHERE {store.same_key(f.staged.columns)})" for f in files]
-        if store.table.name == "planned_admissions":  # the rest are history, which the forecast learns from
-            today = (self._exported() or self.now).date()
-            gone += ["old.stay_id IS NULL", "old.cancelled_at IS NULL", f"old.planned_for >= DATE '{today}'"]
-        return " AND ".join(gone)
-
-    def _remove_impossible_stays(self, store: Store, files: list[Validated], summary: TableReport) -> None:
-        """These rules look at all of a patient's stays, so they may also remove one that was stored before."""
-        stays = rules.impossible_stays(store.rows(), self.desk.settings.longest_open_stay_days)
-        self.desk.database.execute(f"CREATE TEMP TABLE impossible AS FROM {stays}")
-        if not (count := self.desk.count("impossible")):
-            return
-        earlier = f"impossible ANTI JOIN {_stay_ids(files)} USING (stay_id)"
-        for reason, times in self.desk.rows(
-            f"SELECT _column || ' ' || _reason, count(*) FROM {earlier} GROUP BY 1"
-        ):
-            self.report.notices.append(f"Stays of earlier imports set aside, as {reason}: {times:,}")
-        self.desk.database.execute(f"""
-            INSERT INTO dropped SELECT {EARLIER}, NULL, '{SET_ASIDE}', _column, _reason,
-                to_json(struct_pack(stay_id, patient_id, admitted_at, discharged_at)) FROM {earlier}""")
-        for validated in files:
-            rows = f"{validated.kept} JOIN (SELECT stay_id, _column, _reason FROM impossible) USING (stay_id)"
-            validated.drop(rows, "_column", "_reason")
-        if "stays" in self.before:
-            summary.removed = self.desk.count(f"impossible SEMI JOIN {self.before['stays']} USING (stay_id)")
-        summary.added -= count - summary.removed
-        store.remove("old.stay_id IN (SELECT stay_id FROM impossible)")
-
-
-def _stay_ids(files: list[Validated]) -> str:
-    return f"({' UNION ALL '.join(f'SELECT stay_id FROM {validated.kept}' for validated in files)})"
+    def _count(self) -> None:
+        """Account for every row that was shown before and is not now, whichever table it is in."""
+        for name, store in self.stores.items():
+            reasons = {}
+            if any(part.get("hidden") for part in store.parts):
+                if name in self.before and store.rows() != self.before[name]:
+                    reasons = note_removed(store, self.before[name], self.batch.validated)
+                if name == "stays":
+                    note_excluded(store, self.batch.validated)
+            if reasons or name in self.report.tables:
+                summary = self.report.tables.setdefault(name, TableReport())
+                summary.withdrawn, summary.removed, summary.rows = reasons, sum(reasons.values()), store.count
+                summary.added = max(0, store.count - self.counts_before[name] + summary.removed)

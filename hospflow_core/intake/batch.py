@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.intake import fhir, files, history, matching
+from hospflow_core.intake import fhir, files, history, identity, matching
 from hospflow_core.intake.profiles import Profile, ProfileName, load_profile
 from hospflow_core.intake.reading import Reading
 from hospflow_core.intake.report import FileReport, Report
@@ -23,7 +23,7 @@ from hospflow_core.intake.staging import stage
 from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.facts import connect, literal
+from hospflow_core.workspace.facts import as_imported, connect, literal
 from hospflow_core.workspace.settings import Site
 
 log = logging.getLogger(__name__)
@@ -87,16 +87,18 @@ class Batch:
                     raise
                 self.report.skipped[path.name] = error.reason
 
-    def add(self, source: Source, table: str | None) -> None:
+    def add(self, source: Source, table: str | None, folder: str = "") -> None:
         if table and table not in TABLES:
             raise HospFlowError(f"{table} is no table. Use {', '.join(TABLES)}.")
+        if source.is_prose:
+            raise NoTableError(source.name, "it is a sheet of remarks, not of rows.")
         zone, profile = self.workspace.settings(Site).time_zone, self.profile_for(source)
         for mapping in matching.mappings_for(source, profile, table):
             log.info("Reading %s as %s", source.name, mapping.table)
             staged = stage(
                 self.desk, Reading(source, mapping, self.other), profile, zone.key if zone else None
             )
-            self.validated.append(Validated(self.desk, staged, number=len(self.validated) + 1))
+            self.validated.append(Validated(self.desk, staged, len(self.validated) + 1, folder))
 
     def profile_for(self, source: Source) -> Profile:
         has_own = any(matching.is_named(source.name, m.file) for m in self.profile.files if m.file != "*")
@@ -111,7 +113,13 @@ class Batch:
 
     def validate(self) -> None:
         """Apply the rules that decide what is stored."""
-        exported = self.workspace.manifest()["exported"]
+        manifest = self.workspace.manifest()
+        held = {
+            name: as_imported(self.workspace.root, TABLES[name], parts)
+            for name, parts in manifest["facts"].items()
+        }
+        identity.join_spellings(self.desk, self.validated, held)
+        exported = manifest["exported"]
         latest = datetime.fromisoformat(exported) if exported else None
         for validated in sorted(self.validated, key=lambda validated: validated.table.name != "stays"):
             latest = validated.drop_far_future(latest, datetime.now())
@@ -123,10 +131,17 @@ class Batch:
             ):
                 raise FileError(validated.name, f"none of its rows can be used: {first}.")
 
-    def file_reports(self) -> list[FileReport]:
-        reports = [validated.report() for validated in self.validated]
+    def file_reports(self, begun: Mapping[int, FileReport] | None = None) -> list[FileReport]:
+        reports = [validated.report((begun or {}).get(validated.number)) for validated in self.validated]
         for validated, report in zip(self.validated, reports, strict=True):
-            readings = [other.staged.reading for other in self.validated if other.name == validated.name]
+            readings = [
+                other.staged.reading
+                for other in self.validated
+                if (other.folder, other.name) == (validated.folder, validated.name)
+            ]
+            report.reading = [
+                one.table for one in readings[: readings.index(validated.staged.reading)]
+            ].count(validated.table)
             if readings[0] is validated.staged.reading and not validated.source.is_fhir:
                 used = set().union(*(reading.used() for reading in readings))
                 report.ignored_columns = [
@@ -152,7 +167,7 @@ class Batch:
         sources, unmatched = self.open(path), []
         for source in sources:
             try:
-                self.add(source, table)
+                self.add(source, table, str(path.parent))
             except NoTableError as error:
                 unmatched.append(error)
         if len(unmatched) == len(sources):

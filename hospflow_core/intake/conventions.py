@@ -9,7 +9,7 @@ from itertools import product
 from hospflow_core.intake.profiles import Profile
 from hospflow_core.intake.reading import PLANNED, Reading
 from hospflow_core.intake.source import Desk, FileError
-from hospflow_core.tables import EXTRA_PREFIX, Column, Type
+from hospflow_core.tables import EXTRA_PREFIX, UPDATED_AT, Column, Type
 
 FEWEST_MIDNIGHTS = 3  # one or two could be real times, such as 19:00 in New York
 DAY_FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%Y/%m/%d"}
@@ -34,7 +34,7 @@ class Conventions:
 
 
 def columns_of(reading: Reading) -> list[Column]:
-    own = [column for column in reading.table.columns if column.name in reading.fields]
+    own = [column for column in (*reading.table.columns, UPDATED_AT) if column.name in reading.fields]
     own += [PLANNED] * reading.holds_plans
     return own + [Column(name) for name in reading.fields if name.startswith(EXTRA_PREFIX)]
 

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
+from typing import Any, TypeVar
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.report import Report
+from hospflow_core.intake.settings import Intake
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.manifest import Import, Manifest
+from hospflow_core.workspace.manifest import Import, Manifest, Publication, Version
 
-HELD_BACK = "held_back.json"
+Made = TypeVar("Made", Version, Publication)
+HELD_BACK = "held.json"
 TAKEN = "taken.json"  # outside the manifest, so that a file whose import was undone is not taken again
 
 
@@ -27,7 +32,7 @@ def past_reports(workspace: Workspace, most: int) -> list[Report]:
 
 
 def undo_import(workspace: Workspace, only: Report | None = None) -> Report:
-    """Put the tables back as they were before the last import, and return that import's report."""
+    """Take back the last import, with all that was trained and published from it, and return its report."""
     with workspace.change() as change:
         manifest = change.manifest
         if not manifest["imports"]:
@@ -39,23 +44,70 @@ def undo_import(workspace: Workspace, only: Report | None = None) -> Report:
         if only and only != report:
             raise HospFlowError("Another import has run since. Read its report first.")
         manifest["facts"], manifest["exported"] = last["facts_before"], last["exported_before"]
+        manifest["feeds"] = last.get("feeds_before", {})
+        kept = len(manifest["imports"])
+        manifest["models"] = _not_made_from(manifest["models"], kept, set(report.tables))
+        manifest["publications"] = _not_made_from(manifest["publications"], kept, set(report.tables))
         return report
 
 
+def _not_made_from(by_task: dict[str, list[Made]], imports: int, tables: set[str]) -> dict[str, list[Made]]:
+    """The models or publications that read none of these tables after so many imports."""
+    left = {
+        task: [one for one in made if one["imports"] <= imports or tables.isdisjoint(one["tables"])]
+        for task, made in by_task.items()
+    }
+    for one in chain.from_iterable(left.values()):
+        one["imports"] = min(one["imports"], imports)
+    return {task: made for task, made in left.items() if made}
+
+
 def held_back(workspace: Workspace) -> dict[str, str]:
-    """The files that the last look at the drop folder held back, with the reasons."""
-    return _read(workspace, HELD_BACK)
+    """The files that are being held back, with the reasons. One that is changed, removed or imported is not."""
+    night, imported = _read(workspace, HELD_BACK), taken(workspace)
+    if not night or night["setup"] != _setup(workspace):
+        return {}
+    waiting = {
+        Path(path).name
+        for path, was in night["stamps"].items()
+        if stamp(Path(path)) == was != imported.get(path)
+    }
+    return {file: why for file, why in night["reasons"].items() if file.partition("/")[0] in waiting}
 
 
-def note_held_back(workspace: Workspace, reasons: dict[str, str]) -> None:
+def held_night(workspace: Workspace) -> tuple[list[Path], str | None]:
+    """All the files of the night that was held back, and the profile that read them."""
+    night = _read(workspace, HELD_BACK)
+    return [path for path in map(Path, night.get("stamps", ())) if path.exists()], night.get("profile")
+
+
+def note_held_back(
+    workspace: Workspace, reasons: dict[str, str], night: list[Path], profile: Path | str | None
+) -> None:
+    named = str(Path(profile).resolve()) if profile and Path(profile).is_file() else profile
+    stamps = {str(path.resolve()): stamp(path) for path in night}
+    content = {"reasons": reasons, "stamps": stamps, "profile": named, "setup": _setup(workspace)}
     with workspace.locked():
-        _write(workspace, HELD_BACK, reasons)
+        _write(workspace, HELD_BACK, content if reasons else {})
+
+
+def _setup(workspace: Workspace) -> list[str]:
+    """What changes when the analyst mends a profile, or names one."""
+    profiles = sorted((workspace.root / "profiles").glob("*.toml"))
+    return [workspace.settings(Intake).drop_profile, *map(stamp, profiles)]
+
+
+def log(workspace: Workspace, action: str, about: Iterable[str]) -> None:
+    """Add what a command did to the audit log."""
+    from hospflow_core.workspace.work import audit  # slow to import
+
+    audit.log_command(workspace, action, ", ".join(about))
 
 
 def stamp(path: Path) -> str:
     """What changes when a file does."""
-    status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns}"
+    status = path.stat() if path.exists() else None
+    return f"{status.st_size} {status.st_mtime_ns}" if status else ""
 
 
 def taken(workspace: Workspace) -> dict[str, str]:
@@ -70,12 +122,12 @@ def note_taken(workspace: Workspace, stamps: dict[Path, str]) -> None:
         )
 
 
-def _read(workspace: Workspace, name: str) -> dict[str, str]:
+def _read(workspace: Workspace, name: str) -> dict[str, Any]:
     file = workspace.root / name
     return json.loads(file.read_bytes()) if file.exists() else {}
 
 
-def _write(workspace: Workspace, name: str, content: dict[str, str]) -> None:
+def _write(workspace: Workspace, name: str, content: dict[str, Any]) -> None:
     draft = workspace.root / f"{name}.draft"
     draft.write_text(json.dumps(content, indent=1), encoding="utf-8")
     draft.replace(workspace.root / name)

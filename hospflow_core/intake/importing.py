@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.intake import files
+from hospflow_core.intake import files, visits
 from hospflow_core.intake.applying import apply
 from hospflow_core.intake.batch import open_batch
 from hospflow_core.intake.erased import leave_out_erased
@@ -30,15 +30,19 @@ def import_files(
     *,
     table: str | None = None,
     profile: ProfileName = None,
+    newest: bool = False,
     made_up: bool = False,
 ) -> Report:
-    """Import files and folders. `made_up` marks the demo's own files, the only ones that a demo takes."""
+    """Import files and folders. `newest` has them replace what is stored, however old they look.
+
+    `made_up` marks the demo's own files, the only ones that a demo takes.
+    """
     refuse_real_data_in_demo(workspace, made_up)
     with open_batch(workspace, profile) as batch:
         batch.add_files(paths, table)
         batch.require_a_table()
         batch.validate()
-        return apply(batch)
+        return apply(batch, newest=newest)
 
 
 def import_frames(
@@ -70,6 +74,7 @@ def read_table(
         leave_out_erased(batch.validated, workspace.manifest()["erased"])
         for validated in batch.validated:
             validated.drop_repeats()
+            validated.drop_shared_ids()
             if first := validated.first_set_aside():
                 raise FileError(validated.name, f"{first}. Correct or remove that row.")
         for report in batch.file_reports():
@@ -78,10 +83,12 @@ def read_table(
         empty = ", ".join(f"NULL::{sql} AS {name}" for name, sql in TABLES[table].stored.items())
         rows = [f"SELECT {empty} WHERE false"]
         rows += [
-            f"SELECT *, {validated.number} AS _file FROM {validated.kept}" for validated in batch.validated
+            f"SELECT _row, {', '.join(file.columns)}, {file.number} AS _file FROM {file.kept}"
+            for file in batch.validated
         ]
+        ids = f"REPLACE ({visits.distinct_id()} AS appointment_id)" if table == "appointments" else ""
         return batch.desk.database.execute(
-            f"SELECT * EXCLUDE (_file, _row, _key) FROM ({' UNION ALL BY NAME '.join(rows)}) ORDER BY _file, _row"
+            f"SELECT * EXCLUDE (_file, _row) {ids} FROM ({' UNION ALL BY NAME '.join(rows)}) ORDER BY _file, _row"
         ).df()
 
 

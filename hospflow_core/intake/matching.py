@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from hospflow_core.intake import formulas
 from hospflow_core.intake.names import plain, squeezed, stem
 from hospflow_core.intake.profiles import Field, Mapping, Profile
 from hospflow_core.intake.source import FileError, NoTableError, Source
-from hospflow_core.tables import EXTRA_PREFIX, TABLES, Table
+from hospflow_core.tables import EXTRA_PREFIX, TABLES, UPDATED_AT, Table
 
 
 def expected_headers(profile: Profile) -> set[str]:
@@ -37,6 +38,29 @@ def fitting(source: Source, mappings: list[Mapping]) -> list[Mapping]:
 
 def mappings_for(source: Source, profile: Profile, table: str | None) -> list[Mapping]:
     """The profile's mappings that fit this file, or else the canonical one."""
+    return [_with_change_columns(source, mapping) for mapping in _chosen(source, profile, table)]
+
+
+def _with_change_columns(source: Source, mapping: Mapping) -> Mapping:
+    """Any file may date its rows in `updated_at`, and take one back by `deleted` or `status`."""
+    if source.is_fhir:
+        return mapping
+    own = {name for field in mapping.columns.values() for name in reads(source, mapping, field)}
+    statuses = "entered.in.error|in.error|deleted|void(ed)?"
+    if mapping.table == "appointments":  # a cancelled visit is history, as is a dated cancelled admission
+        own.discard("status")
+    elif "cancelled_at" not in own:
+        statuses += "|cancell?ed"
+    rules = {
+        "deleted": ("deleted", "lower(deleted) IN ('true', 't', 'yes', 'y', '1', '1.0')"),
+        "cancelled or entered in error": ("status", f"regexp_matches(lower(status), '^({statuses})$')"),
+    }
+    taken_back = {why: rule for why, (header, rule) in rules.items() if header in source.headers.keys() - own}
+    dated = {UPDATED_AT.name: Field([UPDATED_AT.name])} if find(source, UPDATED_AT.name) else {}
+    return replace(mapping, columns=dated | mapping.columns, leave_out=taken_back | mapping.leave_out)
+
+
+def _chosen(source: Source, profile: Profile, table: str | None) -> list[Mapping]:
     offered = [mapping for mapping in profile.files if table in (None, mapping.table)]
     named = [mapping for mapping in offered if is_named(source.name, mapping.file)]
     if found := fitting(source, offered) or [

@@ -70,6 +70,18 @@ class Parser:
             values[f"{name}_missing"] = f"CASE WHEN word({name}) IN ({kinds}) THEN word({name}) END"
         return values
 
+    def offset(self, name: str) -> str | None:
+        """SQL for the minutes by which a stored time is ahead of UTC, where the file or its profile says."""
+        if not self.conventions:
+            return None
+        column, zone = Column(name, Type.TIME, required=True), f"_parts_{name}.zone"
+        written, _ = self._as_written(column)
+        unmarked = (
+            f"rezoned({written}, {literal(self.zones.written)}, 'UTC')" if self.zones.written else "NULL"
+        )
+        utc = f"if({zone} <> '', {written} - offset_of({zone}), {unmarked})"
+        return f"date_diff('minute', {utc}, {self._time(column)[name]})"
+
     def _value(self, column: Column) -> str:
         name = column.name
         if column.type is Type.NUMBER:
@@ -91,7 +103,8 @@ class Parser:
         return f"""CASE WHEN {odd} AND regexp_matches({name}, '\\d') AND (fits_comma({name}) OR fits_point({name}))
                         THEN error('{NOT_PLAIN}') ELSE {name} END"""
 
-    def _time(self, column: Column) -> dict[str, str]:
+    def _as_written(self, column: Column) -> tuple[str, str]:
+        """SQL for a time before any change of zone, and for whether it has a clock."""
         name, usual, parts = column.name, f"_usual_{column.name}", f"_parts_{column.name}"
         if not self.conventions:
             moment = f"CASE {_iso(name)} WHEN regexp_matches({name}, '\\d') THEN error('{NOT_PLAIN}') END"
@@ -109,6 +122,11 @@ class Parser:
             moment, clocked = (
                 f"CASE WHEN NOT is_placeholder({name}) THEN {sql} END" for sql in (moment, clocked)
             )
+        return moment, clocked
+
+    def _time(self, column: Column) -> dict[str, str]:
+        name, parts = column.name, f"_parts_{column.name}"
+        moment, clocked = self._as_written(column)
         if column.type is Type.DATE:
             return {name: f"({moment})::DATE"}
         if self.conventions and name in self.conventions.bare_dates:

@@ -12,9 +12,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import formulas
 from hospflow_core.intake.names import plain
-from hospflow_core.tables import EXTRA_PREFIX, TABLES
+from hospflow_core.tables import EXTRA_PREFIX, TABLES, UPDATED_AT
 
 STARTERS = Path(__file__).with_name("starters")
+FULL, CHANGES = "full", "changes"
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -53,6 +54,7 @@ class Mapping:
     leave_out: dict[str, str] = field(default_factory=dict)  # a reason, and the formula of the rows it covers
     lookups: list[Lookup] = field(default_factory=list)
     derive: dict[str, str] = field(default_factory=dict)  # named formulas, which later ones may read
+    extract: str = ""  # "full" or "changes"; by default, told by how much of the stored table a file repeats
     line: str = ""  # the header that numbers the rows of a note
     line_break: str = "\n"
 
@@ -118,7 +120,7 @@ def _mapping(written: object) -> Mapping:
     if (table := TABLES.get(values["table"])) is None:
         raise HospFlowError(f"{values['table']} is no table. Use {', '.join(TABLES)}.")
     columns = {name: _field(name, entry) for name, entry in values["columns"].items()}
-    own = [column.name for column in table.columns]
+    own = [column.name for column in (*table.columns, UPDATED_AT)]
     for name in columns:
         if name not in own and not (
             table.takes_extras and name.startswith(EXTRA_PREFIX) and name == plain(name)
@@ -126,6 +128,8 @@ def _mapping(written: object) -> Mapping:
             raise HospFlowError(f"{table.name} has no column {name}. It has {', '.join(own)}.")
     lookups = [Lookup(**_checked(Lookup, entry, "lookups")) for entry in values.get("lookups", [])]
     mapping = replace(Mapping(**values), columns=columns, lookups=lookups)
+    if mapping.extract not in ("", FULL, CHANGES):
+        raise HospFlowError(f'extract must be "{FULL}" or "{CHANGES}".')
     used = [*mapping.leave_out.values(), *mapping.derive.values(), *(f.formula for f in columns.values())]
     for formula in filter(
         None, used + [text for lookup in lookups for text in (lookup.where, lookup.first_by)]

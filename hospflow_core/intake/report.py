@@ -24,6 +24,14 @@ class FileReport:
     ignored_columns: list[str] = field(default_factory=list)
     ends_line: bool = True
     date_orders: list[str] = field(default_factory=list)
+    reading: int = 0  # a profile may read one file into one table in several ways
+    columns: dict[str, str] = field(default_factory=dict)  # the table's that it has, each with its header
+    as_of: str | None = None  # the moment that it speaks for
+    extract: str = ""  # "full" or "changes", where there were stored rows to tell by
+    unchanged: int = 0  # kept rows that the table already had, just so
+    outdated: int = 0  # kept rows that differ from what a newer file said, and so changed nothing
+    lacks: int = 0  # open rows that it withdrew by not having them
+    withdraws: int = 0  # stored rows that its rows left out took back
     days: int = 0  # the span of the middle half of its rows
     last: str | None = None  # the day of its latest row
 
@@ -32,6 +40,11 @@ class FileReport:
         lines = [f"{self.repeats:,} merged into a kept row"] * bool(self.repeats)
         lines += [f"{count:,} left out: {reason}" for reason, count in self.left_out.items()]
         lines += [f"{count:,} set aside: {reason}" for reason, count in self.set_aside.items()]
+        if self.outdated:
+            lines.append(
+                f"{self.outdated:,} not applied, as a newer file says otherwise. "
+                "If this one corrects it, import it with --newest"
+            )
         for column, values in self.unknown_values.items():
             listed = ", ".join(f"{value!r} ({count:,})" for value, count in values.items())
             lines.append(f"unknown values in {column}, to map in a profile: {listed}")
@@ -43,6 +56,7 @@ class TableReport:
     added: int = 0
     updated: int = 0
     removed: int = 0
+    withdrawn: dict[str, int] = field(default_factory=dict)  # the removed rows, by reason
     rows: int = 0  # in the workspace afterwards
     first: str | None = None
     last: str | None = None
@@ -85,6 +99,7 @@ class Report:
             lines.append(
                 f"{name}: {table.added:,} added, {table.updated:,} updated{removed}; now {table.rows:,}{span}"
             )
+            lines += [f"  {count:,} removed: {reason}" for reason, count in table.withdrawn.items()]
         if self.skipped:
             lines.append(f"Skipped, as they fill no table: {', '.join(self.skipped)}")
         lines += [f"Held back {file}: {reason}" for file, reason in self.held_back.items()]
@@ -108,4 +123,5 @@ class Report:
 def _file_lines(file: FileReport) -> list[str]:
     ignored = [f"columns ignored: {', '.join(file.ignored_columns)}"] * bool(file.ignored_columns)
     heading = f"{file.file} as {file.table}: {file.read:,} rows read, {file.kept:,} kept"
+    heading += {"full": ", as a full extract", "changes": ", as a list of changes"}.get(file.extract, "")
     return [heading, *(f"  {line}" for line in file.details() + ignored)]

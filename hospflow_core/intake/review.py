@@ -5,7 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 
 from hospflow_core.intake.report import Report
+from hospflow_core.intake.resolution import OF_A_STAY
 from hospflow_core.intake.store import Store, main_time
+from hospflow_core.intake.validation import Validated
+from hospflow_core.workspace import freshness
 
 CENSUS_DAYS = 90
 UNLOCKS = {
@@ -25,34 +28,65 @@ UNLOCKS = {
 }
 
 
-def review(
-    report: Report, before: dict[str, str], stores: dict[str, Store], exported: datetime | None
-) -> None:
+def review(report: Report, files: list[Validated], before: dict[str, str], stores: dict[str, Store]) -> None:
     """Add ranges, the census and notices. `before` holds SQL for the tables that already had rows."""
     for name, summary in report.tables.items():
         store = stores[name]
-        summary.rows = sum(part["rows"] for part in store.parts)
         if time := main_time(store.table):
             [(summary.first, summary.last)] = store.desk.rows(
-                f"SELECT min({time})::DATE::VARCHAR, max({time})::DATE::VARCHAR FROM {store.rows()}"
+                f"SELECT min({time})::DATE::VARCHAR, max({time})::DATE::VARCHAR FROM {store.shown()}"
             )
-    report.unlocks = {name: gain for name, gain in UNLOCKS.items() if not stores[name].parts}
-    if exported:
+    report.unlocks = {name: gain for name, gain in UNLOCKS.items() if not stores[name].count}
+    report.notices += _unjoined(files, stores)
+    if report.exported:
+        exported = datetime.fromisoformat(report.exported)
         if "stays" in report.tables:
             report.census = _census(stores["stays"], exported)
-            report.notices += _overlapping(stores["stays"])
+            report.notices += _overlapping(stores["stays"]) + _admitted_after_death(stores)
         if "appointments" in report.tables:
             report.notices += _still_booked(stores["appointments"], exported)
             report.notices += _none_ahead(stores["appointments"])
     if report.tables.keys() & {"stays", "moves", "beds"}:
         report.notices += _units(before, stores)
+    for table, reached in freshness.late_feeds(stores["stays"].change.manifest, datetime.min).items():
+        report.notices.append(
+            f"The {table} files are behind the others: they stop at {reached:%Y-%m-%d %H:%M}."
+        )
 
 
-def unknown_stays(stays: Store, rows: str, table: str) -> list[str]:
-    count = stays.desk.count(f"{rows} ANTI JOIN {stays.rows()} USING (stay_id)")
-    notice = (
-        f"Rows of {table} that belong to no known stay: {count:,}. They are kept, and count once it arrives."
-    )
+def _unjoined(files: list[Validated], stores: dict[str, Store]) -> list[str]:
+    """Rows of an unknown stay, and any table that mostly fails to find its stays or its patients."""
+    notices = []
+    for name, store in stores.items():
+        key, home = ("stay_id", "stays") if name in OF_A_STAY else ("patient_id", "patients")
+        brought = [file for file in files if file.table is store.table and key in file.columns]
+        if brought and name != home:
+            rows = f"({' UNION ALL '.join(f'SELECT {key} FROM {file.kept}' for file in brought)})"
+        elif key in store.table.stored and name != home and any(file.table.name == home for file in files):
+            rows = f"(SELECT {key} FROM {store.shown()} USING SAMPLE 10000 ROWS)"
+        else:
+            continue
+        known = f"SELECT {key} FROM {stores[home].rows()} UNION ALL SELECT {key} FROM {stores[home].shown()}"
+        [(total, lost)] = store.desk.rows(
+            f"SELECT count({key}), count(*) FILTER ({key} NOT IN ({known})) FROM {rows}"
+        )
+        if lost and brought and home == "stays":
+            notices.append(
+                f"Rows of {name} that belong to no known stay: {lost:,}. They are kept, and count once it arrives."
+            )
+        if lost > total / 2 and stores[home].count:
+            notices.append(
+                f"Most rows of {name} ({lost / total:.0%}) have a {key} that is not in {home}. "
+                "Check that both files use the same kind of id."
+            )
+    return notices
+
+
+def _admitted_after_death(stores: dict[str, Store]) -> list[str]:
+    count = stores["stays"].desk.count(f"""{stores["stays"].shown()}
+                                           JOIN {stores["patients"].shown()} USING (patient_id)
+                                           WHERE discharged_at IS NULL AND deceased_at NOTNULL""")
+    notice = f"Patients in a bed whose death is dated before their admission: {count:,}. Check their records."
     return [notice] if count else []
 
 
@@ -60,10 +94,10 @@ def _census(stays: Store, exported: datetime) -> dict[str, int]:
     last = f"DATE '{exported.date()}'"
     return dict(
         stays.desk.rows(f"""
-            SELECT day::DATE::VARCHAR, count(stay_id)
+            SELECT day::DATE::VARCHAR, count(DISTINCT patient_id)
             FROM generate_series({last} - {CENSUS_DAYS - 1}, {last}, INTERVAL 1 DAY) days(day)
-            LEFT JOIN (SELECT stay_id, admitted_at, coalesce(discharged_at::DATE, {last})::TIMESTAMP AS left_on
-                       FROM {stays.rows()} WHERE left_on >= {last} - {CENSUS_DAYS})
+            LEFT JOIN (SELECT patient_id, admitted_at, coalesce(discharged_at::DATE, {last})::TIMESTAMP AS left_on
+                       FROM {stays.shown()} WHERE left_on >= {last} - {CENSUS_DAYS})
                    ON admitted_at < day AND day <= left_on
             GROUP BY 1 ORDER BY 1""")
     )
@@ -71,23 +105,25 @@ def _census(stays: Store, exported: datetime) -> dict[str, int]:
 
 def _overlapping(stays: Store) -> list[str]:
     count = stays.desk.count(f"""(
-        FROM {stays.rows()} QUALIFY admitted_at::DATE < max(discharged_at::DATE) OVER (
+        FROM {stays.shown()} QUALIFY admitted_at::DATE < max(discharged_at::DATE) OVER (
             PARTITION BY patient_id ORDER BY admitted_at, discharged_at, stay_id
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))""")
-    notice = f"Stays that begin before the patient's last one ends: {count:,}. Both are kept, so check their dates."
+    notice = (
+        f"Stays that begin before the patient's last one ends: {count:,}. Both are kept, and fill one bed."
+    )
     return [notice] if count else []
 
 
 def _still_booked(appointments: Store, exported: datetime) -> list[str]:
     count = appointments.desk.count(
-        f"{appointments.rows()} WHERE status = 'booked' AND starts_at < DATE '{exported.date()}' - 1"
+        f"{appointments.shown()} WHERE status = 'booked' AND starts_at < DATE '{exported.date()}' - 1"
     )
     notice = f"Past visits that are still booked: {count:,}. They count as neither attended nor missed."
     return [notice] if count else []
 
 
 def _none_ahead(appointments: Store) -> list[str]:
-    if appointments.desk.count(f"{appointments.rows()} WHERE status = 'booked'"):
+    if appointments.desk.count(f"{appointments.shown()} WHERE status = 'booked'"):
         return []
     return ["No visit is still booked, so the scheduler has nobody to call. Export the coming visits too."]
 
@@ -97,9 +133,9 @@ def _units(before: dict[str, str], stores: dict[str, Store]) -> list[str]:
         sql = " UNION ".join(f"SELECT DISTINCT unit FROM {rows} WHERE unit IS NOT NULL" for rows in relations)
         return {unit for (unit,) in stores["stays"].desk.rows(sql)} if relations else set()
 
-    used = units([stores[name].rows() for name in ("stays", "moves") if stores[name].parts])
+    used = units([stores[name].shown() for name in ("stays", "moves") if stores[name].count])
     earlier = units([before[name] for name in ("stays", "moves") if name in before])
-    staffed = units([stores["beds"].rows()] if stores["beds"].parts else [])
+    staffed = units([stores["beds"].shown()] if stores["beds"].count else [])
     found = {
         "New units, to check for a changed spelling": earlier and used - earlier,
         "Units with patients and no staffed beds": staffed and used - staffed,

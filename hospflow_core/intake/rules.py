@@ -44,16 +44,20 @@ def repaired(table: Table, name: str, present: Collection[str]) -> str:
     return name
 
 
-def superseded(table: Table, columns: list[str], rows: str) -> str:
-    """SQL for the rows that lose to another with their key: the latest news wins, wherever it is in the file."""
-    key = ", ".join(key_of(table, columns))
+def superseded(table: Table, columns: list[str], rows: str, apart: str | None) -> str:
+    """SQL for the rows that lose to another with their key: the latest news wins, wherever it is in the file.
+
+    Rows that differ in the column `apart` are not held against each other.
+    """
+    key = ", ".join([*key_of(table, columns), *([apart] if apart in columns and apart else [])])
     times = [column.name for column in table.columns if column.type is Type.TIME and column.name in columns]
-    entered = [f"{name} DESC NULLS LAST" for name in times if name in ("booked_at", "recorded_at")]
-    if table.name == "appointments":  # the visit as it was moved, not the cancellation that the move left
-        rows = f"(SELECT *, bool_or(status LIKE '%cancelled') OVER (PARTITION BY {key}, starts_at) AS _off FROM {rows})"
-        entered += ["status NOT IN ('attended', 'no_show')", "_off", "starts_at DESC", "status = 'booked'"]
+    entered = [
+        f"{name} DESC NULLS LAST" for name in ("updated_at", "booked_at", "recorded_at") if name in columns
+    ]
+    if table.name == "appointments":
+        entered += ["status NOT IN ('attended', 'no_show')", "status = 'booked'"]
     order = [*entered, *(f"{name} DESC NULLS LAST" for name in times), *columns, "_row"]
-    cells = f"hash({', '.join(columns)})"
+    cells = f"hash({', '.join(name for name in columns if not name.startswith('updated_at'))})"
     return f"""(SELECT *, {cells} = first_value({cells}) OVER same AS _alike FROM {rows}
                 WINDOW same AS (PARTITION BY {key} ORDER BY {", ".join(order)})
                 QUALIFY row_number() OVER same > 1)"""
@@ -89,24 +93,3 @@ def first_implausible_day(
         if day - max(earlier, latest or earlier) > wide:
             first = day
     return first
-
-
-def impossible_stays(stays: str, longest_open_days: int) -> str:
-    """SQL for the stays that add nothing but a second count of a patient, or would count one for ever."""
-    return f"""(SELECT * FROM (
-        SELECT stay_id, patient_id, admitted_at, discharged_at, CASE
-            WHEN discharged_at IS NULL AND max(admitted_at::DATE) OVER patient > admitted_at::DATE
-                THEN 'is empty, though the patient was admitted again later'
-            WHEN discharged_at IS NULL AND admitted_at < max(admitted_at) OVER () - INTERVAL {longest_open_days} DAY
-                THEN 'is still empty after {longest_open_days:,} days'
-            WHEN discharged_at IS NOT NULL AND admitted_at::DATE < max(discharged_at::DATE) OVER earlier
-                 AND discharged_at::DATE <= max(discharged_at::DATE) OVER earlier
-                THEN 'falls within an earlier stay of the same patient' END AS _reason,
-            if(discharged_at IS NULL, 'discharged_at', 'admitted_at') AS _column
-        FROM {stays}
-        WINDOW patient AS (PARTITION BY patient_id),
-               earlier AS (PARTITION BY patient_id
-                           ORDER BY admitted_at, if(admitted_at::DATE = discharged_at::DATE, 0, 1),
-                                    discharged_at DESC, stay_id
-                           ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-        ) WHERE _reason IS NOT NULL)"""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import MISSING, fields, is_dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import tomli_w
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.matching import is_named
 from hospflow_core.intake.names import kind_of
-from hospflow_core.intake.profiles import Field, Mapping, Profile
+from hospflow_core.intake.profiles import Field, Mapping, Profile, load_profile
 from hospflow_core.intake.proposals import Sheet
 from hospflow_core.workspace import Workspace
 
@@ -44,6 +45,29 @@ def _pinned(mapping: Mapping, sheet: Sheet, unlike: list[Sheet]) -> Mapping:
     return replace(
         mapping, needs=needs, file=kind_of(sheet.name) if in_doubt and mapping.file == "*" else mapping.file
     )
+
+
+def added_to(workspace: Workspace, name: str, profile: Profile) -> Profile:
+    """The profile with the mappings of the one saved under that name, less those that it supersedes."""
+    if not (workspace.root / "profiles" / f"{name}.toml").exists():
+        return profile
+    saved = load_profile(workspace.root, name)
+    settings = {key: value for key, value in vars(profile).items() if value and key != "files"}
+    for key, value in settings.items():
+        if getattr(saved, key) not in (value, "", False) and key not in ("description", "unverified"):
+            raise HospFlowError(
+                f"The profile {name} has another {key.replace('_', ' ')}, which its other files need. "
+                "Save these matches under a new name, or start from that profile to change it."
+            )
+
+    def is_superseded(old: Mapping) -> bool:
+        return any(
+            (new.table, new.file) == (old.table, old.file)
+            and (not old.needs or set(old.needs) <= set(new.needs))
+            for new in profile.files
+        )
+
+    return replace(saved, **settings, files=[*filterfalse(is_superseded, saved.files), *profile.files])
 
 
 def require_plain_name(name: str) -> None:

@@ -19,5 +19,6 @@ class Intake(Section):
     memory_mb: int = 1600  # past this, the work spills to the workspace's disk
     longest_open_stay_days: int = 730
     least_share_of_usual_rows: float = 0.4  # a dropped file with fewer is held back
+    most_share_withdrawn: float = 0.1  # of a table's open rows; a dropped file that lacks more is held back
     drop_profile: str = ""  # for the drop folder; by default, the workspace's only saved profile
     undoable_imports: int = 7

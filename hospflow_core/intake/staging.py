@@ -41,6 +41,7 @@ class Staged:
     columns: list[str]  # the stored columns that the file has
     checks: list[Check]
     date_orders: set[str]  # those that its dates needed
+    has_offsets: bool = False  # then `_offset` is each move's from UTC, which tells autumn's two 01:30s apart
 
     @property
     def rows(self) -> str:
@@ -86,9 +87,12 @@ def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
     typed = [f"{column.name} AS _text_{column.name}" for column in columns]
     typed += [f"{sql} AS {name}" for name, sql in values.items()]
     carried = ["_line"] * bool(reading.line)
+    if offset := reading.table.name == "moves" and parser.offset("moved_at"):
+        typed.append(f"{offset} AS _offset")
     failed = " ".join(f"WHEN {check.when} THEN {place}" for place, check in enumerate(checks))
     kept = [f"{sql} AS {name}" for name, sql in stored.items()]
     kept += [f"{parsing.unknown(column)} AS _unknown_{column.name}" for column in columns if column.choices]
+    kept += ["_offset"] * bool(offset)
     cells = ", ".join(f"{literal(name)}: _text_{name}" for name in reading.fields)
     first_set_aside = min(place for place, check in enumerate(checks) if check.fate == SET_ASIDE)
 
@@ -105,7 +109,7 @@ def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
         ) TO {literal(file)} (ROW_GROUP_SIZE {group_rows(reading.table)}, WRITE_BLOOM_FILTER false);
         SET preserve_insertion_order = false""")
     orders = parser.conventions.date_orders.values() if parser.conventions else ()
-    return Staged(reading, file, list(stored), checks, set(orders))
+    return Staged(reading, file, list(stored), checks, set(orders), bool(offset))
 
 
 def _checks(reading: Reading, columns: list[Column], longest_text: int) -> list[Check]:

@@ -12,24 +12,38 @@ from pathlib import Path
 from hospflow_core.intake.source import Desk
 from hospflow_core.tables import Table, Type
 from hospflow_core.workspace import Change
-from hospflow_core.workspace.facts import literal, stored
+from hospflow_core.workspace.facts import as_imported, bookkeeping, literal, stored
 from hospflow_core.workspace.manifest import Part
 
 PART_ROWS = {"notes": 24_576}
 USUAL_PART_ROWS = 491_520
 IN_ORDER = 0.98  # the correlation of place and time
 GROUPS_TO_A_PART = 8
+VISIT_KEY = ("appointment_id", "patient_id", "starts_at")  # sources give several visits one id
+
+
+def key_columns(table: Table) -> tuple[str, ...]:
+    return VISIT_KEY if table.name == "appointments" else table.key
 
 
 def key_of(table: Table, present: Collection[str], alias: str = "") -> list[str]:
     """SQL for the parts of a row's key. An absent column is NULL in every row."""
-    key = [f"{alias}{name}" if name in present else f"NULL::{table[name].type.sql}" for name in table.key]
+    key = [
+        f"{alias}{name}" if name in present else f"NULL::{table[name].type.sql}"
+        for name in key_columns(table)
+    ]
     if not table.own_id:
         return key
     if table.own_id not in present:
         return ["NULL::VARCHAR", *key]
     own = f"{alias}{table.own_id}"
     return [own, *(f"CASE WHEN {own} IS NULL THEN {part} END" for part in key)]
+
+
+def same_key(table: Table, columns: Collection[str], new: str = "new.", old: str = "old.") -> str:
+    """SQL that pairs a new row, which has these columns, with a stored one."""
+    pairs = zip(key_of(table, columns, new), key_of(table, table.stored, old), strict=True)
+    return " AND ".join(f"({one}) IS NOT DISTINCT FROM ({other})" for one, other in pairs)
 
 
 def part_rows(table: Table) -> int:
@@ -45,106 +59,101 @@ def main_time(table: Table) -> str | None:
     return next((c.name for c in table.columns if c.required and c.type in (Type.TIME, Type.DATE)), None)
 
 
+def timestamp(moment: datetime | str | None) -> str:
+    return f"TIMESTAMP {literal(moment or '-infinity')}"
+
+
 @dataclass
 class Store:
+    """In the SQL that its methods take, a stored row is `old`."""
+
     desk: Desk
     change: Change
     folder: Path
     table: Table
-    imported_at: datetime
 
     @property
     def parts(self) -> list[Part]:
         return self.change.manifest["facts"].get(self.table.name, [])
 
+    @parts.setter
+    def parts(self, parts: list[Part]) -> None:
+        self.change.manifest["facts"][self.table.name] = parts
+
     @property
-    def _most(self) -> int:
-        return part_rows(self.table)
+    def count(self) -> int:
+        return sum(part["rows"] - part.get("hidden", 0) for part in self.parts)
+
+    def shown(self) -> str:
+        return stored(self.change.workspace.root, self.table, self.parts)
 
     def rows(self, parts: list[Part] | None = None) -> str:
-        return stored(self.change.workspace.root, self.table, self.parts if parts is None else parts)
-
-    def same_key(self, columns: Collection[str]) -> str:
-        """SQL that pairs a `new` row, which has these columns, with its `old` one."""
-        pairs = zip(
-            key_of(self.table, columns, "new."), key_of(self.table, self.table.stored, "old."), strict=True
-        )
-        return " AND ".join(f"({new}) IS NOT DISTINCT FROM ({old})" for new, old in pairs)
-
-    def upsert(self, rows: str, columns: list[str], count: int) -> tuple[int, int]:
-        """Add or update `count` rows, and return how many were added and how many changed."""
-        replaced = self._remove_twins(rows, columns)
-        same_key = self.same_key(columns)
-        own = ", ".join(f"new.{name}" for name in columns)
-        stamped = f"SELECT {own}, TIMESTAMP '{self.imported_at}' AS imported_at"
-        holding = self._holding(f"SEMI JOIN {rows} new ON {same_key}")
-        if not holding:
-            self._replace([], f"{stamped} FROM {rows} new", columns, count)
-            return count - replaced, replaced
-        had = _columns(holding)
-        old = self.rows(holding)
-        values = [
-            f"new.{name} IS NOT DISTINCT FROM {f'old.{name}' if name in had else 'NULL'}" for name in columns
+        """SQL for the rows as imported, hidden ones too, each with its `_part` and its true `source_as_of`."""
+        root, chosen = self.change.workspace.root, self.parts if parts is None else parts
+        selects = [
+            f"""SELECT {self.parts.index(part)} AS _part, * REPLACE (
+                    if(withdrawn IS NULL, greatest(source_as_of, {timestamp(part.get("as_of"))}), source_as_of)
+                    AS source_as_of)
+                FROM {as_imported(root, self.table, [part])}"""
+            for part in chosen
         ]
-        kept = [name for name in had if name not in columns]
-        self.desk.database.execute(f"""
-            CREATE OR REPLACE TEMP TABLE changed AS
-            {stamped}, {"".join(f"old.{name}, " for name in kept)} old.imported_at IS NULL AS _added
-            FROM {rows} new LEFT JOIN {old} old ON {same_key}
-            WHERE old.imported_at IS NULL OR NOT ({" AND ".join(values)})""")
-        [(changed, added)] = self.desk.rows("SELECT count(*), count(*) FILTER (_added) FROM changed")
-        touched = self._holding(f"SEMI JOIN changed new ON {same_key}", holding)
-        merged = f"""SELECT * EXCLUDE (_added) FROM changed UNION ALL BY NAME
-                     SELECT old.* FROM {self.rows(touched)} old ANTI JOIN changed new ON {same_key}"""
-        self._replace(touched, merged, columns + kept, added + sum(part["rows"] for part in touched))
-        return added - replaced, changed - added + replaced
+        none = f"SELECT 0 AS _part, * FROM {as_imported(root, self.table, [])}"
+        return f"({' UNION ALL BY NAME '.join(selects) or none})"
 
-    def _remove_twins(self, rows: str, columns: list[str]) -> int:
-        """Where an export has gained or lost its own ids, the rest of the key says which rows it replaces."""
-        own = self.table.own_id
-        unlike = [part for part in self.parts if (own in part["columns"]) != (own in columns)]
-        if not own or not unlike:
-            return 0
-        key, new_id = ", ".join(self.table.key), own if own in columns else "NULL"
-        twin = f"row({key}, {own} IS NULL) IN (SELECT row({key}, {new_id} IS NOT NULL) FROM {rows})"
-        return min(self.remove(twin), self.desk.count(rows))
+    def holding(self, clause: str) -> list[Part]:
+        """The parts with a row that passes a join or a `WHERE`."""
+        found = self.desk.rows(f"SELECT DISTINCT old._part FROM {self.rows()} old {clause} ORDER BY 1")
+        return [self.parts[number] for (number,) in found]
+
+    def confirm(self, parts: list[Part], moment: datetime) -> None:
+        """Note that a file repeated all of these parts' rows, without writing them again."""
+        self.parts = [part | {"as_of": moment.isoformat()} if part in parts else part for part in self.parts]
+
+    def update(self, values: dict[str, str], join: str = "") -> None:
+        """Give columns the values of these expressions, which may read a `LEFT JOIN`."""
+        differs = " OR ".join(f"({sql}) IS DISTINCT FROM old.{name}" for name, sql in values.items())
+        if touched := self.holding(f"{join} WHERE {differs}"):
+            self.rewrite(touched, values, join)
 
     def remove(self, where: str) -> int:
-        """Remove the `old` rows that meet a condition, and return their number."""
-        touched = self._holding(f"WHERE {where}")
+        """Delete the rows that meet a condition, leaving no trace, and return their number."""
+        touched = self.holding(f"WHERE {where}")
         if not touched:
             return 0
         left = f"(SELECT * FROM {self.rows(touched)} old WHERE NOT coalesce({where}, false))"
         count = self.desk.count(left)
-        self._replace(touched, left, _columns(touched), count)
+        self._replace(touched, left, columns_in(touched), count)
         return sum(part["rows"] for part in touched) - count
 
-    def _holding(self, clause: str, among: list[Part] | None = None) -> list[Part]:
-        parts = self.parts if among is None else among
-        if not parts:
-            return []
-        each = " UNION ALL BY NAME ".join(
-            f"SELECT {n} AS _part, * FROM {self.rows([p])}" for n, p in enumerate(parts)
-        )
-        return [
-            parts[n]
-            for (n,) in self.desk.rows(f"SELECT DISTINCT _part FROM ({each}) old {clause} ORDER BY 1")
-        ]
+    def rewrite(
+        self, parts: list[Part], values: dict[str, str], join: str = "", added: str = "", count: int = 0
+    ) -> None:
+        """Write these parts again with new `values`, and `count` more rows, which `added` selects."""
+        marks = bookkeeping(self.table)
+        columns = list(dict.fromkeys([*columns_in(parts), *(name for name in values if name not in marks)]))
+        cells = ", ".join(f"{values.get(name, f'old.{name}')} AS {name}" for name in [*columns, *marks])
+        selects = [f"SELECT {cells} FROM {self.rows(parts)} old {join}"] * bool(parts) + [added] * bool(count)
+        if selects:
+            total = count + sum(part["rows"] for part in parts)
+            self._replace(
+                parts, " UNION ALL BY NAME ".join([*selects, f"FROM {self.rows([])}"]), columns, total
+            )
 
     def _replace(self, old: list[Part], rows: str, columns: list[str], count: int) -> None:
         others = [part for part in self.parts if part not in old]
         # The last part is filled up first, so that top-ups do not pile up small files.
-        if count and others and others[-1]["rows"] + count <= self._most:
+        if count and others and others[-1]["rows"] + count <= part_rows(self.table):
             last = others.pop()
             rows = f"({rows}) UNION ALL BY NAME FROM {self.rows([last])}"
-            columns, count = list(dict.fromkeys(columns + _columns([last]))), count + last["rows"]
-        written = self._write(f"({rows})", [*columns, "imported_at"], count) if count else []
-        self.change.manifest["facts"][self.table.name] = others + written
+            columns, count = list(dict.fromkeys(columns + columns_in([last]))), count + last["rows"]
+        self.parts = others + (self._write(f"({rows})", columns, count) if count else [])
 
     def _write(self, rows: str, columns: list[str], count: int) -> list[Part]:
         target = self.folder / f"{self.table.name}-{secrets.token_hex(4)}"
-        selected, split = ", ".join(columns), f"ROW_GROUPS_PER_FILE {GROUPS_TO_A_PART}"
-        if count > self._most and (span := self._span(rows, -(-count // self._most))):
+        marks = [f"{name}::{sql} AS {name}" for name, sql in bookkeeping(self.table).items()]
+        selected, split = ", ".join(columns + marks), f"ROW_GROUPS_PER_FILE {GROUPS_TO_A_PART}"
+        most = part_rows(self.table)
+        if count > most and (span := self._span(rows, -(-count // most))):
             selected, split = f"{selected}, {span} AS _span", "PARTITION_BY _span"
         options = f"ROW_GROUP_SIZE {group_rows(self.table)}, {split}"
         written = self.desk.rows(
@@ -154,7 +163,10 @@ class Store:
         for number, (file, held, *_) in enumerate(sorted(written, key=lambda one: (len(one[0]), one[0]))):
             if held:
                 path = Path(file).rename(f"{target}-{number}.parquet")
-                parts.append(Part(file=self.change.relative(path), rows=held, columns=columns))
+                hidden = self.desk.count(
+                    f"read_parquet({literal(path)}) WHERE coalesce(withdrawn, excluded) NOTNULL"
+                )
+                parts.append(Part(file=self.change.relative(path), rows=held, columns=columns, hidden=hidden))
         shutil.rmtree(target)
         return parts
 
@@ -175,5 +187,5 @@ class Store:
         return f"CASE {cases} ELSE {spans} END"
 
 
-def _columns(parts: list[Part]) -> list[str]:
+def columns_in(parts: list[Part]) -> list[str]:
     return list(dict.fromkeys(name for part in parts for name in part["columns"] if name != "imported_at"))

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from hospflow_core.intake import history, matching, parsing
+from hospflow_core.intake import drop, history, matching, parsing
 from hospflow_core.intake.batch import Batch, open_batch
 from hospflow_core.intake.importing import import_files, refuse_real_data_in_demo
 from hospflow_core.intake.profiles import Mapping, Profile
 from hospflow_core.intake.proposals import Sheet, starter_for
 from hospflow_core.intake.reading import Reading
 from hospflow_core.intake.report import FileReport, Report
-from hospflow_core.intake.saving import require_plain_name, save_profile
+from hospflow_core.intake.saving import added_to, require_plain_name, save_profile
 from hospflow_core.intake.source import FileError, NoTableError, Source
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace.roles import Permission
@@ -72,6 +72,8 @@ def inspect(viewer: Viewer, folder: Path, profile: Profile) -> list[Sheet]:
 def _sheet(batch: Batch, path: Path, source: Source) -> Sheet:
     if source.is_fhir:
         return Sheet(source.name, path, is_fhir=True)
+    if source.is_prose:
+        return Sheet(source.name, path)
     rows = source.mended_if_needed(lambda read: batch.desk.rows(f"FROM {read.sql} LIMIT {SAMPLED_ROWS}"))
     samples = {
         header: list(dict.fromkeys(cell for row in rows if (cell := (row[place] or "").strip()[:40])))[
@@ -129,17 +131,22 @@ def _as_text(name: str, is_time: bool) -> str:
     return f"if(typeof({name}) = 'DOUBLE', regexp_replace({name}::TEXT, '[.]0$', ''), left({name}::TEXT, 80))"
 
 
-def take(viewer: Viewer, paths: list[Path], profile: Profile, name: str) -> Report:
-    """Import the files, and save the profile with the order of dates that they showed."""
+def take(viewer: Viewer, paths: list[Path], profile: Profile, name: str, started_from: str = "") -> Report:
+    """Import the files, and save the profile with the order of dates that they showed.
+
+    A saved profile of that name is added to, unless this one is that profile, amended.
+    """
     viewer.require(Permission.DATA)
+    saved = profile
     if profile.files:
         require_plain_name(name)
+        saved = profile if name == started_from else added_to(viewer.workspace, name, profile)
     report = import_files(viewer.workspace, paths, profile=profile)
     orders = {order for file in report.files for order in file.date_orders}
-    if len(orders) == 1:  # a small top-up may not show it
-        profile = replace(profile, date_order=orders.pop())
+    if len(orders) == 1 and not saved.date_order:  # a small top-up may not show it
+        saved = replace(saved, date_order=orders.pop())
     if profile.files:
-        save_profile(viewer.workspace, name, profile)
+        save_profile(viewer.workspace, name, saved)
     viewer.audit("import", ", ".join(report.tables))
     return report
 
@@ -152,6 +159,11 @@ def reports(viewer: Viewer, most: int) -> list[Report]:
 def held_back(viewer: Viewer) -> dict[str, str]:
     viewer.require(Permission.DATA)
     return history.held_back(viewer.workspace)
+
+
+def accept_held_back(viewer: Viewer) -> None:
+    viewer.require(Permission.DATA)
+    viewer.audit("import", ", ".join(drop.accept_held_back(viewer.workspace).tables))
 
 
 def set_aside_rows(viewer: Viewer, report: Report) -> bytes:

@@ -5,15 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from hospflow_core.intake import rules
+from hospflow_core.intake import rules, visits
+from hospflow_core.intake.matching import find
 from hospflow_core.intake.report import FileReport
 from hospflow_core.intake.source import Desk, FileError, Source
 from hospflow_core.intake.staging import EMPTY, LEFT_OUT, ROUNDED, SET_ASIDE, Staged
-from hospflow_core.intake.store import main_time
-from hospflow_core.tables import Table
+from hospflow_core.intake.store import key_of, main_time
+from hospflow_core.tables import UPDATED_AT, Table
 from hospflow_core.workspace.facts import literal
 
 REPEAT = "repeat"
+ERASED = "of patients who were erased"
+MOVED = "is the old time of a visit that was moved"
 DIFFERS = "differs from another with the same key, which was kept"
 UNKNOWN_VALUES_SHOWN = 20
 MIDNIGHTS_MEAN_DATES = 20  # this many times, all at 00:00, are dates
@@ -27,7 +30,9 @@ class Validated:
     desk: Desk
     staged: Staged
     number: int
+    folder: str = ""  # where the file was found
     readable: str = ""
+    shares_keys: bool = False
 
     def __post_init__(self) -> None:
         self.desk.database.execute(f"""
@@ -36,6 +41,10 @@ class Validated:
             INSERT INTO dropped SELECT {self.number}, _row, _fate, _column, _reason, _cells
             FROM {self.staged.failed}""")
         self._refuse_rounded_ids()
+        self._order_repeated_hour()
+        self._read()
+
+    def _read(self) -> None:
         self.readable = (
             f"(SELECT _row, _key, {self._with_clocks_settled()} FROM {self.staged.rows} WHERE _check IS NULL)"
         )
@@ -54,6 +63,11 @@ class Validated:
     def table(self) -> Table:
         return self.staged.reading.table
 
+    @property
+    def columns(self) -> list[str]:
+        """Those that are stored."""
+        return [name for name in self.staged.columns if name not in UPDATED_AT.stored]
+
     def count_kept(self) -> int:
         return self.desk.count(self.staged.rows) - self.desk.count(f"dropped WHERE _file = {self.number}")
 
@@ -61,6 +75,36 @@ class Validated:
     def kept(self) -> str:
         return f"""(SELECT * FROM {self.readable}
                     ANTI JOIN (SELECT _row FROM dropped WHERE _file = {self.number}) USING (_row))"""
+
+    @property
+    def left_out(self) -> str:
+        """The rows that the profile's rules leave out, each with its `_reason`."""
+        return self._dropped(f"_fate = '{LEFT_OUT}' AND _reason <> '{ERASED}'")
+
+    @property
+    def set_aside(self) -> str:
+        return self._dropped(f"_fate = '{SET_ASIDE}'")
+
+    def _dropped(self, where: str) -> str:
+        rows = f"(SELECT _row, _reason FROM dropped WHERE _file = {self.number} AND {where})"
+        return f"(FROM {self.staged.rows} JOIN {rows} USING (_row))"
+
+    def restage(self, column: str, value: str, join: str = "") -> None:
+        """Give one column of every row a new value, before any rule has looked at it."""
+        file = self.desk.new_file(".parquet")
+        self.desk.database.execute(f"""
+            SET preserve_insertion_order = true;
+            COPY (SELECT * EXCLUDE (_row) REPLACE (hash({", ".join(key_of(self.table, self.columns))}) AS _key)
+                  FROM (SELECT own.* REPLACE ({value} AS {column}) FROM {self.staged.rows} own {join})
+                  ORDER BY _row) TO {literal(file)};
+            SET preserve_insertion_order = false""")
+        file.replace(self.staged.file)
+        if self.staged.reading.line:
+            self.desk.database.execute(f"""
+                DROP TABLE notes_{self.number};
+                DELETE FROM dropped WHERE _file = {self.number}
+                                    AND _row NOT IN (SELECT _row FROM {self.staged.failed})""")
+            self._read()
 
     def drop(self, rows: str, column: str, reason: str, fate: str = literal(SET_ASIDE)) -> None:
         """Drop some of the kept rows. The other arguments are SQL over them."""
@@ -85,18 +129,31 @@ class Validated:
         return max(filter(None, [latest, *trusted[-1:]]), default=None)
 
     def drop_repeats(self) -> None:
+        """Keep one row for each key. Two patients' rows with one id wait for `drop_shared_ids`."""
+        self._drop_superseded(apart=self.table.owner)
+        if self.table.name == "appointments":
+            shared = f"SELECT appointment_id FROM {self.readable} GROUP BY 1 HAVING count(*) > 1"
+            rows = f"(FROM {self.kept} WHERE appointment_id IN ({shared}))"
+            self.drop(visits.old_times(rows, self.columns), "NULL", literal(MOVED))
+
+    def drop_shared_ids(self) -> None:
+        if self.table.owner and self.shares_keys:
+            self._drop_superseded(apart=None)
+
+    def _drop_superseded(self, apart: str | None) -> None:
         self.desk.database.execute(f"""
             CREATE OR REPLACE TEMP TABLE shared AS
             SELECT _key FROM {self.readable} GROUP BY 1 HAVING count(*) > 1""")
-        if self.desk.count("shared"):
-            rows = rules.superseded(
-                self.table, self.staged.columns, f"(FROM {self.kept} WHERE _key IN (FROM shared))"
-            )
-            self.drop(rows, "NULL", literal(DIFFERS), f"if(_alike, '{REPEAT}', '{SET_ASIDE}')")
+        self.shares_keys = bool(self.desk.count("shared"))
+        if self.shares_keys:
+            rows = f"(FROM {self.kept} WHERE _key IN (FROM shared))"
+            losers = rules.superseded(self.table, self.staged.columns, rows, apart)
+            self.drop(losers, "NULL", literal(DIFFERS), f"if(_alike, '{REPEAT}', '{SET_ASIDE}')")
 
-    def report(self) -> FileReport:
+    def report(self, begun: FileReport | None = None) -> FileReport:
         reading = self.staged.reading
-        report = FileReport(reading.source.name, reading.table.name, ends_line=reading.source.ends_line)
+        report = begun or FileReport(reading.source.name, reading.table.name)
+        report.ends_line = reading.source.ends_line
         report.read = report.kept = self.desk.count(self.staged.rows)
         for fate, column, reason, count in self.desk.rows(f"""
                 SELECT _fate, _column, _reason, count(*) FROM dropped WHERE _file = {self.number}
@@ -110,6 +167,7 @@ class Validated:
                 report.left_out[reason] = report.left_out.get(reason, 0) + count
             else:
                 report.set_aside[f"{reading.header(column) if column else 'the row'} {reason}"] = count
+        report.columns = self._columns_read()
         report.date_orders = sorted(self.staged.date_orders)
         report.unknown_values = self._unknown_values()
         if time := main_time(self.table):
@@ -119,6 +177,12 @@ class Validated:
                 FROM (SELECT day, sum(rows) OVER (ORDER BY day) / sum(rows) OVER () AS share
                       FROM (SELECT {time}::DATE AS day, count(*) AS rows FROM {self.kept} GROUP BY 1))""")
         return report
+
+    def _columns_read(self) -> dict[str, str]:
+        reading = self.staged.reading
+        clocks = {f"{name} time": field.clock for name, field in reading.fields.items() if field.clock}
+        found = {name: reading.header(name) for name in reading.fields}
+        return found | {name: header for name, header in clocks.items() if find(self.source, header)}
 
     def first_set_aside(self) -> str | None:
         found = self.desk.rows(f"""SELECT _row, _column, _reason FROM dropped
@@ -152,6 +216,23 @@ class Validated:
                 f"Excel has rounded the ids in {self.staged.reading.header(column)} to the form 1.2E+14 "
                 f"(first in row {row:,}), so different ids now look alike. "
                 "Export it again, and do not save it from Excel unless that column is formatted as text.",
+            )
+
+    def _order_repeated_hour(self) -> None:
+        """Moves in the hour that autumn repeats are put, in their order, in the last second of the first one."""
+        if not self.staged.has_offsets:
+            return
+        hour = "date_trunc('hour', moved_at)"
+        repeated = f"""(SELECT {hour} AS _hour, max(_offset) AS _summer FROM {self.staged.rows}
+                        GROUP BY 1 HAVING min(_offset) < _summer)"""
+        if self.desk.count(repeated):
+            squeezed = (
+                "_hour + INTERVAL 3599 SECOND + to_microseconds(1 + date_diff('second', _hour, moved_at))"
+            )
+            self.restage(
+                "moved_at",
+                f"if(_offset < _summer, {squeezed}, moved_at)",
+                f"LEFT JOIN {repeated} ON _hour = {hour}",
             )
 
     def _with_clocks_settled(self) -> str:

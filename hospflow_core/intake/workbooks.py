@@ -13,11 +13,16 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from hospflow_core.intake.delimited import BLOCK, HEAD_ROWS, from_rows, header_place
+from hospflow_core.intake.matching import table_named
+from hospflow_core.intake.names import squeezed
 from hospflow_core.intake.settings import MB, Intake
 from hospflow_core.intake.source import Desk, FileError, Source, named
 
 EXACT_UP_TO = 1e15  # Excel keeps 15 digits of a number
 LAST_ROW, MOST_CELLS = 1_048_576, 20_000_000
+_REMARKS = re.compile(
+    r"read(me|this)\w*|about|cover\w*|info\w*|instructions|contents|legend|(data)?dictionary"
+)
 _CELL = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,9})["']""")
 
 
@@ -35,9 +40,19 @@ def open_workbook(desk: Desk, path: Path, name: str, known: Collection[str]) -> 
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         raise FileError(name, "it is empty. Export it again, with a header row.")
+    remarks = [sheet for sheet in sheets if sheet.width < 2 or _REMARKS.fullmatch(squeezed(sheet.name))]
+    remarks *= len(remarks) < len(sheets)
+    tables = [sheet for sheet in sheets if sheet not in remarks]
     return [
-        _sheet(desk, sheet, name if len(sheets) == 1 else f"{name}/{sheet.name}", known) for sheet in sheets
+        *(_sheet(desk, sheet, _named(name, sheet, tables), known) for sheet in tables),
+        *(Source(f"{name}/{sheet.name}", {}, "", is_prose=True) for sheet in remarks),
     ]
+
+
+def _named(name: str, sheet: CalamineSheet, tables: list[CalamineSheet]) -> str:
+    """A workbook's only table goes by the workbook's name, unless only the sheet's says what it is."""
+    is_telling = table_named(sheet.name) and not table_named(name)
+    return name if len(tables) == 1 and not is_telling else f"{name}/{sheet.name}"
 
 
 def _hold_to_limits(archive: zipfile.ZipFile, name: str, limits: Intake) -> None:

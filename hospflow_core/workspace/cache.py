@@ -40,7 +40,7 @@ def cached(work_out: Callable[Concatenate[V, P], T]) -> Callable[Concatenate[V, 
 
     @wraps(work_out)
     def recall(viewer: V, /, *arguments: P.args, **named: P.kwargs) -> T:
-        anyone = replace(viewer, user="")
+        anyone: Any = replace(viewer, user="")
         place = _place(work_out, anyone, arguments, tuple(named.items()))
         answer = place[0]
         if answer is None or not answer.stands():
@@ -67,5 +67,5 @@ class _Answer:
 
 
 @lru_cache(maxsize=MOST_ANSWERS)
-def _place(*question: object) -> list[_Answer | None]:
+def _place(*question: Any) -> list[_Answer | None]:
     return [None]

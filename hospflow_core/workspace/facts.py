@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 END_OF_TIME = datetime(9999, 1, 1)
+RESOLVED = {  # in every table, or in the one named
+    "patient_id": None,
+    "appointment_id": "appointments",
+    **dict.fromkeys(("discharged_at", "discharged_at_has_clock", "disposition"), "stays"),
+}
 
 
 def connect(root: Path) -> duckdb.DuckDBPyConnection:
@@ -51,16 +56,42 @@ def extras_in(parts: list[Part]) -> list[str]:
     return sorted({name for part in parts for name in part["columns"] if name.startswith(EXTRA_PREFIX)})
 
 
-def stored(root: Path, table: Table, parts: list[Part]) -> str:
-    """SQL for a table's rows as imported, with NULL for the columns that no file had."""
+def resolved_columns(table: Table) -> list[str]:
+    """The columns whose shown value may differ from the source's, and is then in `resolved_<column>`."""
+    return [name for name in RESOLVED if name in table.stored and RESOLVED[name] in (None, table.name)]
+
+
+def bookkeeping(table: Table) -> dict[str, str]:
+    """What is stored beside a row, with the SQL types.
+
+    `source_as_of` is the moment of the newest file that had it. `withdrawn` says why the source took it
+    back, and `excluded` why other rows rule it out.
+    """
+    marks = {"source_as_of": "TIMESTAMP", "withdrawn": "VARCHAR", "excluded": "VARCHAR"}
+    return marks | {f"resolved_{name}": table.stored[name] for name in resolved_columns(table)}
+
+
+def as_imported(root: Path, table: Table, parts: list[Part]) -> str:
+    """SQL for every row as the source wrote it, with its bookkeeping, and NULL for columns that no file had."""
     present = {name for part in parts for name in part["columns"]}
+    if any("hidden" in part for part in parts):
+        present.update(bookkeeping(table))
+    wanted = table.stored | dict.fromkeys(extras_in(parts), "VARCHAR") | bookkeeping(table)
     columns = [
         identifier(name) if name in present else f"NULL::{sql} AS {identifier(name)}"
-        for name, sql in (table.stored | dict.fromkeys(extras_in(parts), "VARCHAR")).items()
+        for name, sql in wanted.items()
     ]
     files = ", ".join(literal(root / part["file"]) for part in parts)
     source = f"FROM read_parquet([{files}], union_by_name = true)" if parts else "WHERE false"
     return f"(SELECT {', '.join(columns)} {source})"
+
+
+def stored(root: Path, table: Table, parts: list[Part]) -> str:
+    """SQL for the rows that stand, with merged patients as one."""
+    resolved = ", ".join(f"coalesce(resolved_{name}, {name}) AS {name}" for name in resolved_columns(table))
+    shown = "withdrawn IS NULL AND excluded IS NULL" if any(part.get("hidden") for part in parts) else "true"
+    return f"""(SELECT * EXCLUDE ({", ".join(bookkeeping(table))}) {f"REPLACE ({resolved})" if resolved else ""}
+                FROM {as_imported(root, table, parts)} WHERE {shown})"""
 
 
 def age_on(day: str, age: str = "age") -> str:
@@ -114,7 +145,8 @@ class Facts:
     def has(self, table: str, column: str | None = None) -> bool:
         """Whether any import brought this table, or this column of it."""
         parts = self._parts.get(table, [])
-        return any(part["rows"] and (column is None or column in part["columns"]) for part in parts)
+        shown = [part for part in parts if part["rows"] > part.get("hidden", 0)]
+        return any(column is None or column in part["columns"] for part in shown)
 
     def extras(self, table: str) -> list[str]:
         return [name for name in extras_in(self._parts.get(table, [])) if name not in self._hidden]
@@ -165,7 +197,7 @@ class Facts:
                 SELECT stay_id, {visible("admitted_at")} AS admitted, {visible("discharged_at")} AS discharged
                 FROM {self._stored(TABLES["stays"])}) stay USING (stay_id)"""
         return f"""SELECT {_masked(table, moment)}
-                   FROM (SELECT own.* EXCLUDE (imported_at), {known} FROM {source}) fact
+                   FROM (SELECT own.*, {known} FROM {source}) fact
                    WHERE known_at <= {moment}"""
 
     def _stored(self, table: Table) -> str:

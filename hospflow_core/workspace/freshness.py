@@ -5,8 +5,16 @@ from datetime import datetime, timedelta
 
 from hospflow_core.workspace.manifest import Manifest
 
-# The tables that change every day. The others may go months without a file.
-FEEDS = ("stays", "moves", "events", "notes", "planned_admissions", "appointments", "slots", "waitlist")
+FEEDS = {  # the tables that change every day, in the ward's words; the others may go months without a file
+    "stays": "admissions and discharges",
+    "moves": "transfers",
+    "events": "results, medicines and orders",
+    "notes": "notes",
+    "planned_admissions": "planned admissions",
+    "appointments": "appointments",
+    "slots": "open slots",
+    "waitlist": "wait list",
+}
 GRACE = timedelta(hours=20)  # feeds come at different hours, but none may miss a night
 
 
@@ -23,8 +31,9 @@ def as_of(manifest: Manifest, table: str) -> datetime | None:
 
 def late_feeds(manifest: Manifest, oldest: datetime, tables: Iterable[str] = FEEDS) -> dict[str, datetime]:
     """Each of these feeds that is behind the others, or behind `oldest`, with the moment that it reached."""
+    wanted = set(tables)
     reached = {
-        table: as_of(manifest, table) for table in tables if table in FEEDS and table in manifest["facts"]
+        table: as_of(manifest, table) for table in FEEDS if table in wanted and manifest["facts"].get(table)
     }
     return {
         table: moment

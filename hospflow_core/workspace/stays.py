@@ -10,13 +10,14 @@ NO_UNIT = "No unit given"
 
 
 def in_bed(facts: Facts) -> pd.DataFrame:
-    """Everyone in a bed at `facts.moment`, with who and where they are."""
+    """Everyone in a bed at `facts.moment`, with who and where they are. Each fills one bed."""
     open_stays = facts.query(
         f"""SELECT stay_id, patient_id, admitted_at, admitted_at_has_clock, known_at, admission_type, service,
                    procedure, {age_on("admitted_at")} AS age,
                    coalesce(stays.sex, who.sex) AS sex, name, record_number, language
             FROM stays JOIN ({identities("stays")}) who USING (patient_id)
-            WHERE discharged_at IS NULL ORDER BY stay_id"""
+            WHERE discharged_at IS NULL
+            QUALIFY row_number() OVER (PARTITION BY patient_id ORDER BY admitted_at, stay_id) = 1 ORDER BY stay_id"""
     )
     cases = open_stays[["stay_id"]].assign(case_id=range(len(open_stays)), as_of=facts.moment)
     return open_stays.join(whereabouts(facts, cases)[["unit", "bed"]])
@@ -48,14 +49,20 @@ def whereabouts(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def patient_days(facts: Facts, first: date, last: date, at: time = time()) -> pd.DataFrame:
-    """`stay_id`, `patient_id` and `as_of` for each patient in a bed at that time on each of these days."""
+def patient_days(
+    facts: Facts, first: date, last: date, at: time = time(), *, beds: bool = False
+) -> pd.DataFrame:
+    """`stay_id`, `patient_id` and `as_of` for each stay that was open at that time on each of these days.
+
+    With `beds`, a patient whose stays overlap counts once, under the later.
+    """
+    once = "QUALIFY row_number() OVER (PARTITION BY patient_id, as_of ORDER BY known_at DESC, stay_id) = 1"
     return facts.query(
-        """SELECT stay_id, patient_id, as_of FROM (
+        f"""SELECT stay_id, patient_id, as_of FROM (
                SELECT stay_id, patient_id, known_at, discharged_at_known_at AS gone_at, unnest(generate_series(
                    greatest($first, known_at::DATE + $at), least($last, discharged_at_known_at), INTERVAL 1 DAY
                )) AS as_of FROM stays)
-           WHERE as_of >= known_at AND (as_of < gone_at OR gone_at IS NULL) ORDER BY as_of, stay_id""",
+           WHERE as_of >= known_at AND (as_of < gone_at OR gone_at IS NULL) {once * beds} ORDER BY as_of, stay_id""",
         first=datetime.combine(first, at),
         last=datetime.combine(last, at),
         at=at,

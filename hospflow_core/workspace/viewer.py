@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
+from sqlalchemy.sql import operators, visitors
 
 from hospflow_core.errors import NotAllowedError
-from hospflow_core.workspace import cache, results, work
+from hospflow_core.workspace import cache, merges, results, work
 from hospflow_core.workspace.folder import Workspace
 from hospflow_core.workspace.results import ALL_UNITS, Place, Result
 from hospflow_core.workspace.roles import GRANTS, Permission, Role
@@ -54,6 +55,7 @@ class Viewer:
         """Limited as the result's schema says, with initials where the role may not see names."""
         for place in result.places:
             rows = self.limited(rows, place)
+        rows = self._merged(rows)
         if result.has("name") and not self.may(Permission.NAMES):
             hidden = dict.fromkeys(filter(result.has, ("record_number", "phone")), "")
             rows = rows.assign(name=initials(rows["name"]), **hidden)
@@ -81,13 +83,45 @@ class Viewer:
         self, permission: Permission, table: sa.Table, *where: sa.ColumnElement[bool]
     ) -> pd.DataFrame:
         """Rows of a `record_table`, oldest first. They are not limited by unit, since patients move."""
+        where = tuple(map(self._under_any_id, where))
         with self.work(permission) as connection:
             found = connection.execute(table.select().where(*where).order_by(table.c.id))
             lines = found.all()
         cache.note(len(lines), self._count, table, *where)  # rows are only ever added
         columns = zip(table.c, zip(*lines, strict=True) if lines else [()] * len(table.c), strict=True)
-        return pd.DataFrame(
-            {str(column.name): pd.Series(values, dtype=_dtype(column)) for column, values in columns}
+        cells = {str(column.name): pd.Series(values, dtype=_dtype(column)) for column, values in columns}
+        return self._merged(pd.DataFrame(cells))
+
+    def _merged(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows with each merged patient under the id that survived."""
+        if "patient_id" not in rows or not (survivors := merges.survivors(self.workspace)):
+            return rows
+        ids = rows["patient_id"]
+        return rows.assign(patient_id=ids.map(survivors).astype(ids.dtype).fillna(ids))
+
+    def _under_any_id(self, condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+        """A search for some patients that also finds what was recorded before they were merged."""
+
+        def widened(element: Any, **_: Any) -> Any:
+            asks = isinstance(element, sa.BinaryExpression) and element.operator in (
+                operators.eq,
+                operators.in_op,
+            )
+            if (
+                asks
+                and getattr(element.left, "name", "") == "patient_id"
+                and isinstance(element.right, sa.BindParameter)
+            ):
+                asked: Any = (
+                    element.right.value if element.operator is operators.in_op else [element.right.value]
+                )
+                return element.left.in_(sorted(merges.ids_of(self.workspace, *asked)))
+            return None
+
+        return (
+            visitors.replacement_traverse(condition, {}, widened)
+            if merges.survivors(self.workspace)
+            else condition
         )
 
     def _count(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> int:

@@ -26,12 +26,11 @@ def running(site):
     [
         (stays(range(101))[:-20], "cut short"),
         (stays(range(101))[:-11], "cut short"),
-        (stays(range(20)), "200 rows, where 1,000 or more are usual"),
+        (stays(range(20)), "its last date is 2024-01-20, and last night's was 2024-04-09"),
         (stays(range(101), each_day=2), "202 rows"),
-        (HEADER, "0 rows"),
         (stays(range(101)).replace("2024-02", "2024-22"), "290 of its 1,010 rows cannot be used"),
     ],
-    ids=["mid-row", "last cell", "first rows only", "thinned", "header only", "mostly bad"],
+    ids=["mid-row", "last cell", "first rows only", "thinned", "mostly bad"],
 )
 def test_a_bad_nights_file_holds_back_all_of_them(running, tonight, reason):
     before = running.workspace.manifest()

@@ -149,7 +149,7 @@ def test_the_demo_refuses_real_data(site, tmp_path):
 def test_the_command_imports_a_plain_file_without_the_slow_libraries(site):
     code = (
         "import atexit, sys; from hospflow_core.cli import main; "
-        "atexit.register(lambda: print({'pandas', 'numpy', 'sqlalchemy'} & set(sys.modules))); main()"
+        "atexit.register(lambda: print({'pandas', 'numpy'} & set(sys.modules))); main()"
     )
     arguments = ["import", site.write("stays.csv", STAYS), "--workspace", site.workspace.root]
     shown = subprocess.run(

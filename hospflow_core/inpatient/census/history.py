@@ -84,7 +84,7 @@ class History:
 
 
 def _midnights(facts: Facts, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
-    cases = numbered(patient_days(facts, first, last)[["stay_id", "as_of"]])
+    cases = numbered(patient_days(facts, first, last, beds=True)[["stay_id", "as_of"]])
     about = facts.query(
         """SELECT date_diff('day', stays.known_at - INTERVAL 1 MICROSECOND, as_of) - 1 AS night,
                   night = 0 AS arrived, if(arrived, procedure, NULL) AS procedure,

@@ -1,0 +1,98 @@
+"""The manifest's record of each table's files: how new they were, and so how fresh the table is."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+
+from hospflow_core.intake.dating import CLOCKS, LONG_AGO, Dated, last_happening
+from hospflow_core.intake.store import Store, columns_in, timestamp
+from hospflow_core.workspace import freshness
+from hospflow_core.workspace.manifest import Feed
+
+ONE_DELIVERY = timedelta(hours=12)
+FEWEST_TO_KNOW_THE_PACE = 50
+RECENT = timedelta(days=28)
+
+
+def adopt(store: Store, now: datetime) -> None:
+    """Date a table that was stored before files were dated, by the last happening in it."""
+    manifest, name = store.change.manifest, store.table.name
+    if not store.parts or name in manifest["feeds"]:
+        return
+    exported = manifest["exported"] or LONG_AGO.isoformat()
+    latest = _last_happening(store, exported)
+    moment = latest.isoformat() if latest and name in CLOCKS else exported
+    store.confirm(store.parts, datetime.fromisoformat(moment))
+    manifest["feeds"][name] = Feed(
+        fresh_until=moment if latest and not _may_be_quiet(store, latest, exported) else exported,
+        latest=latest.isoformat() if latest else None,
+        columns=dict.fromkeys(columns_in(store.parts), moment),
+        received_at=manifest["imports"][-1]["imported_at"] if manifest["imports"] else now.isoformat(),
+        delivery=0,
+    )
+
+
+def note_columns(store: Store, dated: Dated, now: datetime) -> list[str]:
+    """Note the file's columns, and return those that no newer file has had."""
+    new = Feed(
+        fresh_until=LONG_AGO.isoformat(), latest=None, columns={}, received_at=now.isoformat(), delivery=-1
+    )
+    seen = store.change.manifest["feeds"].setdefault(store.table.name, new)["columns"]
+    unspoken = [name for name in dated.file.columns if seen.get(name, "") <= dated.moment.isoformat()]
+    seen |= dict.fromkeys(unspoken, dated.moment.isoformat())
+    return unspoken
+
+
+def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) -> None:
+    """A table that came with the others is as fresh as they are, unless it has been quiet for unusually long.
+
+    Imports make one delivery until a table comes a second time with news, or half a day has passed.
+    """
+    manifest = stores["stays"].change.manifest
+    feeds, exported = manifest["feeds"], manifest["exported"]
+    delivery = max(0, *(feed["delivery"] for feed in feeds.values()))
+    so_far = {name: feed for name, feed in feeds.items() if feed["delivery"] == delivery}
+    has_news = [
+        one for one in files if one.latest and one.latest.isoformat() > (_feed(stores, one)["latest"] or "")
+    ]
+    delivery += any(one.file.table.name in so_far for one in has_news) or any(
+        now - datetime.fromisoformat(feed["received_at"]) > ONE_DELIVERY for feed in so_far.values()
+    )
+    for one in files:
+        feed = _feed(stores, one)
+        if one.latest:
+            feed["latest"] = max(feed["latest"] or "", one.latest.isoformat())
+        if one.moment.isoformat() in feed["columns"].values():  # no newer file came before it
+            feed["received_at"], feed["delivery"] = now.isoformat(), delivery
+            reached = one.latest if one.file.table.name in CLOCKS else one.seen_until
+            feed["fresh_until"] = max(feed["fresh_until"], (reached or LONG_AGO).isoformat())
+    for name, feed in feeds.items():
+        if exported and feed["delivery"] == delivery and feed["fresh_until"] < exported:
+            latest = datetime.fromisoformat(feed["latest"] or exported)
+            if name not in CLOCKS or _may_be_quiet(stores[name], latest, exported):
+                feed["fresh_until"] = exported
+
+
+def _feed(stores: dict[str, Store], dated: Dated) -> Feed:
+    return stores["stays"].change.manifest["feeds"][dated.file.table.name]
+
+
+def _last_happening(store: Store, until: str) -> datetime | None:
+    happened = last_happening(store.table, store.table.stored)
+    return store.desk.rows(
+        f"SELECT max({happened}) FROM {store.shown()} WHERE {happened} <= {timestamp(until)}"
+    )[0][0]
+
+
+def _may_be_quiet(store: Store, latest: datetime, exported: str) -> bool:
+    """Whether the silence since the table's last happening is of a length that it has known lately."""
+    silence = datetime.fromisoformat(exported) - latest
+    if silence <= freshness.GRACE:
+        return True
+    happened = last_happening(store.table, store.table.stored)
+    [(count, longest)] = store.desk.rows(f"""
+        SELECT sum(rows), max(gap) FROM (
+            SELECT count(*) AS rows, hour - lag(hour) OVER (ORDER BY hour) AS gap
+            FROM (SELECT date_trunc('hour', {happened}) AS hour FROM {store.shown()})
+            WHERE hour BETWEEN {timestamp(latest - RECENT)} AND {timestamp(latest)} GROUP BY hour)""")
+    return (count or 0) < FEWEST_TO_KNOW_THE_PACE or not longest or silence <= 1.5 * longest

@@ -1,0 +1,159 @@
+"""One file's rows against the stored ones: the newer account of each row stands."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from hospflow_core.intake import extracts, identity, visits
+from hospflow_core.intake.store import (
+    VISIT_KEY,
+    Store,
+    columns_in,
+    key_columns,
+    main_time,
+    same_key,
+    timestamp,
+)
+from hospflow_core.intake.validation import Validated
+from hospflow_core.tables import Table
+
+LATE_BY_AT_MOST = timedelta(days=30)  # how long a withdrawal is kept in mind, against an older file
+
+
+@dataclass
+class Counts:
+    updated: int = 0
+    unchanged: int = 0
+    outdated: int = 0
+
+
+def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str]) -> Counts:
+    """Add the file's rows, and update those that no newer file has had.
+
+    `unspoken` holds the columns that no newer file had at all, which even an older one fills.
+    """
+    table, columns, at = store.table, file.columns, timestamp(moment)
+    rows, on = _without_twins(store, file, moment), same_key(table, columns)
+    if table.name == "appointments" and store.parts:
+        rows = visits.with_stored_keys(store.desk, rows, columns, store.rows(), moment)
+        on = same_key(table, VISIT_KEY, new="new._stored_")
+    holding = store.holding(f"SEMI JOIN {rows} new ON {on}") if store.parts else []
+    had = columns_in(holding)
+
+    def old(name: str) -> str:
+        return f"old.{name}" if name in had else "NULL"
+
+    # A newer extract lacks a stay that has ended as it lacks one that was deleted. Only this file knows which.
+    ended = f"old.withdrawn = '{extracts.LACKING}' AND NOT {extracts.is_open(store, columns, 'new.')}"
+    wins = f"(new._row NOTNULL AND coalesce(old.source_as_of <= {at} OR {ended}, old.source_as_of IS NULL))"
+    fills = {name: "new._row NOTNULL" if name in unspoken else wins for name in columns}
+    values = {name: f"if({fills[name]}, new.{name}, {old(name)})" for name in columns}
+    values |= {"withdrawn": f"if({wins}, NULL, old.withdrawn)"}
+    changes = " OR ".join(
+        f"{sql} IS DISTINCT FROM {old(name)}" for name, sql in values.items() if name in columns
+    )
+    differs = " OR ".join(f"new.{name} IS DISTINCT FROM {old(name)}" for name in columns)
+    found = store.desk.rows(f"""
+        SELECT old._part, count(new._row), count(*) FILTER ({changes} OR {wins} AND old.withdrawn NOTNULL),
+               count(*) FILTER (new._row NOTNULL AND old.withdrawn IS NULL AND NOT ({differs})),
+               count(*) FILTER (new._row NOTNULL AND NOT {wins} AND NOT ({changes})
+                                AND ({differs} OR old.withdrawn NOTNULL)),
+               count(*) FILTER (({changes}) AND old.withdrawn IS NULL),
+               bool_or({wins}), bool_and({wins} OR old.withdrawn NOTNULL)
+        FROM {store.rows(holding)} old LEFT JOIN {rows} new ON {on} GROUP BY 1 ORDER BY 1""")
+    counts, matched, confirmed, touched = Counts(), 0, [], []
+    for number, known, changed, unchanged, outdated, updated, confirms_any, confirms_all in found:
+        matched += known
+        counts = Counts(counts.updated + updated, counts.unchanged + unchanged, counts.outdated + outdated)
+        if confirms_all and not changed:
+            confirmed.append(number)
+        elif changed or confirms_any:
+            touched.append(number)
+    store.confirm([store.parts[number] for number in confirmed], moment)
+    own = ", ".join(f"new.{name}" for name in columns)
+    known_rows = f"ANTI JOIN {store.rows()} old ON {on}" if holding else ""
+    store.rewrite(
+        [store.parts[number] for number in touched],
+        values | {"source_as_of": f"if({wins}, {at}, old.source_as_of)"},
+        join=f"LEFT JOIN {rows} new ON {on}",
+        added=f"SELECT {own}, {at} AS source_as_of FROM {rows} new {known_rows}",
+        count=(store.desk.count(rows) if store.parts else file.count_kept()) - matched,
+    )
+    return counts
+
+
+def _without_twins(store: Store, file: Validated, moment: datetime) -> str:
+    """Where an export has gained or lost its own ids, the rest of the key says which rows are the same."""
+    own = store.table.own_id
+    if not own or all((own in part["columns"]) == (own in file.columns) for part in store.parts):
+        return file.kept
+    key, new_id = ", ".join(store.table.key), own if own in file.columns else "NULL"
+    twin = f"row({key}, {own} IS NULL) IN (SELECT row({key}, {new_id} IS NOT NULL) FROM {file.kept})"
+    store.remove(f"{twin} AND coalesce(source_as_of < {timestamp(moment)}, true)")
+    newer = f"SELECT row({key}, {own} IS NULL) FROM {store.rows()} WHERE source_as_of > {timestamp(moment)}"
+    return f"(FROM {file.kept} WHERE row({key}, {new_id} IS NOT NULL) NOT IN ({newer}))"
+
+
+def withdraw(store: Store, rows: str, moment: datetime) -> int:
+    """Take back these stored rows, each for its `_reason`. A row returns with any newer file that has it."""
+    key = ", ".join(dict.fromkeys(filter(None, [*key_columns(store.table), store.table.own_id])))
+    store.desk.database.execute(
+        f"CREATE OR REPLACE TEMP TABLE taken_back AS SELECT {key}, min(_reason) AS _reason FROM {rows} GROUP BY ALL"
+    )
+    if count := store.desk.count("taken_back"):
+        values = {
+            "withdrawn": "coalesce(new._reason, old.withdrawn)",
+            "source_as_of": f"if(new._reason IS NULL, old.source_as_of, {timestamp(moment)})",
+        }
+        store.update(values, f"LEFT JOIN taken_back new ON {same_key(store.table, store.table.stored)}")
+    return count
+
+
+def withdraw_left_out(store: Store, file: Validated, moment: datetime) -> int:
+    """Withdraw what the profile's rules leave out. Call it after the same file's rows are in, as those stay."""
+    table, columns = store.table, file.columns
+    if not store.desk.count(file.left_out):
+        return 0
+    if table.name == "appointments":
+        named = visits.named_by(file.left_out, columns, store.rows())
+    else:
+        named = f"""(SELECT old.*, new._reason, new._row FROM {file.left_out} new JOIN {store.rows()} old
+                     ON {same_key(table, columns)} WHERE NOT {identity.is_anothers(table, columns)})"""
+    earlier = f"(FROM {named} WHERE source_as_of < {timestamp(moment)}"
+    count = store.desk.count(f"{earlier} AND withdrawn IS NULL)")
+    # Saying so again matters only while an older file may still come, and would rewrite old parts nightly.
+    matters = f"coalesce(withdrawn = '{extracts.LACKING}', true) OR {_recent(table, moment)}"
+    withdraw(store, f"{earlier} AND ({matters}))", moment)
+    _keep_in_mind(store, file, moment)
+    return count
+
+
+def _recent(table: Table, moment: datetime) -> str:
+    time = main_time(table)
+    return f"coalesce({time} >= {timestamp(moment - LATE_BY_AT_MOST)}, true)" if time else "true"
+
+
+def _keep_in_mind(store: Store, file: Validated, moment: datetime) -> None:
+    """Store the keys of recent rows that were withdrawn before they were seen, in case an older file has them."""
+    table, time = store.table, main_time(store.table)
+    ids = [name for name in (*key_columns(table), table.own_id, table.owner) if name in file.columns]
+    ids = list(dict.fromkeys(filter(None, ids)))
+    has_key = " AND ".join(f"new.{name} NOTNULL" for name in table.key if table[name].required)
+    if table.own_id in file.columns:  # with a time and no stay, it was never an inpatient's
+        has_key = f"if({table.own_id} IS NULL, {has_key}, {time} IS NULL OR {table.owner} NOTNULL)"
+    on = "new.appointment_id = old.appointment_id" if table.name == "appointments" else same_key(table, ids)
+    store.desk.database.execute(f"""
+        CREATE OR REPLACE TEMP TABLE unseen AS
+        SELECT DISTINCT ON (_key) {", ".join(ids)}, _reason AS withdrawn, {timestamp(moment)} AS source_as_of
+        FROM (FROM {file.left_out} new WHERE {has_key} AND {_recent(table, moment)}) new
+        ANTI JOIN {store.rows()} old ON {on}""")
+    if not table.snapshot and (count := store.desk.count("unseen")):
+        store.rewrite([], dict.fromkeys(ids, ""), added="FROM unseen", count=count)
+
+
+def forget_withdrawn(store: Store, moment: datetime) -> None:
+    """Delete long-withdrawn rows, so that they do not pile up. A month's worth go at a time."""
+    if any(part.get("hidden") for part in store.parts):
+        cutoff = (moment - LATE_BY_AT_MOST).replace(day=1).date()
+        store.remove(f"withdrawn NOTNULL AND source_as_of < DATE '{cutoff}'")
