@@ -4,10 +4,13 @@ import logging
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from hospflow_core.access import audit
@@ -15,62 +18,121 @@ from hospflow_core.access.tables import sessions
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Workspace, manifest, pruning, work
 from hospflow_core.workspace.folder import MANIFEST
-from hospflow_core.workspace.settings import Site
 
 log = logging.getLogger(__name__)
 
+NAME = "hospflow-%Y%m%d-%H%M%S.zip"
+_DRAFT, _DRAFT_FOLDER = "draft.zip", ".hospflow-"
+_ABANDONED_AFTER = timedelta(days=1)
 
-def back_up(workspace: Workspace, target: Path, by: str) -> None:
-    """People go on working meanwhile; imports and refreshes wait. `target` appears whole or not at all."""
-    target = target.resolve()
-    if workspace.root in target.parents:
-        raise HospFlowError("Keep the backup outside the workspace, best on another disk.")
-    if target.exists() and not _is_backup(target):
-        raise HospFlowError(f"{target} exists and is not a HospFlow backup. Name another file.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with workspace.locked(), tempfile.TemporaryDirectory(prefix=".hospflow-", dir=target.parent) as desk:
-        audit.log(workspace, by, "backup", str(target))
+
+def back_up(workspace: Workspace, target: Path, by: str) -> Path:
+    """Write a checked backup, and return it. A `target` that does not end in .zip is a folder.
+
+    People go on working meanwhile; imports and refreshes wait. The file appears whole or not at all.
+    """
+    file = _destination(workspace, target.resolve())
+    with workspace.locked(), _draft_folder(workspace, file.parent) as folder:
+        audit.log(workspace, by, "backup", str(file))
         log.info("Copying people's work")
-        draft, database = Path(desk) / "draft.zip", Path(desk) / work.SQLITE_FILE
+        draft, database = folder / _DRAFT, folder / work.SQLITE_FILE
         copy = work.open_database(database)
-        _copy_rows(work.engine(workspace), copy)
+        copy_rows(work.engine(workspace), copy)
         copy.dispose()
-        log.info("Packing facts, models and predictions")
+        log.info("Checking and packing facts, models and predictions")
         with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:  # Parquet is packed already
             archive.write(database, work.SQLITE_FILE, zipfile.ZIP_DEFLATED)
-            for file in _files(workspace):
-                archive.write(file, file.relative_to(workspace.root))
+            left_out = _pack(workspace, archive)
         manifest.seal(draft)
-        draft.replace(target)
-
-
-def restore(source: Path, root: Path, by: str) -> Workspace:
-    """Into a new or empty folder, and an empty database, so that it can destroy nothing."""
-    if not _is_backup(source):
-        raise HospFlowError(f"{source} is not a HospFlow backup, or is cut short.")
-    workspace = Workspace(root.resolve())
-    workspace.root.mkdir(parents=True, exist_ok=True)
-    if _contents(workspace.root):
+        with zipfile.ZipFile(draft) as archive:
+            if archive.testzip():
+                raise HospFlowError(
+                    f"The backup did not read back as written. Check the disk of {file.parent}."
+                )
+        # People's work is worth saving even without the facts, but never over a whole backup.
+        lost = _facts_among(left_out, workspace.manifest())
+        file = draft.replace(file.with_stem(f"{file.stem}-incomplete") if lost else file)
+    if lost:
         raise HospFlowError(
-            f"{root} is not empty. Move it aside, or restore to a new folder with --workspace."
+            f"Files of the facts are missing or damaged: {', '.join(lost)}. Copy them into the workspace "
+            f"from an earlier backup, and back up again. Everything else is in {file}."
         )
-    manifest.seal(workspace.root)
+    return file
+
+
+def _destination(workspace: Workspace, target: Path) -> Path:
+    file = (
+        target
+        if target.suffix.lower() == ".zip" and not target.is_dir()
+        else target / f"{datetime.now():{NAME}}"
+    )
+    if workspace.root in file.parents:
+        raise HospFlowError("Keep the backup outside the workspace, best on another disk.")
+    if target.is_file():
+        if not is_backup(target):
+            raise HospFlowError(f"{target} exists and is not a HospFlow backup. Name another file.")
+        if target != file:  # a backup stands where the folder belongs, so it becomes the folder's first
+            made = datetime.fromtimestamp(target.stat().st_mtime)
+            aside = target.rename(target.with_name(f"{made:{NAME}}"))
+            target.mkdir(mode=0o700)
+            aside.rename(target / aside.name)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return file
+
+
+@contextmanager
+def _draft_folder(workspace: Workspace, parent: Path) -> Iterator[Path]:
+    """First clears what killed backups left. A recent draft of another workspace may still be in use."""
+    ours = f"{_DRAFT_FOLDER}{manifest.digest(str(workspace.root))[:12]}-"
+    for left in parent.glob(f"{_DRAFT_FOLDER}*/"):
+        with suppress(OSError):
+            is_draft = all(path.name.startswith((_DRAFT, work.SQLITE_FILE)) for path in left.iterdir())
+            age = datetime.now() - datetime.fromtimestamp(left.stat().st_mtime)
+            if is_draft and (left.name.startswith(ours) or age > _ABANDONED_AFTER):
+                shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(prefix=ours, dir=parent) as folder:
+        yield Path(folder)
+
+
+def _pack(workspace: Workspace, archive: zipfile.ZipFile) -> list[str]:
+    """Returns the names of the files that are left out, as missing or damaged."""
+    left_out = []
+    for file in _files(workspace):
+        name = file.relative_to(workspace.root).as_posix()
+        if _is_whole(file):
+            archive.write(file, name)
+        else:
+            left_out.append(name)
+            log.warning("Left out %s, which is missing or damaged.%s", name, remedy(name))
+    return left_out
+
+
+def _is_whole(file: Path) -> bool:
+    """Every row of a table must decode: its footer can outlive damage further up."""
     try:
-        state = _unpack(source, workspace.root)
-        _restore_work(workspace, state, f"from {source.resolve()}", by)
-    except BaseException:
-        for path in _contents(workspace.root):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        raise
-    manifest.switch(workspace.root / MANIFEST, state)  # last: until now, the folder is no workspace
-    return workspace
+        if file.suffix == ".parquet":
+            with pq.ParquetFile(file, page_checksum_verification=True) as table:
+                return sum(map(len, table.iter_batches())) == table.metadata.num_rows
+        return file.is_file()
+    except PermissionError:
+        raise  # not damage: the backup should run as the workspace's owner
+    except (OSError, pa.ArrowException):
+        return False
 
 
-def _contents(root: Path) -> list[Path]:
+def _facts_among(names: list[str], state: manifest.Manifest) -> list[str]:
+    return [part["file"] for parts in state["facts"].values() for part in parts if part["file"] in names]
+
+
+def remedy(name: str) -> str:
+    return " A refresh retrains a model that it needs." if name.startswith("models/") else ""
+
+
+def contents(root: Path) -> list[Path]:
     return [path for path in root.iterdir() if path.name != "lost+found"]
 
 
-def _is_backup(file: Path) -> bool:
+def is_backup(file: Path) -> bool:
     try:
         with zipfile.ZipFile(file) as archive:
             return {MANIFEST, work.SQLITE_FILE} <= set(archive.namelist())
@@ -83,7 +145,7 @@ def _files(workspace: Workspace) -> Iterator[Path]:
     root = workspace.root
     own = [
         path
-        for path in _contents(root)
+        for path in contents(root)
         if path.name not in (*pruning.MANAGED, pruning.SCRATCH)
         and not path.name.startswith(work.SQLITE_FILE)
         and path.suffix not in (".lock", ".draft")
@@ -92,34 +154,7 @@ def _files(workspace: Workspace) -> Iterator[Path]:
         yield from filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
 
 
-def _unpack(source: Path, root: Path) -> manifest.Manifest:
-    log.info("Unpacking")
-    try:
-        with zipfile.ZipFile(source) as archive:
-            state = manifest.parse(archive.read(MANIFEST))
-            archive.extractall(root, set(archive.namelist()) - {MANIFEST})
-    except (zipfile.BadZipFile, zlib.error):
-        raise HospFlowError(f"{source} is damaged: a checksum does not match. Use another backup.") from None
-    for path in root.rglob("*"):
-        manifest.seal(path)
-    return state
-
-
-def _restore_work(workspace: Workspace, state: manifest.Manifest, detail: str, by: str) -> None:
-    file, url = workspace.root / work.SQLITE_FILE, workspace.settings(Site).database_url
-    saved = work.open_database(file, (workspace.root, state))
-    try:
-        with saved.begin() as connection:
-            work.log(connection, by, "restore", detail)
-        if url:
-            _copy_rows(saved, work.open_database(url))
-    finally:
-        saved.dispose()
-    if url:
-        file.unlink()
-
-
-def _copy_rows(source: sa.Engine, target: sa.Engine) -> None:
+def copy_rows(source: sa.Engine, target: sa.Engine) -> None:
     """Every table as it stood at one moment. Sessions stay behind, so a restore signs everyone out."""
     originals = {table.name: table for table in work.tables_in(source)}
     copies = [table for table in work.tables_in(target) if table.name != sessions.name]

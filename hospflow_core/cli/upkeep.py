@@ -1,6 +1,5 @@
 """Commands that look after a workspace."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -21,26 +20,30 @@ _PLACES = {
 
 def backup(
     target: Annotated[
-        Path, typer.Argument(metavar="[FILE_OR_FOLDER]", help="In a folder, the file is named by its time.")
+        Path,
+        typer.Argument(
+            metavar="[FILE_OR_FOLDER]", help="A .zip file, or a folder, in which it is named by its time."
+        ),
     ] = Path(),
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
-    """Write the whole workspace to one zip file. The pages keep serving."""
+    """Check the whole workspace and write it to one zip file. The pages keep serving."""
     from hospflow_core.access.backup import back_up
 
-    file = target / f"hospflow-{datetime.now():%Y%m%d-%H%M%S}.zip" if target.is_dir() else target
-    back_up(Workspace.open(workspace), file, operator())
+    file = back_up(Workspace.open(workspace), target, operator())
     say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). It holds patient data, unencrypted.")
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file that `backup` wrote.")],
+    file: Annotated[
+        Path, typer.Argument(exists=True, help="A file that `backup` wrote, or a folder, for its newest.")
+    ],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Unpack a backup as a new workspace."""
-    from hospflow_core.access import backup
+    from hospflow_core.access.restore import restore as unpack
 
-    say(f"Restored to {backup.restore(file, workspace, operator()).root}")
+    say(f"Restored to {unpack(file, workspace, operator()).root}")
 
 
 def erase(

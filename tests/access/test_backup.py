@@ -1,15 +1,22 @@
 import json
+import os
+import shutil
+import subprocess
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from hospflow_core.access import accounts, audit, sessions
-from hospflow_core.access.backup import back_up, restore
+from hospflow_core.access import accounts, audit, backup, sessions
+from hospflow_core.access.backup import back_up
+from hospflow_core.access.restore import restore
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import import_frames, undo_import
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, manifest
 from tests.access import rows
 
 
@@ -111,3 +118,77 @@ def test_a_newer_backup_is_refused(tmp_path):
         archive.writestr("work.sqlite", "")
     with pytest.raises(HospFlowError, match="Upgrade"):
         restore(tmp_path / "newer.zip", tmp_path / "restored", "it")
+
+
+def test_a_folder_that_is_not_there_yet_keeps_every_night(hospital, tmp_path, monkeypatch):
+    workspace, folder = hospital(patients=[{"patient_id": "p1"}]), tmp_path / "srv" / "backups"
+    for night in (10, 11):
+        monkeypatch.setattr(backup, "NAME", f"hospflow-202603{night}-220000.zip")
+        audit.log(workspace, "ann", f"night {night}")
+        back_up(workspace, folder, "it")
+    assert sorted(path.name for path in folder.iterdir()) == [
+        "hospflow-20260310-220000.zip",
+        "hospflow-20260311-220000.zip",
+    ]
+    assert ("ann", "night 11", None) in rows.audit_lines(restore(folder, tmp_path / "restored", "it"))
+
+
+def test_a_backup_that_stands_where_the_folder_belongs_moves_into_it(hospital, saved, tmp_path):
+    earlier, made = saved.read_bytes(), datetime(2026, 3, 9, 22).timestamp()
+    os.utime(saved.rename(tmp_path / "backups"), (made, made))
+    new = back_up(hospital(), tmp_path / "backups", "it")
+    assert new.parent == tmp_path / "backups"
+    assert (new.parent / "hospflow-20260309-220000.zip").read_bytes() == earlier
+
+
+def _scribble(file):
+    """On its first page, so that its size and its footer stay as they were."""
+    whole = file.read_bytes()
+    file.write_bytes(whole[:4] + b"\xff" * 20 + whole[24:])
+
+
+@pytest.mark.parametrize("harm", [_scribble, Path.unlink, lambda file: file.write_bytes(b"")])
+def test_damaged_facts_fail_the_backup_and_spare_the_last_good_one(hospital, tmp_path, harm):
+    workspace = hospital(patients=[{"patient_id": "p1"}])
+    good = back_up(workspace, tmp_path / "saved.zip", "it").read_bytes()
+    name = workspace.manifest()["facts"]["patients"][0]["file"]
+    harm(workspace.root / name)
+    audit.log(workspace, "ann", "edit")
+    with pytest.raises(HospFlowError, match=name):
+        back_up(workspace, tmp_path / "saved.zip", "it")
+    assert (tmp_path / "saved.zip").read_bytes() == good
+    salvaged = restore(tmp_path / "saved-incomplete.zip", tmp_path / "restored", "it")
+    assert ("ann", "edit", None) in rows.audit_lines(salvaged)
+
+    zipfile.ZipFile(tmp_path / "saved.zip").extract(name, workspace.root)  # as the message advises
+    assert back_up(workspace, tmp_path / "saved.zip", "it") == tmp_path / "saved.zip"
+
+
+def test_a_lost_model_is_named_and_the_rest_is_saved(published, tmp_path, monkeypatch):
+    workspace, warnings = published("case-mix"), []
+    monkeypatch.setattr(backup.log, "warning", lambda words, *values: warnings.append(words % values))
+    lost = workspace.manifest()["models"]["case-mix"][-1]["folder"]
+    shutil.rmtree(workspace.root / lost)
+    restored = restore(back_up(workspace, tmp_path / "backups", "it"), tmp_path / "restored", "it")
+    assert [lost in warning for warning in warnings] == [True]
+    assert {name for name in manifest.named(restored.manifest()) if not (restored.root / name).exists()} == {
+        lost
+    }
+
+
+def test_what_a_killed_backup_left_is_cleared_and_nothing_else(hospital, tmp_path):
+    workspace, folder = hospital(patients=[{"patient_id": "p1"}]), tmp_path / "backups"
+    killed = (
+        "import os, sys, pathlib, hospflow_core.access.backup as b; b._pack = lambda *_: os._exit(9); "
+        "b.back_up(b.Workspace.open(sys.argv[1]), pathlib.Path(sys.argv[2]), 'it')"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, workspace.root, folder]).returncode == 9
+    assert len(list(folder.glob(".hospflow-*/work.sqlite"))) == 1
+    others = {".hospflow-old": "draft.zip", ".hospflow-busy": "draft.zip", ".hospflow-keys": "mine.txt"}
+    for name, content in others.items():
+        (folder / name).mkdir()
+        (folder / name / content).touch()
+        if name != ".hospflow-busy":
+            os.utime(folder / name, (0, 0))
+    file = back_up(workspace, folder, "it")
+    assert sorted(path.name for path in folder.iterdir()) == [".hospflow-busy", ".hospflow-keys", file.name]

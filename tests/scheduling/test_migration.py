@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from hospflow_core.access import backup
+from hospflow_core.access.restore import restore
 from hospflow_core.scheduling.desk import claims
 from hospflow_core.scheduling.desk.calls import call_list
 from hospflow_core.scheduling.desk.records import call_trial, gap_offers
@@ -98,4 +98,4 @@ def test_format_1_work_is_tied_to_the_times_that_its_scheduler_saw(old_clinic, s
 
 def test_so_is_the_work_in_a_format_1_backup(old_clinic, viewer_of, tmp_path):
     packed = shutil.make_archive(tmp_path / "backup", "zip", old_clinic.root)
-    check(viewer_of(backup.restore(Path(packed), tmp_path / "restored", "it"), user="sam"))
+    check(viewer_of(restore(Path(packed), tmp_path / "restored", "it"), user="sam"))
