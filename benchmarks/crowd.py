@@ -6,7 +6,7 @@ import secrets
 import sys
 import time
 
-import httpx
+import httpx2
 import psutil
 import websockets
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -50,7 +50,9 @@ async def measure(url: str, workspace: Workspace, reruns: list[bytes], server: p
             print(f"server memory: {server.memory_info().rss / 1e9:.2f} GB")
 
     people = [{"Cookie": f"{cookie_name(False)}={cookie}", "Origin": url} for cookie in _signed_in(workspace)]
-    async with httpx.AsyncClient(base_url=url, timeout=30, limits=httpx.Limits(keepalive_expiry=1)) as client:
+    async with httpx2.AsyncClient(
+        base_url=url, timeout=30, limits=httpx2.Limits(keepalive_expiry=1)
+    ) as client:
         await asyncio.gather(
             memory(), *(work(*person) for work in (click, check_session) for person in enumerate(people))
         )

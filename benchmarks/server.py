@@ -7,7 +7,7 @@ from pathlib import Path
 
 import clicks
 import crowd
-import httpx
+import httpx2
 import psutil
 from timing import HOSPFLOW, spread
 
@@ -27,7 +27,7 @@ def measure(workspace: Path) -> None:
     token = subprocess.check_output([*HOSPFLOW, "token", "add", f"{name}-api", *ROLES, *where], text=True)
     with subprocess.Popen([*HOSPFLOW, "serve", "--port", str(PORT), *where]) as serving:
         try:
-            with httpx.Client(base_url=URL, transport=httpx.HTTPTransport(retries=8), timeout=60) as client:
+            with httpx2.Client(base_url=URL, transport=httpx2.HTTPTransport(retries=8), timeout=60) as client:
                 client.get("/healthz")
                 server = psutil.Process(serving.pid).children()[0]
                 reruns = clicks.measure(URL, name, password, lambda: sum(server.cpu_times()[:2]))
@@ -37,7 +37,7 @@ def measure(workspace: Path) -> None:
             serving.terminate()
 
 
-def routes(client: httpx.Client, token: str, sign_in: dict[str, str]) -> None:
+def routes(client: httpx2.Client, token: str, sign_in: dict[str, str]) -> None:
     def time(method: str, path: str, **request: object) -> None:
         answers = [client.request(method, path, **request) for _ in range(20)]
         assert not any(answer.is_error for answer in answers), path

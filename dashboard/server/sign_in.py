@@ -1,11 +1,14 @@
 """The sign-in pages. They are plain HTML, so nothing of Streamlit runs for a stranger."""
 
 import logging
+import secrets
 from typing import Any
 from urllib.parse import parse_qsl
 
 from anyio import CapacityLimiter, to_thread
 from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
@@ -14,6 +17,7 @@ from dashboard import markup
 from dashboard.navigation import PAGES
 from dashboard.server import gate
 from dashboard.server.bodies import body_of
+from dashboard.server.provider import Provider
 from hospflow_core.access import accounts, oidc, passwords, sessions
 from hospflow_core.access.accounts import Account, Kind, RefusedError
 from hospflow_core.access.network import Address
@@ -24,30 +28,27 @@ from hospflow_core.workspace.settings import Site
 log = logging.getLogger(__name__)
 
 FORM_LIMIT = 32_000
+ATTEMPT_SECONDS = 600  # for a trip to the provider and back
 
 
 class SignIn:
     def __init__(self, workspace: Workspace, address: Address) -> None:
         self.workspace, self.address, self.access = workspace, address, address.access
         self.cookie = gate.cookie_name(address.secure)
-        self.attempt_cookie = f"{self.cookie}-attempt"
+        self.provider = Provider(address)
         self.doorkeeper = passwords.Doorkeeper(workspace)
         # A queue of guesses must not hold the threads that pages need.
         self.one_at_a_time = CapacityLimiter(1)
 
     def routes(self) -> list[Route]:
-        provider = [
-            Route("/sign-in/provider", self.to_provider),
-            Route("/sign-in/callback", self.from_provider),
-        ]
         return [
             Route("/sign-in", self.form),
             Route("/sign-in", self.with_password, methods=["POST"]),
             Route("/sign-out", self.sign_out, methods=["POST"]),
             Route("/session", self.watch, methods=["POST"]),
-            Route("/password", lambda _: self._page("password.html")),
+            Route("/password", self.password_form),
             Route("/password", self.change_password, methods=["POST"]),
-            *(provider if self.access.oidc_issuer else []),
+            *(self._provider_routes() if self.access.oidc_issuer else []),
         ]
 
     def form(self, request: Request, status: int = 200, error: str = "", name: str = "") -> Response:
@@ -73,25 +74,40 @@ class SignIn:
         except RefusedError as error:
             status = 429 if isinstance(error, passwords.TooSoonError) else 401
             return await run_in_threadpool(self.form, request, status, str(error), name)
-        return await run_in_threadpool(self._admit, request, account, request.query_params.get("next"))
+        return await run_in_threadpool(
+            self._admit, request, account, _onward(request.query_params.get("next"))
+        )
 
-    def to_provider(self, request: Request) -> Response:
-        attempt = oidc.Attempt(self.access, f"{self.address.url}/sign-in/callback")
-        try:
-            response = RedirectResponse(attempt.url(ask_again=self.cookie in request.cookies), 303)
-        except HospFlowError as error:
-            return self._provider_failed(request, error)
-        onward = _onward(request.query_params.get("next"))
-        return self._with_cookie(response, self.attempt_cookie, f"{attempt.secret}.{onward[1:]}", 600)
+    def _provider_routes(self) -> list[Route]:
+        attempt = Middleware(
+            SessionMiddleware,
+            secrets.token_urlsafe(32),
+            session_cookie=f"{self.cookie}-attempt",
+            max_age=ATTEMPT_SECONDS,
+            https_only=self.address.secure,
+        )
+        return [
+            Route("/sign-in/provider", self.to_provider, middleware=[attempt]),
+            Route("/sign-in/callback", self.from_provider, middleware=[attempt]),
+        ]
 
-    def from_provider(self, request: Request) -> Response:
-        secret, _, page = request.cookies.get(self.attempt_cookie, "").partition(".")
-        attempt = oidc.Attempt(self.access, f"{self.address.url}/sign-in/callback", secret)
+    async def to_provider(self, request: Request) -> Response:
+        request.session["next"] = _onward(request.query_params.get("next"))
         try:
-            account = oidc.account_for(self.workspace, attempt.claims(request.query_params))
+            return await self.provider.redirect(request, ask_again=self.cookie in request.cookies)
         except HospFlowError as error:
-            return self._provider_failed(request, error)
-        return self._with_cookie(self._admit(request, account, f"/{page}"), self.attempt_cookie, "", 0)
+            return await run_in_threadpool(self._provider_failed, request, error)
+
+    async def from_provider(self, request: Request) -> Response:
+        try:
+            account = await run_in_threadpool(
+                oidc.account_for, self.workspace, await self.provider.claims(request)
+            )
+        except HospFlowError as error:
+            return await run_in_threadpool(self._provider_failed, request, error)
+        return await run_in_threadpool(
+            self._admit, request, account, _onward(request.session.pop("next", None))
+        )
 
     def sign_out(self, request: Request) -> Response:
         """The dead cookie stays, as the sign that this browser must be asked for a password again."""
@@ -106,6 +122,9 @@ class SignIn:
             return JSONResponse({}, 401)
         return JSONResponse({"session": session.key, "seconds": session.left.total_seconds()})
 
+    def password_form(self, request: Request) -> Response:
+        return self._page("password_changed.html" if "changed" in request.query_params else "password.html")
+
     async def change_password(self, request: Request) -> Response:
         fields, session = await _fields(request), await run_in_threadpool(self._session, request)
         if session is None:
@@ -119,7 +138,7 @@ class SignIn:
             )
         except HospFlowError as error:
             return self._page("password.html", 400, str(error))
-        return await run_in_threadpool(self._admit, request, account, "/")
+        return await run_in_threadpool(self._admit, request, account, "/password?changed")
 
     async def _checked(self, request: Request, name: str, password: str) -> Account:
         return await to_thread.run_sync(
@@ -130,15 +149,15 @@ class SignIn:
         key = gate.session_key(request.cookies, self.address.secure)
         return sessions.find(self.workspace, key, active=active)
 
-    def _admit(self, request: Request, account: Account, onward: str | None) -> Response:
+    def _admit(self, request: Request, account: Account, onward: str) -> Response:
         if earlier := self._session(request):
             sessions.end(self.workspace, earlier)
         cookie = sessions.start(self.workspace, account, _peer(request))
         life = int(sessions.WALL_LIFE.total_seconds()) if account.is_wall else None
-        return self._with_cookie(RedirectResponse(_onward(onward), 303), self.cookie, cookie, life)
-
-    def _with_cookie(self, response: Response, name: str, value: str, life: int | None) -> Response:
-        response.set_cookie(name, value, life, secure=self.address.secure, httponly=True, samesite="lax")
+        response = RedirectResponse(onward, 303)
+        response.set_cookie(
+            self.cookie, cookie, life, secure=self.address.secure, httponly=True, samesite="lax"
+        )
         return response
 
     def _provider_failed(self, request: Request, error: HospFlowError) -> Response:

@@ -52,7 +52,7 @@ def signer_of(workspace: Workspace, token: str, endpoint: str) -> Account:
     if client is None or client.disabled:
         raise RefusedError("The JWT's `iss` is not a trusted client.")
     keys = client.credential or ""
-    signed = signatures.verified(token, keys, issuer=issuer, audience=endpoint, needs=("jti",))
+    signed = signatures.verified(token, keys, issuer=issuer, audience=endpoint)
     if "kid" not in signed.header or signed.header.get("typ") != "JWT":
         raise RefusedError("The JWT's header needs a `kid`, and `typ` set to JWT.")
     if not signed.claims["exp"] - time.time() <= LONGEST_JWT_LIFE.total_seconds() + signatures.LEEWAY:

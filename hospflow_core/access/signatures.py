@@ -1,20 +1,15 @@
-"""Checking a signed JWT, as OpenID Connect and CDS Hooks both send."""
+"""Checking a signed JWT, as a CDS Hooks client sends."""
 
 import json
-import ssl
-import time
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
-from urllib.parse import urlsplit
 
-import httpx
 from joserfc import jws, jwt
 from joserfc.errors import InvalidKeyIdError, JoseError
 from joserfc.jwk import KeySet
 
+from hospflow_core.access import outbound
 from hospflow_core.access.accounts import RefusedError
-from hospflow_core.access.network import is_loopback
 from hospflow_core.errors import HospFlowError
 
 LEEWAY = 60  # seconds by which two clocks may differ
@@ -22,10 +17,10 @@ LEEWAY = 60  # seconds by which two clocks may differ
 ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 
 
-def verified(token: str, keys: str, *, issuer: str, audience: str, needs: tuple[str, ...]) -> jwt.Token:
+def verified(token: str, keys: str, *, issuer: str, audience: str) -> jwt.Token:
     """`keys` is a JWK Set, or its address. A token's own `jku` is never followed."""
     registry = jws.JWSRegistry(algorithms=ALGORITHMS, strict_check_header=False)
-    rules: dict[str, Any] = {name: {"essential": True} for name in ("exp", "iat", *needs)}
+    rules: dict[str, Any] = {name: {"essential": True} for name in ("exp", "iat", "jti")}
     rules |= {"iss": {"essential": True, "value": issuer}, "aud": {"essential": True, "value": audience}}
     try:
         with suppress(InvalidKeyIdError):  # the keys may have been rotated since they were fetched
@@ -45,39 +40,15 @@ def unverified_issuer(token: str) -> str:
 
 def key_set(keys: str, fresh_within: int = 600) -> KeySet:
     try:
-        return KeySet.import_key_set(document(keys, fresh_within) if is_url(keys) else json.loads(keys))
+        return KeySet.import_key_set(
+            outbound.document(keys, fresh_within) if is_url(keys) else json.loads(keys)
+        )
     except (JoseError, ValueError, TypeError, KeyError):
         raise HospFlowError('The keys are not a JWK Set, which starts {"keys": [.') from None
 
 
 def is_url(text: str) -> bool:
     return text.startswith(("https://", "http://"))
-
-
-def document(url: str, fresh_within: int = 600) -> Any:
-    """The JSON at an address that the site has set, at most this many seconds old."""
-    return _document(url, fresh_within, time.time() // fresh_within)
-
-
-def fetch(method: str, url: str, **options: Any) -> dict[str, Any]:
-    """The only outbound request here. It trusts the machine's certificate store, as hospitals have their own."""
-    parts = urlsplit(url)
-    if parts.scheme != "https" and not is_loopback(parts.hostname):
-        raise HospFlowError(f"{url} must start with https.")
-    try:
-        with httpx.Client(
-            verify=ssl.create_default_context(), timeout=10, trust_env=not is_loopback(parts.hostname)
-        ) as client:
-            return dict(client.request(method, url, **options).raise_for_status().json())
-    except httpx.HTTPStatusError as error:
-        raise HospFlowError(f"{url} answered with status {error.response.status_code}.") from None
-    except (httpx.HTTPError, ValueError, TypeError) as error:
-        raise HospFlowError(f"{url} gave no usable answer ({type(error).__name__}).") from None
-
-
-@lru_cache(maxsize=16)
-def _document(url: str, *_period: float) -> dict[str, Any]:
-    return fetch("GET", url)
 
 
 def _checked(token: jwt.Token, rules: dict[str, Any]) -> jwt.Token:

@@ -15,7 +15,8 @@ accounts = sa.Table(
     sa.Column("disabled", sa.Boolean, nullable=False),
     # What it is found by: a token's digest, a CDS client's issuer, or the provider's id for a person.
     sa.Column("identity", sa.Text, index=True),
-    # What it is checked against: a password's argon2 hash, or a CDS client's public keys.
+    # What it is checked against: a password's argon2 hash, a CDS client's public keys,
+    # or the name that a renamed person now has at the provider.
     sa.Column("credential", sa.Text),
 )
 

@@ -94,6 +94,26 @@ def password(
 
 
 @user.command()
+def rebind(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A single sign-on account.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every single sign-on account.")] = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Let a person in again after the provider changed its id for them. Roles and limits stay."""
+    from hospflow_core.access import accounts, oidc
+
+    if bool(name) == everyone:
+        raise typer.BadParameter("Give one NAME, or --all.")
+    opened, kinds = Workspace.open(workspace), (accounts.Kind.SINGLE_SIGN_ON,)
+    chosen = [accounts.named(opened, name, kinds)] if name else accounts.every(opened, kinds)
+    for account in chosen:
+        oidc.rebind(opened, account, operator())
+        say(f"{account.name} will be tied to whoever next signs in as {account.credential or account.name}")
+    if not chosen:
+        say("There is no single sign-on account.")
+
+
+@user.command()
 def disable(name: Name, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     """Shut a person out, in open tabs too. Their work and audit lines stay."""
     _switch(workspace, name, "disabled")

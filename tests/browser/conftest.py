@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -36,9 +36,9 @@ def _serving(workspace, environment):
     try:
         while True:
             try:
-                httpx.get(f"{url}/_stcore/health", trust_env=False)
+                httpx2.get(f"{url}/_stcore/health", trust_env=False)
                 break
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 assert server.poll() is None and time.monotonic() < deadline, "the server did not start"
                 time.sleep(0.1)
         yield url

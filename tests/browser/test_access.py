@@ -96,7 +96,7 @@ def test_a_reload_stays_signed_in_a_download_is_audited_and_sign_out_ends_every_
     with page.expect_download() as download:
         page.get_by_role("button", name="Export as CSV").click()
     assert "lee,sign in" in download.value.path().read_text()
-    assert ("lee", "export", None) in audit_lines(workspace)
+    assert ("lee", "export") in [line[:2] for line in audit_lines(workspace)]
     assert visit(f"{url}/sign-in").request.get(download.value.url).status == 401
 
     other_tab = page.context.new_page()

@@ -84,10 +84,11 @@ class _Handler(BaseHTTPRequestHandler):
         asked = self.server.codes.pop(form["code"], None)
         basic = base64.b64decode(self.headers["Authorization"].removeprefix("Basic ")).decode()
         challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest())
-        if (
+        if list(map(unquote_plus, basic.split(":"))) != [CLIENT, SECRET]:
+            self._send(401, {"error": "invalid_client"})
+        elif (
             asked
             and form["grant_type"] == "authorization_code"
-            and list(map(unquote_plus, basic.split(":"))) == [CLIENT, SECRET]
             and (form["redirect_uri"], challenge.decode().rstrip("="))
             == (asked["redirect_uri"], asked["code_challenge"])
         ):

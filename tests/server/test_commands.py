@@ -7,7 +7,7 @@ import ssl
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -87,7 +87,7 @@ def test_serve_speaks_tls_and_stops_with_its_command(tmp_path, stop):
         try:
             said = [serving.stdout.readline() for _ in range(4)]
             assert "hospflow user add" in said[1] and f"https://127.0.0.1:{port}" in said[3]
-            answer = httpx.get(f"https://localhost:{port}/huddle", verify=trust, trust_env=False, timeout=60)
+            answer = httpx2.get(f"https://localhost:{port}/huddle", verify=trust, trust_env=False, timeout=60)
             assert answer.headers["location"].startswith("/sign-in")
         finally:
             serving.send_signal(stop)

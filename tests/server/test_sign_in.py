@@ -93,7 +93,9 @@ def test_changing_a_password_signs_other_browsers_out(workspace, client_of):
     here, there, new = client_of(workspace), client_of(workspace), "five other plain words"
     sign_in(here), sign_in(there)
     assert here.post("/password", data={"old": "guess", "new": new, "again": new}).status_code == 400
-    assert here.post("/password", data={"old": PASSWORD, "new": new, "again": new}).status_code == 303
+    assert "Password changed" not in here.get("/password").text
+    changed = here.post("/password", data={"old": PASSWORD, "new": new, "again": new}, follow_redirects=True)
+    assert "<h1>Password changed</h1>" in changed.text
     assert (here.get("/beds").status_code, there.get("/beds").status_code) == (200, 303)
     assert sign_in(there, password=new).status_code == 303
 
