@@ -17,7 +17,7 @@ from hospflow_core.access import accounts
 from hospflow_core.access.network import Address
 from hospflow_core.access.settings import Access
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace import Workspace, work
+from hospflow_core.workspace import Workspace, settings, work
 
 FIRST_ACCOUNT = """Nobody can sign in yet. Add an account, which works at once:
   hospflow user add NAME --role analyst --workspace {}
@@ -30,6 +30,7 @@ def serve(port: int, until_input_ends: bool) -> None:
     workspace = session.served()
     if not workspace.manifest()["demo"]:
         logs.keep_private()
+    settings.keep_last_good(workspace.root)
     address = Address(workspace.settings(Access), port, workspace.root)
     workspace.root.chmod(0o700)  # a copied folder may have lost it
     work.engine(workspace)  # migrate, or refuse a newer database, before anyone calls

@@ -6,7 +6,10 @@ import streamlit as st
 
 from dashboard import account, paths, session
 from dashboard.navigation import PAGES, Page, landing
-from hospflow_core.workspace.roles import Role
+from dashboard.server import health
+from dashboard.words import plain
+from hospflow_core.workspace import settings
+from hospflow_core.workspace.roles import Permission, Role
 
 WALL_SECONDS = 60
 
@@ -46,4 +49,8 @@ if account.corner(viewer.workspace.manifest()["demo"]):
     st.switch_page(home)
 if Role.WALL in viewer.roles:
     keep_current(time.monotonic())
-asked_for.run()
+if viewer.may(Permission.DATA) and (mistake := settings.mistake(viewer.workspace.root)):
+    advice = "The pages keep the earlier settings, but imports and refreshes will fail until it is put right."
+    st.warning(plain(f"{mistake} {advice}"), icon=":material/warning:")
+with health.watching(asked_for.title):
+    asked_for.run()

@@ -63,7 +63,8 @@ class Perimeter:
             return "HospFlow does not answer to this name. IT sets the name in [access] url."
         # Browsers name the page behind each POST and websocket, which stops forged ones from another site.
         own = (None, address.url, f"{'https' if address.tls else 'http'}://{host}")
-        if request.headers.get("origin") not in own:
+        listed = address.cds_origins if request.scope["path"].split("/")[1:2] == ["cds-services"] else []
+        if request.headers.get("origin") not in (*own, *listed):
             return "This request came from another site."
         return None
 

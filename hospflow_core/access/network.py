@@ -1,6 +1,7 @@
 """Where the server listens, and the rule that nothing leaves the machine unencrypted."""
 
 import errno
+import re
 import socket
 import ssl
 from dataclasses import dataclass
@@ -20,6 +21,10 @@ def is_loopback(host: str | None) -> bool:
         return host == "localhost" or ip_address(host or "").is_loopback
     except ValueError:
         return False
+
+
+def _as_origin(url: str) -> str:
+    return url.lower().rstrip("/").removesuffix(":443")
 
 
 @dataclass(frozen=True)
@@ -71,9 +76,24 @@ class Address:
     def url(self) -> str:
         """With no closing slash, as a browser writes it in `Origin`."""
         if self.access.url:
-            return self.access.url.lower().rstrip("/").removesuffix(":443")
+            return _as_origin(self.access.url)
         host = f"[{self.access.listen}]" if ":" in self.access.listen else self.access.listen
         return f"{'https' if self.tls else 'http'}://{host}:{self.port}"
+
+    @cached_property
+    def cds_origins(self) -> list[str]:
+        """As a browser writes them in `Origin`."""
+        given = self.access.cds_origins
+        listed = given.replace(",", " ").split() if isinstance(given, str) else given
+        origins = [_as_origin(one) for one in listed]
+        for origin in origins:
+            found = re.fullmatch(r"(https?)://([a-z0-9.-]+)(:\d+)?", origin)
+            if not found or not (found[1] == "https" or is_loopback(found[2])):
+                raise HospFlowError(
+                    f"[access] cds_origins: {origin} must have https, and no path or wildcard, "
+                    "such as https://record.example.org."
+                )
+        return origins
 
     @property
     def secure(self) -> bool:

@@ -29,3 +29,8 @@ class Access(Section):
     oidc_groups: dict[str, Role] = field(default_factory=dict)  # if set, the provider decides who has a role
 
     patient_id_system: str = ""  # the FHIR identifier system of `patient_id`; empty: it is the FHIR id
+    cds_origins: tuple[str, ...] | str = ()  # web apps that may call CDS Hooks from a browser
+
+    def __post_init__(self) -> None:
+        if not (0 < self.idle_minutes <= 1e6 and 0 < self.session_hours <= 1e6):  # 0 would sign everybody out
+            raise ValueError("idle_minutes and session_hours must be above 0, and at most a million")

@@ -74,7 +74,7 @@ class Workspace:
         return cache.note(parsed, self.manifest)
 
     def settings(self, kind: type[S]) -> S:
-        return cache.note(settings.read(self.root / "settings.toml", kind), self.settings, kind)
+        return cache.note(settings.read(self.root, kind), self.settings, kind)
 
     def now(self) -> datetime:
         """The hospital's clock. A cached answer that reads it lasts to the end of the minute."""

@@ -3,16 +3,17 @@
 import datetime as dt
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, Field
 
 
-def _with_offset(moment: dt.datetime, info: ValidationInfo) -> dt.datetime:
-    """Stored times are the hospital's. The context is its time zone, or None for the machine's."""
+def with_offset(moment: dt.datetime, zone: dt.tzinfo | None) -> dt.datetime:
+    """Stored times are the hospital's. With no zone, that is the machine's."""
     plain = dt.datetime.combine(moment.date(), moment.time())
-    return plain.replace(tzinfo=info.context) if info.context else plain.astimezone()
+    return plain.replace(tzinfo=zone) if zone else plain.astimezone()
 
 
-Moment = Annotated[dt.datetime, AfterValidator(_with_offset)]
+# Validate with the hospital's time zone as the context.
+Moment = Annotated[dt.datetime, AfterValidator(lambda moment, info: with_offset(moment, info.context))]
 Chance = Annotated[float, Field(ge=0, le=1)]
 
 

@@ -8,6 +8,7 @@ from hospflow_core import pipeline
 from hospflow_core.access import accounts, programs
 from hospflow_core.access.accounts import Account, Kind
 from hospflow_core.inpatient.huddle import records
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 from tests.access.rows import audit_lines
@@ -29,7 +30,7 @@ def document(client, bearer):
 
 
 def conforms(document, path, method, answer):
-    promised = document["paths"][path][method]["responses"][str(answer.status_code)]
+    promised = document["paths"][path][method]["responses"]["200" if answer.is_success else "4XX"]
     jsonschema.validate(answer.json(), promised["content"]["application/json"]["schema"] | document)
 
 
@@ -144,9 +145,12 @@ def test_slots_are_ranked_within_what_was_asked(client, bearer, document, predic
         ("POST discharge", b"{not json", 400, "Invalid JSON"),
         ("POST discharge", b"\xff\xfe", 400, "Invalid JSON"),
         ("POST discharge", b"[" * 100_000, 400, "Invalid JSON"),
-        ("POST discharge", b"[]", 400, "object"),
+        ("POST discharge", b"[]", 400, "body: Input should be"),
         ("POST discharge", b'{"patient": "p1"}', 400, "patient: Extra"),
         ("POST discharge", b'{"patient_id": "a\\u0000"}', 400, "patient_id"),
+        ("POST discharge", b'{"\\ud800": 1}', 400, "Invalid JSON"),
+        ("POST discharge", b"", 400, "body"),
+        ("GET discharge?uint=West", b"", 400, "uint: Extra"),
         ("POST census", b'{"patient_id": "p1"}', 400, "have none"),
         ("POST slots", b'{"due_by": "9999-12-31"}', 400, "due_by"),
         ("POST slots", b'{"hours": [NaN, 24]}', 400, "hours"),
@@ -164,10 +168,26 @@ def test_a_malformed_request_gets_a_clear_refusal(client, bearer, call, body, st
     assert answer.status_code == status and words in answer.json()["error"]
 
 
-def test_health_needs_no_token_and_says_only_whether_the_data_is_fresh(
-    client, workspace, client_of, monkeypatch
-):
-    assert client.get("/healthz").json() == {"fresh": True}
-    assert client_of(workspace).get("/healthz").json() == {"fresh": False}
-    monkeypatch.setattr(type(workspace), "_clock", lambda _: datetime(2026, 2, 11, 12))  # 30½ hours on
-    assert client.get("/healthz").json() == {"fresh": False}
+def test_a_stranger_is_refused_before_the_body_is_read(client):
+    assert client.post("/api/v1/discharge", content=b"{not json").status_code == 401
+
+
+def test_a_body_is_json_whatever_curl_calls_it(client, bearer, predicted):
+    stay = stored(predicted, "discharge", "patients").iloc[0]
+    headers = bearer() | {"content-type": "application/x-www-form-urlencoded"}
+    answer = client.post(
+        "/api/v1/discharge", content=f'{{"patient_id": "{stay["patient_id"]}"}}', headers=headers
+    )
+    assert [row["stay_id"] for row in answer.json()["rows"]] == [stay["stay_id"]]
+
+
+def test_the_document_names_every_route_and_its_token(document):
+    operations = [operation for path in document["paths"].values() for operation in path.values()]
+    tasks = [task.replace("-", "_") for task in TASKS]
+    assert {one["operationId"] for one in operations} == {
+        "rank_slots",
+        *(f"{verb}_{task}" for verb in ("list", "find") for task in tasks),
+    }
+    assert all(one["security"] == [{"token": []}] and "422" not in one["responses"] for one in operations)
+    asked = document["paths"]["/api/v1/discharge"]["get"]["parameters"]
+    assert [one["name"] for one in asked] == ["unit", "clinic", "limit", "offset"]

@@ -2,6 +2,7 @@ import base64
 import json
 import time
 import uuid
+from datetime import date
 
 import pandas as pd
 import pytest
@@ -10,8 +11,11 @@ from hypothesis import strategies as st
 from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey
 
+from dashboard.server.cds_hooks.requests import PatientView, Period
 from hospflow_core.access import accounts, programs
 from hospflow_core.access.accounts import Account, Kind
+from hospflow_core.access.network import Address
+from hospflow_core.access.settings import Access
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots
@@ -151,6 +155,94 @@ def test_a_role_without_the_wards_gets_no_card(client, bearer):
     )
 
 
+@pytest.mark.parametrize(
+    ("user", "is_staff"),
+    [
+        ("PractitionerRole/4", True),
+        ("https://record.invalid/Outpatient/fhir/Practitioner/4", True),
+        ("Patient/4", False),
+        ("RelatedPerson/4", False),
+        ("https://record.invalid/fhir/Patient/4/_history/2", False),
+    ],
+)
+def test_patients_and_their_proxies_get_no_staff_cards(client, predicted, user, is_staff):
+    patient = stored(predicted, "discharge", "patients").query("not comfort_care")["patient_id"].iloc[0]
+    clinic = stored(predicted, "no-show", "slots")["clinic"].iloc[0]
+    visit = {"resourceType": "Appointment", "serviceType": [{"text": clinic}]}
+    viewing = call(client, "patient-view", patient, userId=user)
+    booking = call(client, "appointment-book", patient, userId=user, appointments=[visit])
+    assert (len(cards_of(viewing)), len(cards_of(booking))) == ((2, 1) if is_staff else (0, 0))
+    assert audit_lines(predicted)[-1] == (
+        ("record", "api", patient) if is_staff else ("record", "refused", None)
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "chosen"),
+    [
+        ({"use": "old"}, "second"),
+        ({"period": {"end": "2026-01"}}, "second"),
+        ({"period": {"end": "2026-02-09T23:00:00-06:00"}}, "second"),
+        ({"period": {"start": "2027"}}, "second"),
+        ({"value": " "}, "second"),
+        ({"use": "usual", "period": {"start": "1890", "end": "9999-12-31"}}, "first"),
+        ({"period": {"end": "2026-02"}}, "first"),
+    ],
+    ids=str,
+)
+def test_an_identifier_that_no_longer_holds_is_skipped(first, chosen):
+    identifiers = [{"system": "ours", "value": "first"} | first, {"system": "ours", "value": "second"}]
+    body = {
+        "hook": "patient-view",
+        "hookInstance": "1",
+        "context": {"userId": "Practitioner/7", "patientId": "e-9"},
+        "prefetch": {"patient": {"id": "e-9", "identifier": identifiers}},
+    }
+    assert PatientView.model_validate(body).patient_id("ours", date(2026, 2, 10)) == chosen
+
+
+@pytest.mark.parametrize(
+    ("written", "first", "last"),
+    [
+        ("2026", "2026-01-01", "2026-12-31"),
+        ("2028-02", "2028-02-01", "2028-02-29"),
+        ("2026-03-20", "2026-03-20", "2026-03-20"),
+        ("2026-03-20T23:30:00-06:00", "2026-03-20", "2026-03-20"),
+    ],
+)
+def test_a_partial_date_covers_its_whole_year_or_month(written, first, last):
+    period = Period.model_validate({"start": written, "end": written})
+    assert (str(period.start), str(period.end)) == (first, last)
+
+
+def test_only_a_listed_origin_may_call_from_a_browser_and_only_the_hooks(
+    predicted, client, client_of, monkeypatch
+):
+    listed, asking = "https://record.invalid", {"access-control-request-method": "POST"}
+    asking["access-control-request-headers"] = "authorization,content-type"
+    assert client.options(f"{BASE}/patient-view", headers={"origin": listed} | asking).status_code == 403
+
+    monkeypatch.setenv("HOSPFLOW_ACCESS_CDS_ORIGINS", "https://Record.invalid/, http://localhost:3000")
+    client = client_of(predicted)
+    preflight = client.options(f"{BASE}/patient-view", headers={"origin": listed} | asking)
+    answer = call(client, "patient-view", "nobody", signed(f"{BASE}/patient-view") | {"origin": listed})
+    unsigned = client.get(BASE, headers={"origin": listed})
+    for one, status in ((preflight, 200), (answer, 200), (unsigned, 401)):
+        assert (one.status_code, one.headers["access-control-allow-origin"]) == (status, listed)
+        assert "access-control-allow-credentials" not in one.headers
+    assert client.get(BASE, headers=signed() | {"origin": "https://other.invalid"}).status_code == 403
+    for path in ("/api/v1/census", "/cds-services-x", "/sign-in", "/huddle"):
+        assert client.get(path, headers={"origin": listed}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "origin", ["*", "null", "https://*.invalid", "http://a.invalid", "https://a.invalid/x"]
+)
+def test_an_origin_must_be_one_https_site(origin, tmp_path):
+    with pytest.raises(HospFlowError, match="cds_origins"):
+        _ = Address(Access(cds_origins=(origin,)), 8501, tmp_path).cds_origins
+
+
 def test_a_site_can_match_patients_by_an_identifier(predicted, client, client_of, monkeypatch):
     monkeypatch.setenv("HOSPFLOW_ACCESS_PATIENT_ID_SYSTEM", "urn:oid:1.2.3")
     client, patient = (
@@ -194,6 +286,7 @@ def test_appointment_book_gives_the_risk_and_better_times_but_none_past_the_due_
     )
     assert summary.startswith(f"{worst['p_miss']:.0%} chance") and "Lower risk" in detail
     assert "Lower risk" not in book(worst["starts_at"], requestedPeriod=[{"end": "2026-02-01"}])[0][1]
+    assert "Lower risk" in book(worst["starts_at"], requestedPeriod=[{"start": "2026", "end": "2026"}])[0][1]
     assert "nearest open time" in book(worst["starts_at"] + pd.Timedelta(minutes=1))[0][1]
     assert book(None)[0][1].count("chance of a miss") == 3
     assert book(worst["starts_at"], serviceType=[{"text": "Another clinic"}]) == []
@@ -206,6 +299,7 @@ def test_appointment_book_gives_the_risk_and_better_times_but_none_past_the_due_
         {"appointments": "soon"},
         {"appointments": [{"resourceType": "Appointment", "start": "2026-02-12T09:00:00"}]},
         {"appointments": [{"resourceType": "Appointment"}] * 21},
+        {"appointments": [{"resourceType": "Appointment", "requestedPeriod": [{"end": "2026-13"}]}]},
         {"appointments": [], "patientId": 7},
     ],
 )

@@ -1,68 +1,59 @@
 """The API's answers."""
 
-from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from dashboard.server.api import shapes
+from dashboard.server.status import Status, task_status
 from hospflow_core.errors import HospFlowError
-from hospflow_core.tasks import TASKS
+from hospflow_core.learning.task import Task
+from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots, record_offer
 from hospflow_core.workspace import Workspace, results
-from hospflow_core.workspace.manifest import Publication
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
 
-
-def is_fresh(workspace: Workspace, publication: Publication) -> bool:
-    age = workspace.now() - datetime.fromisoformat(publication["as_of"])
-    return age <= timedelta(hours=workspace.settings(Site).stale_after_hours)
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
-def all_fresh(workspace: Workspace) -> bool:
-    published = [found for task in shapes.ROWS if (found := results.current(workspace, task))]
-    return bool(published) and all(is_fresh(workspace, publication) for publication in published)
-
-
-def stored(task: str, viewer: Viewer, asked: shapes.Filter) -> Any:
-    shape = TASKS[task].row
-    viewer.require(TASKS[task].served.needs)
-    stamp, rows = _stamp(viewer.workspace, task), TASKS[task].served_rows(viewer)
+def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
+    viewer.require(task.served.needs)
+    status, rows = _status(viewer.workspace, task.name), task.served_rows(viewer)
+    if rows is None:
+        raise HospFlowError(f"Part of what was published for {task.name} is missing. Run `hospflow refresh`.")
     for name, wanted in asked.model_dump(exclude={"limit", "offset"}, exclude_none=True).items():
-        if name not in shape.model_fields:
-            raise HTTPException(400, f"{name}: the rows of {task} have none.")
+        if name not in task.row.model_fields:
+            raise HTTPException(400, f"{name}: the rows of {task.name} have none.")
         rows = rows[rows[name] == wanted]
     page = rows[asked.offset : asked.offset + asked.limit]
-    answer = stamp | {"total": len(rows), "rows": _records(page, shape)}
-    plain = _plain(viewer, shapes.Predictions[shape], answer)  # type: ignore[valid-type]
-    viewer.audit("api", task, [asked.patient_id, *page.get("patient_id", ())])
-    return plain
+    answer = _stamped(
+        viewer, shapes.predictions(task), status, total=len(rows), rows=_records(page, task.row)
+    )
+    viewer.audit("api", task.name, [asked.patient_id, *page.get("patient_id", ())])
+    return answer
 
 
-def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> Any:
-    from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots, record_offer
-
+def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> shapes.Offer:
     viewer.require(Permission.SCHEDULE)
-    stamp, request = _stamp(viewer.workspace, "no-show"), SlotRequest(**dict(asked))
+    status, request = _status(viewer.workspace, "no-show"), SlotRequest(**dict(asked))
     viewer.audit("api", "slots", [asked.patient_id])
     offer = rank_slots(viewer, request)
     record_offer(viewer, request, offer)
     choices = _records(offer.choices, shapes.Slot)
-    return _plain(
-        viewer,
-        shapes.Offer,
-        stamp | {"verdict": offer.verdict, "past_due": offer.past_due, "choices": choices},
+    return _stamped(
+        viewer, shapes.Offer, status, verdict=offer.verdict, past_due=offer.past_due, choices=choices
     )
 
 
-def _stamp(workspace: Workspace, task: str) -> dict[str, Any]:
-    publication = results.current(workspace, task)
-    if publication is None:
-        raise HospFlowError(f"Nothing is published for {task} yet. Run `hospflow refresh`.")
-    return {**publication, "fresh": is_fresh(workspace, publication), "made_up": workspace.manifest()["demo"]}
+def _status(workspace: Workspace, task: str) -> Status:
+    if status := task_status(workspace, task):
+        return status
+    failure = results.failures(workspace).get(task)
+    why = f"Its refresh failed: {failure['message']}" if failure else "Run `hospflow refresh`."
+    raise HospFlowError(f"Nothing is published for {task} yet. {why}")
 
 
 def _records(rows: pd.DataFrame, shape: type[BaseModel]) -> list[dict[str, Any]]:
@@ -70,7 +61,7 @@ def _records(rows: pd.DataFrame, shape: type[BaseModel]) -> list[dict[str, Any]]
     return kept.astype(object).where(kept.notna(), None).to_dict("records")
 
 
-def _plain(viewer: Viewer, shape: type[BaseModel], values: dict[str, Any]) -> Any:
-    return shape.model_validate(values, context=viewer.workspace.settings(Site).time_zone).model_dump(
-        mode="json"
-    )
+def _stamped(viewer: Viewer, shape: type[Shape], status: Status, **values: Any) -> Shape:
+    workspace = viewer.workspace
+    values |= vars(status) | {"made_up": workspace.manifest()["demo"]}
+    return shape.model_validate(values, context=workspace.settings(Site).time_zone)

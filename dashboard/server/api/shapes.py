@@ -6,11 +6,12 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from dashboard.server.calls import Word
+from hospflow_core.learning.task import Task
 from hospflow_core.scheduling.published import Visit
-from hospflow_core.tasks import TASKS
 from hospflow_core.workspace.rows import Moment
 
-Day = Annotated[dt.date, Field(ge=dt.date(1900, 1, 1), le=dt.date(2200, 1, 1))]
+FIRST_DAY, LAST_DAY = dt.date(1900, 1, 1), dt.date(2200, 1, 1)
+Day = Annotated[dt.date, Field(ge=FIRST_DAY, le=LAST_DAY)]
 Hour = Annotated[float, Field(ge=0, le=24)]
 
 
@@ -18,12 +19,15 @@ class _Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt filter must not return everyone
 
 
-class Filter(_Asked):
-    patient_id: Word | None = Field(None, description="Only in a POST body, never in the address.")
-    unit: Word | None = None
-    clinic: Word | None = None
+class Listing(_Asked):
+    unit: Word | None = Field(None, description="For tasks whose rows have a unit.")
+    clinic: Word | None = Field(None, description="For tasks whose rows have a clinic.")
     limit: int = Field(1000, ge=1, le=10_000)
     offset: int = Field(0, ge=0, le=10**9)
+
+
+class Filter(Listing):
+    patient_id: Word | None = Field(None, description="Only in a POST body, never in the address.")
 
 
 class SlotSearch(_Asked):
@@ -42,19 +46,31 @@ class SlotSearch(_Asked):
 
 
 Row = TypeVar("Row", bound=BaseModel)
-ROWS: dict[str, type[BaseModel]] = {name: task.row for name, task in TASKS.items()}
+
+
+class FailedRefresh(BaseModel):
+    failed_at: Moment
+    message: str
 
 
 class _Stamped(BaseModel):
     as_of: Moment = Field(description="The predictions know nothing after this.")
     method: str
-    fresh: bool
+    fresh: bool = Field(description="False if `as_of` is old, a feed is late or the last refresh failed.")
+    late_feeds: dict[str, Moment] = Field(
+        description="Each table whose files have stopped, and how far it got."
+    )
+    failure: FailedRefresh | None = Field(description="If set, these are the predictions from before it.")
     made_up: bool = Field(description="True in the demo.")
 
 
 class Predictions(_Stamped, Generic[Row]):
     total: int = Field(description="Rows that match, before `limit` and `offset`.")
     rows: list[Row]
+
+
+def predictions(task: Task) -> type[BaseModel]:
+    return Predictions[task.row]  # type: ignore[name-defined]
 
 
 class Slot(Visit):
@@ -67,7 +83,3 @@ class Offer(_Stamped):
     verdict: str
     past_due: bool = Field(description="Nothing is open by `due_by`, so these are the next ones.")
     choices: list[Slot]
-
-
-class Failure(BaseModel):
-    error: str

@@ -1,12 +1,14 @@
 """CDS Hooks: cards for the health record to show when a chart is opened or a visit is booked."""
 
-import pkgutil
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
+from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route
 
-from dashboard.server.calls import endpoint, for_programs
+from dashboard.server.calls import Caller, for_programs
+from dashboard.server.cds_hooks import booking, chart
+from dashboard.server.cds_hooks.card import Card
 from dashboard.server.cds_hooks.requests import AppointmentBook, Call, PatientView
 from hospflow_core.access import programs
 from hospflow_core.access.accounts import Account
@@ -14,10 +16,10 @@ from hospflow_core.access.network import Address
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.viewer import Viewer
 
-# By hook, which is also the service's id. The modules load the task packages, so they wait for a call.
-_SERVICES: dict[str, tuple[type[Call], str, str]] = {
-    "patient-view": (PatientView, "chart", "Chance of discharge, barriers and readmission risk"),
-    "appointment-book": (AppointmentBook, "booking", "No-show risk, and times more likely to be kept"),
+# By hook, which is also the service's id.
+_DESCRIPTIONS = {
+    "patient-view": "Chance of discharge, barriers and readmission risk",
+    "appointment-book": "No-show risk, and times more likely to be kept",
 }
 
 
@@ -29,23 +31,40 @@ def route(workspace: Workspace, address: Address) -> Route:
             return programs.holder_of(workspace, token)
         return programs.signer_of(workspace, token, address.url + path)
 
-    def discovery(viewer: Viewer, _: None) -> dict[str, Any]:
+    def answer(viewer: Viewer, call: Call, cards: Callable[[Viewer, str, Any], list[Card]]) -> dict[str, Any]:
+        asked = f"{call.hook} for {call.context.user_id}"
+        if not call.context.is_for_staff:
+            viewer.audit("refused", asked)
+            return {"cards": []}
+        patient_id = call.patient_id(system, workspace.now().date())
+        given = cards(viewer, patient_id, call.context)
+        viewer.audit("api", asked, [patient_id])
+        return {"cards": given}
+
+    app = for_programs(workspace, identify)
+
+    @app.get("/cds-services")
+    def discovery() -> dict[str, Any]:
         prefetch = {"prefetch": {"patient": "Patient/{{context.patientId}}"}} if system else {}
         services = [
             {"hook": hook, "id": hook, "title": "HospFlow", "description": description, **prefetch}
-            for hook, (_, _, description) in _SERVICES.items()
+            for hook, description in _DESCRIPTIONS.items()
         ]
         return {"services": services}
 
-    def service(module: str, viewer: Viewer, call: Call) -> dict[str, Any]:
-        patient_id = call.patient_id(system)
-        cards = pkgutil.resolve_name(f"{__name__}.{module}:cards")(viewer, patient_id, call.context)
-        viewer.audit("api", f"{call.hook} for {call.context.user_id}", [patient_id])
-        return {"cards": cards}
+    @app.post("/cds-services/patient-view")
+    def patient_view(viewer: Caller, call: PatientView) -> dict[str, Any]:
+        return answer(viewer, call, chart.cards)
 
-    guarded = partial(endpoint, workspace, identify)
-    services = [
-        Route(f"/cds-services/{hook}", guarded(shape, partial(service, module)), methods=["POST"])
-        for hook, (shape, module, _) in _SERVICES.items()
-    ]
-    return for_programs("/cds-services", [Route("/cds-services", guarded(None, discovery)), *services])
+    @app.post("/cds-services/appointment-book")
+    def appointment_book(viewer: Caller, call: AppointmentBook) -> dict[str, Any]:
+        return answer(viewer, call, booking.cards)
+
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=address.cds_origins,
+        allow_methods=("GET", "POST"),
+        allow_headers=("Authorization", "Content-Type"),
+        allow_private_network=True,
+    )
+    return Route("/cds-services{rest:path}", app)

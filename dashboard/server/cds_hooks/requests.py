@@ -1,5 +1,7 @@
 """The parts of a CDS Hooks request, and of its FHIR resources, that HospFlow reads."""
 
+import re
+from calendar import monthrange
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -7,11 +9,22 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Fiel
 from pydantic.alias_generators import to_camel
 from starlette.exceptions import HTTPException
 
-from dashboard.server.api.shapes import Day
+from dashboard.server.api.shapes import FIRST_DAY, LAST_DAY
 from dashboard.server.calls import Word
 
 MOST_APPOINTMENTS = 20
-DayOf = Annotated[Day, BeforeValidator(lambda text: date.fromisoformat(str(text)[:10]))]
+_PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:T.*)?)?)?")
+_NOT_STAFF = re.compile(r"(^|/)(Patient|RelatedPerson|Person)/", re.IGNORECASE)
+
+
+def _span(text: object) -> tuple[date, date]:
+    """The first and last day of a FHIR dateTime, which may be only a year, or a year and month."""
+    if not (found := _PARTIAL_DATE.fullmatch(str(text))):
+        raise ValueError("it must be a FHIR date, such as 2026, 2026-03 or 2026-03-20")
+    year, month, day = found.groups()
+    first, last_month = date(int(year), int(month or 1), int(day or 1)), int(month or 12)
+    last = first if day else date(first.year, last_month, monthrange(first.year, last_month)[1])
+    return min(max(first, FIRST_DAY), LAST_DAY), min(max(last, FIRST_DAY), LAST_DAY)  # 9999 stands for no end
 
 
 class _Part(BaseModel):
@@ -37,8 +50,11 @@ class Participant(_Part):
 
 
 class Period(_Part):
-    start: DayOf | None = None
-    end: DayOf | None = None
+    start: Annotated[date, BeforeValidator(lambda text: _span(text)[0])] | None = None
+    end: Annotated[date, BeforeValidator(lambda text: _span(text)[1])] | None = None
+
+    def holds(self, day: date) -> bool:
+        return (self.start or day) <= day <= (self.end or day)
 
 
 class Appointment(_Part):
@@ -68,6 +84,11 @@ class Context(_Part):
     user_id: Word
     patient_id: Word
 
+    @property
+    def is_for_staff(self) -> bool:
+        """A portal calls the same hooks for patients and their proxies, and cards are not written for them."""
+        return not _NOT_STAFF.search(self.user_id.strip())
+
 
 class BookingContext(Context):
     appointments: list[Appointment] = Field(max_length=MOST_APPOINTMENTS)
@@ -92,6 +113,8 @@ class BookingContext(Context):
 class Identifier(_Part):
     system: str = ""
     value: str = ""
+    use: str = ""
+    period: Period = Period()
 
 
 class Patient(_Part):
@@ -109,16 +132,19 @@ class Call(_Part):
     context: Context
     prefetch: Prefetch = Prefetch()
 
-    def patient_id(self, system: str) -> str:
-        """The export's id for the patient: the FHIR id, or their identifier in the system that the site set."""
+    def patient_id(self, system: str, today: date) -> str:
+        """The export's id for the patient: the FHIR id, or their current identifier in the system that the site set."""
         if not system:
             return self.context.patient_id
         patient = self.prefetch.patient
         if patient and patient.id == self.context.patient_id:
-            for identifier in patient.identifier:
-                if identifier.system == system and identifier.value.isprintable():
-                    return identifier.value.strip()
-        raise HTTPException(412, f"prefetch.patient must be this patient, with an identifier in {system}.")
+            for one in patient.identifier:
+                is_current = one.use != "old" and one.period.holds(today)
+                if one.system == system and is_current and one.value.strip() and one.value.isprintable():
+                    return one.value.strip()
+        raise HTTPException(
+            412, f"prefetch.patient must be this patient, with a current identifier in {system}."
+        )
 
 
 class PatientView(Call):
