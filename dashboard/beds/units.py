@@ -45,6 +45,10 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
         tonight=[f"{row.p50} ({row.p10} to {row.p90})" for row in rows.itertuples()],
         flag=np.select([rows["free"] < 0, lacks_figure, rows["is_empty"]], [SHORT, NO_FIGURE, EMPTY], ""),
     )
+    if outlook.days_late:
+        st.warning(
+            f"The export is late: “today” and “tonight” in this table are {wording.day(outlook.first_night)}."
+        )
     tables.table(rows, tables.filled(rows, COLUMNS), title="Units today", height=370)
     with st.container(horizontal=True, vertical_alignment="center"):
         late = ", less those who by this hour would have left" if rows["late_in_day"].any() else ""
@@ -55,12 +59,12 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
         )
         if viewer.may(Permission.STAFFING) and st.button("Correct staffed beds", icon=":material/edit:"):
             _correct(outlook, unit)
-    _corrections(viewer, outlook.tonight)
+    _corrections(viewer, outlook.nights_to_come["night"].min())
 
 
 @st.dialog("Correct staffed beds")
 def _correct(outlook: Outlook, chosen: str) -> None:
-    units, tonight = staffing.units(session.viewer()), outlook.tonight.date()
+    units, first_night = staffing.units(session.viewer()), outlook.first_night.date()
     unit = st.selectbox("Unit to correct", units, units.index(chosen) if chosen in units else 0)
     now = outlook.unit_table().set_index("unit")["staffed"].get(unit)
     with st.form(f"staffed-beds-{unit}", border=False):
@@ -73,7 +77,7 @@ def _correct(outlook: Outlook, chosen: str) -> None:
         )
         st.caption("Leave it empty to go back to the export's figure.")
         left, right = st.columns(2)
-        first = left.date_input("First night", tonight, required=True, format="YYYY-MM-DD")
+        first = left.date_input("First night", first_night, required=True, format="YYYY-MM-DD")
         last = right.date_input(
             "Last night",
             None,
@@ -85,7 +89,7 @@ def _correct(outlook: Outlook, chosen: str) -> None:
             with failures.refusals():
                 staffing.correct(session.viewer(), unit, beds, first, last, note)
                 figure = "the export's figure" if beds is None else wording.counted(beds, "bed")
-                st.toast(f"{words.plain(unit)}: {figure} from {wording.day(first, tonight)}.")
+                st.toast(f"{words.plain(unit)}: {figure} from {wording.day(first)}.")
                 st.rerun()
 
 

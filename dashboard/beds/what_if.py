@@ -94,7 +94,7 @@ def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:
 
 
 def _moves(what_if: WhatIf, scenario: Scenario, moves: list[Move]) -> None:
-    tonight = what_if.outlook.tonight
+    first_night = what_if.outlook.first_night
     if what_if.planned(scenario.unit).empty and not moves:
         elsewhere = " Other units' are under **Whole hospital**." if len(what_if.planned()) else ""
         st.caption(f"No planned admission is listed here for the next {HORIZON} days.{elsewhere}")
@@ -103,7 +103,7 @@ def _moves(what_if: WhatIf, scenario: Scenario, moves: list[Move]) -> None:
     for title, some in (("Moved", moves), ("Suggested, to ease the tightest night", suggested)):
         if some:
             st.markdown(
-                f"**{title}**\n" + "".join(f"\n- {words.plain(_said(move, tonight))}" for move in some)
+                f"**{title}**\n" + "".join(f"\n- {words.plain(_said(move, first_night))}" for move in some)
             )
     if not suggested:
         st.caption(
@@ -119,28 +119,30 @@ def _moves(what_if: WhatIf, scenario: Scenario, moves: list[Move]) -> None:
 
 
 def _own_move(what_if: WhatIf, scenario: Scenario, moves: list[Move]) -> None:
-    tonight, left = what_if.outlook.tonight, what_if.movable(scenario)
+    first_night, left = what_if.outlook.first_night, what_if.movable(scenario)
     if not left:
         st.caption("Every listed admission has been moved.")
         return
     origin = st.selectbox(
         "From",
         list(left),
-        format_func=lambda key: f"{wording.day(tonight + key[1] * DAY)}, {_ward(key[0])}: {left[key]} listed",
+        format_func=lambda key: (
+            f"{wording.day(first_night + key[1] * DAY)}, {_ward(key[0])}: {left[key]} listed"
+        ),
     )
     days = [day for day in range(HORIZON + 1) if day != origin[1]]
     to_day = st.selectbox(
         "To",
         days,
         min(origin[1], len(days) - 1),
-        format_func=lambda day: wording.day(tonight + day * DAY) + " or later" * (day == HORIZON),
+        format_func=lambda day: wording.day(first_night + day * DAY) + " or later" * (day == HORIZON),
     )
     patients = st.number_input("Admissions", 1, left[origin])
     st.button("Move them", on_click=moves.append, args=[Move(*origin, to_day, patients)])
 
 
-def _said(move: Move, tonight: pd.Timestamp) -> str:
-    first, then = (wording.day(tonight + day * DAY) for day in (move.day, move.to_day))
+def _said(move: Move, first_night: pd.Timestamp) -> str:
+    first, then = (wording.day(first_night + day * DAY) for day in (move.day, move.to_day))
     return f"{_ward(move.ward)}: {move.patients} from {first} to {then}"
 
 

@@ -1,6 +1,5 @@
 """The schedulers' calls about follow-up, laid over what the last export showed."""
 
-import numpy as np
 import pandas as pd
 
 from hospflow_core.readmission import published
@@ -29,7 +28,7 @@ def with_calls(viewer: Viewer, risks: pd.DataFrame, today: pd.Timestamp) -> pd.D
         for outcome, author, at in zip(action, last["author"], last["recorded_at"], strict=True)
     ]
     return risks.assign(
-        follow_up=np.select(*zip(*outcomes, strict=True), exported),
+        follow_up=exported.case_when(outcomes),
         visit_at=risks["visit_at"].mask(is_news & action.isin(calls.FREES_THE_SLOT)),
         call=pd.Series(said, risks.index, "str"),
     )

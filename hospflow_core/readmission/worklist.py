@@ -108,7 +108,8 @@ def _to_do(row: pd.Series, day: pd.Timestamp) -> str:
     steps = [f"{len(row.done)} of {len(work.ACTIONS)} done"] if row.done else []
     if not row.in_bed and work.CALL not in row.done:
         due = (row.discharged_at + CALL_WITHIN).normalize()
-        steps.append("call overdue" if due < day else f"call by {wording.day(due, day)}")
+        when = "overdue" if due < day else "today" if due == day else f"by {wording.day(due, day)}"
+        steps.append(f"call {when}")
     elif set(work.ACTIONS) - set(row.done) == {work.CALL}:
         steps.append("call after discharge")
     said = "; ".join(steps)

@@ -56,7 +56,7 @@ def test_an_administrators_day(workspace, viewer_of, serve, visit, plan):
     page.get_by_role("button", name="Save").click()
     expect(rows_of(page, "Corrections to staffed beds")).to_contain_text("<b>sickness</b>")
     expect(page.locator(".lead")).to_have_text(re.compile(rf"{unit}: likely \d+ beds? short tonight"))
-    assert staffing.corrections(viewer, outlook.tonight)["staffed_beds"].tolist() == [1]
+    assert staffing.corrections(viewer, outlook.first_night)["staffed_beds"].tolist() == [1]
 
     # 11:00: opening beds ends the shortage; then a planned admission is moved.
     open_view(page, "What if")

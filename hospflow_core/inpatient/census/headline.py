@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hospflow_core.inpatient.census.outlook import Outlook, named
-from hospflow_core.inpatient.census.published import HORIZON, PUBLISHED
+from hospflow_core.inpatient.census.published import PUBLISHED
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Headline
@@ -21,10 +21,15 @@ def headline(viewer: Viewer) -> Headline | None:
         return None
     pinch, hospital = outlook.pinch(), outlook.unit_table().set_index("unit").loc[ALL_UNITS]
     beds = "" if pd.isna(hospital["staffed"]) or hospital["uncounted"] else f" of {hospital['staffed']:,.0f}"
-    figure = f"{counted(pinch['short'], 'bed')} short" if _is_short(pinch) else f"{hospital['p50']:,} tonight"
+    first = outlook.nights_to_come.query("unit == @ALL_UNITS").iloc[0]
+    likely = (
+        f"{first['p50']:,} {'tonight' if first['night'] == outlook.tonight else wording.day(first['night'])}"
+    )
+    figure = f"{counted(pinch['short'], 'bed')} short" if _is_short(pinch) else likely
     now = (
         f"{hospital['occupied']:,}{beds} beds occupied; "
-        f"{hospital['expected_in']:,.0f} expected in and {hospital['expected_out']:,.0f} out today."
+        f"{hospital['expected_in']:,.0f} expected in and {hospital['expected_out']:,.0f} out "
+        f"{wording.day(outlook.first_night, outlook.tonight)}."
     )
     return Headline(
         figure, sentence(outlook), tuple(filter(None, (now, about_total(outlook), last_night(outlook))))
@@ -56,14 +61,15 @@ def sentence(outlook: Outlook, unit: str | None = None) -> str:
         f"{max(row[name] - row['uncounted'], 0):,.0f}" for name in ("p10", "p50", "p90")
     )
     return (
-        f"{scope} shortage likely in {HORIZON} nights. Closest {closest} ({chance(row['overflow'])} chance): "
+        f"{scope} shortage likely in {counted(outlook.nights_to_come['night'].nunique(), 'night')}. "
+        f"Closest {closest} ({chance(row['overflow'])} chance): "
         f"{likely} ({least} to {greatest}) in {counted(row['staffed'], 'bed')}."
     )
 
 
 def also_short(outlook: Outlook, unit: str | None = None) -> str:
     """What `sentence` leaves out: a worse night later, and the other units' first short nights."""
-    spoken, rows = outlook.pinch(unit), outlook.coming
+    spoken, rows = outlook.pinch(unit), outlook.nights_to_come
     rows = rows.assign(short=rows["p50"] - rows["room"]).query("short > 0")
     worse = rows[(rows["unit"] == spoken["unit"]) & (rows["short"] > spoken.get("short", 0))]
     said = [
@@ -81,10 +87,12 @@ def also_short(outlook: Outlook, unit: str | None = None) -> str:
 def last_night(outlook: Outlook, unit: str = ALL_UNITS) -> str:
     """How yesterday's forecast did."""
     row = outlook.recent[outlook.recent["unit"] == unit].iloc[-1]
-    counted_then = f"{named(unit)} at midnight: {row['census']:,}."
+    which = f" on the night of {wording.day(row['night'])}" if outlook.days_late else ""
+    counted_then = f"{named(unit)} at midnight{which}: {row['census']:,}."
     if pd.isna(row["p50"]):
         return counted_then
-    forecast = "Yesterday's forecast" if row["source"] == PUBLISHED else "A replay of yesterday's forecast"
+    made = "that day's" if outlook.days_late else "yesterday's"
+    forecast = f"{made if row['source'] == PUBLISHED else f'a replay of {made}'} forecast".capitalize()
     return f"{counted_then} {forecast} said {row['p50']:,.0f} ({row['p10']:,.0f} to {row['p90']:,.0f})."
 
 
@@ -113,7 +121,7 @@ def _some(units: pd.Index) -> str:
 
 
 def night(when: pd.Timestamp, tonight: pd.Timestamp) -> str:
-    names = {0: "tonight", 1: "tomorrow night"}
+    names = {-1: "last night", 0: "tonight", 1: "tomorrow night"}
     return names.get((when - tonight).days, f"on the night of {wording.day(when)}")
 
 

@@ -34,11 +34,12 @@ class Outlook:
     The hospital's `uncounted` patients are on units with no figure, so they are not set against its beds.
     """
 
-    tonight: pd.Timestamp
+    first_night: pd.Timestamp
     base: pd.DataFrame
     spread: np.ndarray
     today: pd.DataFrame
     recent: pd.DataFrame
+    days_late: int = 0  # since the export's day, whose evening is `first_night`
 
     @staticmethod
     @cached
@@ -51,10 +52,11 @@ class Outlook:
             _whole(viewer, result) for result in (published.SPREAD, published.RECENT, published.TODAY)
         )
         coming, recent = (rows.assign(night=rows["date"] - DAY) for rows in (coming, recent))
-        tonight, in_use = coming["night"].min(), set(today["unit"]) - {ALL_UNITS}
+        first_night, in_use = coming["night"].min(), set(today["unit"]) - {ALL_UNITS}
         beds = staffing.staffed(viewer, pd.date_range(recent["night"].min(), coming["night"].max()), in_use)
-        empty = [unit for unit in beds.columns.difference(list(in_use)) if beds.loc[tonight:, unit].any()]
+        empty = [unit for unit in beds.columns.difference(list(in_use)) if beds.loc[first_night:, unit].any()]
         beds = beds[[*in_use, *empty]]
+        beds.loc[: first_night - DAY, empty] = np.nan
         nobody = np.zeros(len(LEVELS))
         coming = _with_units(
             coming,
@@ -71,7 +73,13 @@ class Outlook:
             for rows in (_with_beds(coming, "mean", beds), _with_beds(recent, "census", beds), today)
         )
         spread = np.stack(coming.pop("percentiles").tolist())
-        return Outlook(tonight, coming, spread, today, recent)
+        days_late = max((viewer.workspace.now() - first_night).days, 0)
+        return Outlook(first_night, coming, spread, today, recent, days_late)
+
+    @property
+    def tonight(self) -> pd.Timestamp:
+        """By the hospital's clock."""
+        return self.first_night + self.days_late * DAY
 
     @cached_property
     def coming(self) -> pd.DataFrame:
@@ -79,6 +87,12 @@ class Outlook:
         room = self.base["staffed"] + self.base["uncounted"]
         overflow = chance_above(self.spread, room.to_numpy())
         return self.base.assign(**range_of(self.spread), room=room, overflow=overflow)
+
+    @property
+    def nights_to_come(self) -> pd.DataFrame:
+        """`coming` without the nights that have passed since a late export, unless all have."""
+        rows = self.coming[self.coming["night"] >= self.tonight]
+        return rows if len(rows) else self.coming
 
     @property
     def units(self) -> list[str]:
@@ -94,7 +108,7 @@ class Outlook:
 
         Without staffed beds it is the busiest night.
         """
-        rows = self.coming
+        rows = self.nights_to_come
         wards = rows[(rows["unit"] != ALL_UNITS) & rows["staffed"].notna()]
         rows = rows[rows["unit"] == (unit or ALL_UNITS)] if unit or wards.empty else wards
         if rows["staffed"].isna().all():

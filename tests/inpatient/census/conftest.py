@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
+from hospflow_core.workspace import Workspace
 
 TODAY = pd.Timestamp("2026-03-10")
 
@@ -55,3 +56,16 @@ def ticking(hospital):
     workspace = hospital(**_tables())
     pipeline.refresh(workspace, ["discharge", "census"], quick=True)
     return workspace
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`clock(days)` is 07:00 that many days after the export."""
+
+    def set_to(days):
+        monkeypatch.setattr(
+            Workspace, "_clock", lambda _: (TODAY + pd.Timedelta(days=days, hours=7)).to_pydatetime()
+        )
+
+    set_to(0)
+    return set_to

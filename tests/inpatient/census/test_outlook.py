@@ -14,6 +14,8 @@ from hospflow_core.workspace.roles import Role
 
 TONIGHT = pd.Timestamp("2026-03-10")
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 def outlook_of(staffed, **means):
     """Normal forecasts with a deviation of 3.5; means not given are 20."""

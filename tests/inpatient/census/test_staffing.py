@@ -19,6 +19,8 @@ from hospflow_core.workspace.roles import Role
 
 TONIGHT = pd.Timestamp("2026-03-10")
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 @pytest.fixture
 def own(ticking, tmp_path):
@@ -171,3 +173,14 @@ def test_a_full_ward_with_no_figure_raises_no_false_alarm(own, viewer_of):
     hospital = outlook.unit_table().set_index("unit").loc["all"]
     assert hospital[["staffed", "uncounted", "p50", "free"]].tolist() == [14, 8, 16, 6]
     assert headline.about_total(outlook).startswith("No staffed beds are given for some units")
+
+
+def test_a_late_export_does_not_move_tonight(own, viewer_of, clock):
+    viewer = viewer_of(own)
+    staffing.correct(viewer, "Acute", 1, date(2026, 3, 10), date(2026, 3, 10))
+    staffing.correct(viewer, "Ward", 5, date(2026, 3, 11), date(2026, 3, 11))
+    assert headline.sentence(Outlook.of(viewer)).startswith("Acute: likely 3 beds short tonight")
+    clock(1)
+    said, _, counted, _ = headline.top_lines(viewer, "Ward")
+    assert said.startswith("Ward: likely 3 beds short tonight")
+    assert counted.startswith("Ward at midnight on the night of Mon 9 Mar: 8.")
