@@ -68,7 +68,9 @@ if ids is not None and not ids:
     )
     st.stop()
 if ids and len(ids) > 1:
-    st.info(plain(f"These are the lines of {len(ids)} patient ids: {', '.join(sorted(ids))}."))
+    st.info(
+        plain(f"That leads to {len(ids)} patient ids, as it does after a merge: {', '.join(sorted(ids))}.")
+    )
 
 lines = audit.search(viewer, wanted, SHOWN + 1)
 if lines.empty:

@@ -4,13 +4,14 @@ import codecs
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import product
 from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.access import patients
-from hospflow_core.workspace import Workspace, work
+from hospflow_core.workspace import Workspace, merges, work
 from hospflow_core.workspace.manifest import digest
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
@@ -31,9 +32,11 @@ def log_erasure(
     workspace: Workspace, connection: sa.Connection, by: str, patient_id: str, detail: str
 ) -> None:
     """Call it while the facts still hold the patient, so that their record number goes on finding the log."""
-    work.log(connection, by, "erase", detail, [patient_id])
-    for number in patients.numbers_of(workspace, [patient_id]):
-        connection.execute(audit_erased.insert().values(number_digest=_digest(number), patient_id=patient_id))
+    ids = merges.ids_of(workspace, patient_id)
+    work.log(connection, by, "erase", detail, ids)
+    names = patients.numbers_of(workspace, ids) | (ids if len(ids) > 1 else set())  # the merge is erased too
+    for name, one in product(sorted(names), sorted(ids)):
+        connection.execute(audit_erased.insert().values(number_digest=_digest(name), patient_id=one))
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def identify(viewer: Viewer, typed: str) -> frozenset[str]:
         ids = {*connection.scalars(erased), *patients.numbered(viewer.workspace, typed)}
         if connection.scalar(logged) or patients.is_known(viewer.workspace, typed):
             ids.add(typed)
-    return frozenset(ids)
+    return frozenset(merges.ids_of(viewer.workspace, *ids))
 
 
 def search(viewer: Viewer, wanted: Search, limit: int) -> pd.DataFrame:

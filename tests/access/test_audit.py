@@ -102,6 +102,23 @@ def test_a_record_number_finds_the_patient_even_after_erasure(workspace, viewer_
     assert "00417" not in str(rows.everything(workspace))
 
 
+def test_merged_patients_lines_are_found_by_either_id_or_number_even_after_erasure(hospital, viewer_of):
+    viewer = viewer_of(hospital(patients=PEOPLE))
+    viewer.audit("view", "huddle", ["p1"])
+    viewer.audit("view", "huddle", ["p2"])
+    import_frames(viewer.workspace, {"patients": pd.DataFrame([PEOPLE[0] | {"merged_into": "p2"}])})
+
+    def viewed():
+        return [
+            [patient for _, action, patient, _ in about(viewer, typed) if action == "view"]
+            for typed in ("p1", "p2", "00417", "K-52")
+        ]
+
+    assert viewed() == [["p2", "p1"]] * 4
+    erase(viewer.workspace, "p2", "it")
+    assert viewed() == [["p2", "p1"]] * 4
+
+
 def test_an_unknown_id_differs_from_a_patient_whom_nobody_saw(hospital, viewer_of):
     viewer = viewer_of(hospital(patients=PEOPLE))
     viewer.audit("search", "audit log", ["p9"])  # format 1 logged whatever was typed
@@ -109,7 +126,7 @@ def test_an_unknown_id_differs_from_a_patient_whom_nobody_saw(hospital, viewer_o
     assert audit.identify(viewer, "p9") == audit.identify(viewer, "0") == set()
 
 
-def test_a_csv_is_about_everyone_to_whom_any_of_its_ids_leads(hospital):
+def test_a_csv_is_about_everyone_to_whom_its_ids_lead(hospital):
     workspace = hospital(
         patients=PEOPLE,
         stays=[{"stay_id": "s3", "patient_id": "p3", "admitted_at": "2026-02-01 10:00"}],

@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 from datetime import datetime
 
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -10,6 +11,9 @@ from dashboard.server import health
 from hospflow_core.access import programs
 from hospflow_core.access.accounts import Account, Kind
 from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.huddle import records
+from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.intake import import_frames
 from hospflow_core.workspace import Workspace, results, settings, work
 from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.access.conftest import new_database  # noqa: F401
@@ -64,15 +68,43 @@ def test_a_late_feed_is_named_wherever_it_is_used_and_nowhere_else(site):
     workspace, client = site
     assert card_of(workspace, client)[0] == "info"
     with workspace.change() as change:
-        feeds = change.manifest["feeds"]
-        feeds["stays"] = feeds.get("stays", {}) | {"fresh_until": "2026-02-03T05:30:00"}
+        change.manifest["feeds"]["stays"]["fresh_until"] = "2026-02-03T05:30:00"
     late = {"stays": "2026-02-03T05:30:00-06:00"}
     assert health_of(client) == (200, {"fresh": False, "late_feeds": late})
     wards, clinics = (client.get(f"/api/v1/{task}").json() for task in ("discharge", "no-show"))
     assert (wards["fresh"], wards["late_feeds"]) == (False, late)
     assert (clinics["fresh"], clinics["late_feeds"]) == (True, {})
     indicator, detail = card_of(workspace, client)
-    assert indicator == "warning" and "The stays feed is late: nothing since Tue 3 Feb" in detail
+    assert indicator == "warning" and "No new admissions and discharges since Tue 3 Feb" in detail
+
+
+def test_a_card_does_not_count_zero_barriers_when_events_have_stopped(site, viewer_of):
+    workspace, client = site
+    board = Board(viewer_of(workspace))
+    patient = board.patients.query("is_charted and not comfort_care").iloc[0]
+    for one in board.barriers[board.barriers["stay_id"] == patient["stay_id"]].itertuples():
+        records.mark(board.viewer, one.stay_id, one.barrier, records.Mark.RESOLVED, one.known_at)
+
+    def summary():
+        return call(client, "patient-view", patient["patient_id"], client.headers).json()["cards"][0][
+            "summary"
+        ]
+
+    assert summary().endswith("; 0 barriers found")
+    with workspace.change() as change:
+        change.manifest["feeds"]["events"]["fresh_until"] = "2026-02-03T05:30:00"
+    assert summary().startswith("Out of date: ") and summary().endswith("; barriers unknown")
+
+
+def test_a_merged_patient_is_answered_for_under_either_id(site):
+    workspace, client = site
+    stay = stored(workspace, "discharge", "patients").query("not comfort_care").iloc[0]
+    links = pd.DataFrame({"patient_id": ["survivor", stay["patient_id"]], "merged_into": [None, "survivor"]})
+    import_frames(workspace, {"patients": links}, made_up=True)
+    for patient in links["patient_id"]:
+        rows = client.post("/api/v1/discharge", json={"patient_id": patient}).json()["rows"]
+        assert [row["stay_id"] for row in rows] == [stay["stay_id"]]
+        assert len(call(client, "patient-view", patient, client.headers).json()["cards"]) == 1
 
 
 def test_a_failed_task_says_so_and_the_others_stay_fresh(site):

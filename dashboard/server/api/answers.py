@@ -11,7 +11,7 @@ from dashboard.server.status import Status, task_status
 from hospflow_core.errors import HospFlowError
 from hospflow_core.learning.task import Task
 from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots, record_offer
-from hospflow_core.workspace import Workspace, results
+from hospflow_core.workspace import Workspace, merges, results
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
@@ -27,7 +27,9 @@ def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
     for name, wanted in asked.model_dump(exclude={"limit", "offset"}, exclude_none=True).items():
         if name not in task.row.model_fields:
             raise HTTPException(400, f"{name}: the rows of {task.name} have none.")
-        rows = rows[rows[name] == wanted]
+        rows = rows[
+            rows[name].isin(merges.ids_of(viewer.workspace, wanted) if name == "patient_id" else [wanted])
+        ]
     page = rows[asked.offset : asked.offset + asked.limit]
     answer = _stamped(
         viewer, shapes.predictions(task), status, total=len(rows), rows=_records(page, task.row)
@@ -38,7 +40,11 @@ def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
 
 def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> shapes.Offer:
     viewer.require(Permission.SCHEDULE)
-    status, request = _status(viewer.workspace, "no-show"), SlotRequest(**dict(asked))
+    survivor = asked.patient_id and merges.survivors(viewer.workspace).get(asked.patient_id, asked.patient_id)
+    status, request = (
+        _status(viewer.workspace, "no-show"),
+        SlotRequest(**dict(asked) | {"patient_id": survivor}),
+    )
     viewer.audit("api", "slots", [asked.patient_id])
     offer = rank_slots(viewer, request)
     record_offer(viewer, request, offer)

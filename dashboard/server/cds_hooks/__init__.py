@@ -13,7 +13,7 @@ from dashboard.server.cds_hooks.requests import AppointmentBook, Call, PatientVi
 from hospflow_core.access import programs
 from hospflow_core.access.accounts import Account
 from hospflow_core.access.network import Address
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, merges
 from hospflow_core.workspace.viewer import Viewer
 
 # By hook, which is also the service's id.
@@ -37,7 +37,7 @@ def route(workspace: Workspace, address: Address) -> Route:
             viewer.audit("refused", asked)
             return {"cards": []}
         patient_id = call.patient_id(system, workspace.now().date())
-        given = cards(viewer, patient_id, call.context)
+        given = cards(viewer, merges.survivors(workspace).get(patient_id, patient_id), call.context)
         viewer.audit("api", asked, [patient_id])
         return {"cards": given}
 

@@ -9,6 +9,7 @@ import pandas as pd
 from dashboard.server.status import task_status
 from dashboard.words import plain
 from hospflow_core.workspace import Workspace, wording
+from hospflow_core.workspace.freshness import FEEDS
 
 LONGEST_SUMMARY = 139
 
@@ -22,7 +23,7 @@ def card(workspace: Workspace, task: str, patient: pd.Series, summary: str, poin
     who = ", ".join(patient.reindex(["name", "record_number"]).dropna()) or "a patient new to HospFlow"
     notes = [
         *(
-            f"The {table.replace('_', ' ')} feed is late: nothing since {wording.time(moment)}."
+            f"No new {FEEDS[table]} since {wording.time(moment)}."
             for table, moment in status.late_feeds.items()
         ),
         *(["The last refresh failed."] if status.failure else []),
