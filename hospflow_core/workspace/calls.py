@@ -43,10 +43,13 @@ reminder_calls = work.record_table(
 )
 
 
-def standing(calls: pd.DataFrame) -> pd.DataFrame:
-    """The outcomes that have not been undone."""
-    undone = calls.loc[calls["action"] == UNDO, "call_id"]
-    return calls[~calls["action"].isin([CLAIM, RELEASE]) & ~calls["call_id"].isin(undone)]
+# Claims are read apart from outcomes, so that a claim leaves every cached list standing.
+IS_OUTCOME = reminder_calls.c.action.not_in([CLAIM, RELEASE])
+
+
+def standing(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """Those that have not been undone."""
+    return outcomes[~outcomes["call_id"].isin(outcomes.loc[outcomes["action"] == UNDO, "call_id"])]
 
 
 def follow_up_outcomes(viewer: Viewer, permission: Permission, stays: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +59,9 @@ def follow_up_outcomes(viewer: Viewer, permission: Permission, stays: pd.DataFra
     """
     first = stays["discharged_at"].min()
     since = sa.false() if pd.isna(first) else reminder_calls.c.recorded_at >= first.to_pydatetime()
-    calls = standing(viewer.records(permission, reminder_calls, reminder_calls.c.purpose == FOLLOW_UP, since))
+    calls = standing(
+        viewer.records(permission, reminder_calls, reminder_calls.c.purpose == FOLLOW_UP, IS_OUTCOME, since)
+    )
     last = calls[calls["action"].isin(REACHED)].drop_duplicates("patient_id", keep="last")
     last = last.set_index("patient_id").reindex(stays["patient_id"]).set_axis(stays.index)
     return last[["action", "author", "recorded_at"]].where(last["recorded_at"] >= stays["discharged_at"])

@@ -13,7 +13,7 @@ BOOKED, TO_BOOK = "Booked", "Took a gap"
 def bookings(viewer: Viewer, patient_id: str) -> pd.DataFrame:
     """By time, each with its `status`, and the `actions` that apply to it."""
     coming, takes = visits.exported(viewer), viewer.limited(gaps.taken(viewer), "clinic")
-    rows = claims.with_progress(viewer, coming[coming["patient_id"] == patient_id].assign(purpose=REMINDER))
+    rows = claims.with_outcomes(viewer, coming[coming["patient_id"] == patient_id].assign(purpose=REMINDER))
     gone = rows["outcome"].isin(FREES_THE_SLOT)
     rows = gaps.with_time(rows.drop_duplicates(visits.VISIT)).assign(
         status=rows["outcome"].where(gone, BOOKED),

@@ -1,7 +1,7 @@
 """Whom to call: about the next working days, or about a storm."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import pandas as pd
@@ -33,10 +33,10 @@ TOO_SHORT, OTHER_CLINICS = "Priority patients who need a longer list", "Priority
 
 @dataclass(frozen=True)
 class CallList:
-    rows: pd.DataFrame  # one for each patient, in the order to call, with `claims.with_progress`
-    others: pd.DataFrame  # those patients' other visits, to mention on the same call
+    rows: pd.DataFrame  # one for each patient, in the order to call, with its outcome and claim
+    others: pd.DataFrame  # patients' other visits, to mention on the same call
     visits: pd.DataFrame  # all that it was drawn from
-    left_out: dict[str, int]  # patients, by the reason
+    left_out: Counter[str]  # patients, by the reason
     trial: pd.DataFrame = field(default_factory=pd.DataFrame)  # both arms of the hold-out, as far as the cut
 
     @property
@@ -67,39 +67,48 @@ def call_days(viewer: Viewer) -> pd.DatetimeIndex:
 @cached
 def call_list(viewer: Viewer, calls: int, clinics: Clinics = ()) -> CallList:
     """Those just home from hospital whose follow-up is in doubt, and the visits most at risk."""
-    reminders = in_clinics(_reminders(viewer), clinics)
-    priority, elsewhere = follow_ups(viewer)
-    # A patient with no visit has no clinic, so choosing one does not hide them.
-    priority = priority[
-        priority["starts_at"].isna() | priority.index.isin(in_clinics(priority, clinics).index)
-    ]
-    rows, left_out = _to_call(viewer, pd.concat([priority, reminders], ignore_index=True))
-
-    # The two kinds take turns, so that neither crowds the other off a short list.
-    turns = rows.groupby(rows["purpose"] == FOLLOW_UP).cumcount()
-    rows = rows.iloc[turns.argsort(kind="stable")].reset_index(drop=True)
+    whole = _whole_list(viewer, clinics)
+    rows = claims.with_claims(viewer, whole.rows)
     in_trial = (rows["purpose"] == REMINDER) & rows["claimed_by"].isna() & rows["outcome"].isna()
     held = hold_out.held_out(viewer, rows) & in_trial
     within = _within(rows, calls, ~held)
     shown = ~held & (within | _in_hand(rows))
-    left_out.update(
-        {TOO_SHORT: int(((rows["purpose"] == FOLLOW_UP) & ~shown).sum()), OTHER_CLINICS: elsewhere}
-    )
+    left_out = whole.left_out + Counter({TOO_SHORT: int((rows["purpose"][~shown] == FOLLOW_UP).sum())})
     trial = rows.assign(held_out=held)[within & in_trial]
-    return CallList(rows[shown], _others(viewer, rows[shown]), reminders, dict(+left_out), trial)
+    return replace(whole, rows=rows[shown], left_out=left_out, trial=trial)
 
 
 @cached
 def storm_list(viewer: Viewer, day: date, calls: int, clinics: Clinics = ()) -> CallList:
     """Those who must travel that day, by the risk that the weather adds; failing that, by distance."""
+    whole = _whole_storm_list(viewer, day, clinics)
+    rows = claims.with_claims(viewer, whole.rows)
+    return replace(whole, rows=rows[_within(rows, calls) | _in_hand(rows)])
+
+
+@cached
+def _whole_list(viewer: Viewer, clinics: Clinics) -> CallList:
+    reminders = in_clinics(_reminders(viewer), clinics)
+    priority, elsewhere = follow_ups(viewer)
+    if clinics:  # a patient with no visit has no clinic, so choosing one does not hide them
+        priority = priority[priority["starts_at"].isna() | priority["clinic"].isin(clinics)]
+    rows, left_out = _to_call(viewer, pd.concat([priority, reminders], ignore_index=True))
+    # The two kinds take turns, so that neither crowds the other off a short list.
+    turns = rows.groupby(rows["purpose"] == FOLLOW_UP).cumcount()
+    rows = rows.iloc[turns.argsort(kind="stable")].reset_index(drop=True)
+    return CallList(rows, _others(viewer, rows), reminders, left_out + Counter({OTHER_CLINICS: elsewhere}))
+
+
+@cached
+def _whole_storm_list(viewer: Viewer, day: date, clinics: Clinics) -> CallList:
     coming = in_clinics(visits.exported(viewer), clinics)
     coming = coming[(coming["starts_at"].dt.normalize() == pd.Timestamp(day)) & in_person(coming["mode"])]
     wanted = _by(coming, "p_weather", "distance_km", "p_miss").assign(purpose=STORM)
     rows, left_out = _to_call(viewer, wanted)
-    rows = rows[_within(rows, calls) | _in_hand(rows)]
-    return CallList(rows, _others(viewer, rows, wanted), coming, dict(+left_out))
+    return CallList(rows, _others(viewer, rows, wanted), coming, left_out)
 
 
+@cached
 def _reminders(viewer: Viewer) -> pd.DataFrame:
     """The visits of the next working days, by risk."""
     coming = visits.exported(viewer)
@@ -115,7 +124,7 @@ def _by(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
 def _to_call(viewer: Viewer, wanted: pd.DataFrame) -> tuple[pd.DataFrame, Counter[str]]:
     """One row for each patient, without those who must not be called or were reached on an earlier day."""
     # A visit gets one call, even when it is both a follow-up and a reminder.
-    rows = claims.with_progress(viewer, wanted.drop_duplicates(visits.VISIT))
+    rows = claims.with_outcomes(viewer, wanted.drop_duplicates(visits.VISIT))
     today = rows["outcome_at"] >= pd.Timestamp(viewer.workspace.now().date())
     # On the storm list, a reminder made this morning is not the call that is wanted.
     is_other_call = ~rows["settled"] & ~rows["outcome"].isin([NO_ANSWER, MESSAGE])

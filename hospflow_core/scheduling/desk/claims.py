@@ -28,39 +28,47 @@ from hospflow_core.workspace.calls import (
     VIDEO,
     WRONG_NUMBER,
     reminder_calls,
-    standing,
 )
+from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
 _PROGRESS = {"action": "outcome", "author": "outcome_by", "recorded_at": "outcome_at", "call_id": "call_id"}
 
 
-def with_progress(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
-    """Each row's `outcome`, with `outcome_by` and `outcome_at`, and who has it `claimed_by` now.
+def with_outcomes(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row's `outcome`, with `outcome_by` and `outcome_at`, and whether it is `settled`.
 
-    A row is `settled` when it needs no further call. The outcome is the one that settled it, or else the last.
+    A settled row needs no further call. The outcome is the one that settled it, or else the last.
     """
-    log = visits.call_log(viewer)
-    outcomes = standing(log)
+    outcomes = visits.outcomes(viewer)
     found = pd.concat([_about_visits(rows, outcomes), _about_patients(rows, outcomes)], ignore_index=True)
-    last = found.sort_values(["settled", "id"]).drop_duplicates("row", keep="last").set_index("row")
-    last = last.reindex(rows.index)
+    found = found[["row", "id", "settled", *_PROGRESS]].sort_values(["settled", "id"])
+    last = found.drop_duplicates("row", keep="last").set_index("row").reindex(rows.index)
     return rows.assign(
-        **{name: last[column] for column, name in _PROGRESS.items()},
-        settled=last["settled"].eq(True),
-        claimed_by=_holders(viewer, log).reindex(rows["subject"]).set_axis(rows.index),
+        **{name: last[column] for column, name in _PROGRESS.items()}, settled=last["settled"].eq(True)
     )
+
+
+def with_claims(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
+    """Who has each row `claimed_by` now. A claim lapses, so that one forgotten over lunch blocks nothing."""
+    lasts = timedelta(minutes=viewer.workspace.settings(SchedulingSettings).claim_minutes)
+    recent = reminder_calls.c.recorded_at > viewer.workspace.now() - lasts
+    calls = visits.with_subject(viewer.records(Permission.SCHEDULE, reminder_calls, recent))
+    last = calls.drop_duplicates("subject", keep="last").set_index("subject")
+    holders = last["author"].where(last["action"] == CLAIM)
+    return rows.assign(claimed_by=holders.reindex(rows["subject"]).array)
 
 
 def has_wrong_number(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
     """Whether a call found each row's `phone` to be wrong for that patient."""
-    patients = rows[["phone"]].assign(subject="patient " + rows["patient_id"])
-    wrong = _about_patients(patients, standing(visits.call_log(viewer)))
-    return pd.Series(rows.index.isin(wrong["row"]), rows.index)
+    outcomes = visits.outcomes(viewer)
+    wrong = outcomes[outcomes["action"] == WRONG_NUMBER]
+    listed, tried = (frame["patient_id"] + "|" + _digits(frame["phone"]) for frame in (rows, wrong))
+    return listed.isin(tried)
 
 
 def actions(viewer: Viewer, row: pd.Series) -> list[str]:
-    """What this viewer can do next with a row of `with_progress`."""
+    """What this viewer can do next with a row that has its outcome and claim."""
     if pd.notna(row["claimed_by"]) and row["claimed_by"] != viewer.user:
         return []
     if row["settled"]:
@@ -80,7 +88,7 @@ def act(
     if action not in (CLAIM, RELEASE, UNDO, *_answers(seen), *UNREACHED):
         raise HospFlowError("That is not an outcome of this call.")
     with exclusively(viewer) as write:
-        now = with_progress(viewer, row).iloc[0]
+        now = with_claims(viewer, with_outcomes(viewer, row)).iloc[0]
         if pd.notna(now["claimed_by"]) and now["claimed_by"] != viewer.user:
             raise HospFlowError(f"{now['claimed_by']} is calling this patient.")
         if action == UNDO:
@@ -105,7 +113,7 @@ def _recording(row: pd.Series, action: str, others: pd.DataFrame) -> list[dict[A
 
 
 def _undoing(viewer: Viewer, call_id: str) -> list[dict[Any, Any]]:
-    outcomes = standing(visits.call_log(viewer))
+    outcomes = visits.outcomes(viewer)
     call = outcomes[outcomes["call_id"] == call_id]
     if call.empty:
         raise HospFlowError("That call has been undone already.")
@@ -139,12 +147,3 @@ def _about_patients(rows: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def _digits(phones: pd.Series) -> pd.Series:
     return phones.astype("str").fillna("").str.replace(r"\D", "", regex=True)
-
-
-def _holders(viewer: Viewer, calls: pd.DataFrame) -> pd.Series:
-    """By subject. A claim lapses, so that one forgotten over lunch does not block the row."""
-    lasts = timedelta(minutes=viewer.workspace.settings(SchedulingSettings).claim_minutes)
-    last = calls.drop_duplicates("subject", keep="last").set_index("subject")
-    return last.loc[
-        (last["action"] == CLAIM) & (last["recorded_at"] > viewer.workspace.now() - lasts), "author"
-    ]

@@ -37,20 +37,19 @@ def gaps(viewer: Viewer) -> pd.DataFrame:
 
     One that is taken has its taker's `patient_id` and contact details, and the `author` who recorded it.
     """
-    listed = with_time(published(viewer, GAPS))
-    places = pd.concat([listed, _freed_on_calls(viewer)], ignore_index=True)
-    places = places[~(_is_one_place(places) & places["time"].duplicated())]
+    places = _places(viewer)
     rows = pd.concat(
         [viewer.limited(taken(viewer), "clinic"), untaken(viewer, places)[_DESCRIBED]], ignore_index=True
     )
     rows = still_ahead(rows, desk_time(viewer)).sort_values("time", kind="stable", ignore_index=True)
-    is_freed = rows["time"].isin([*listed.loc[listed["freed"], "time"], *cancellations(viewer)["time"]])
+    is_freed = rows["time"].isin([*places.loc[places["freed"], "time"], *cancellations(viewer)["time"]])
     return with_contact(rows, published(viewer, PATIENTS)).assign(
         gap_id=rows["time"] + "|" + rows.groupby("time").cumcount().astype("str"),
         status=rows["status"].fillna(is_freed.map({True: CANCELLATION, False: OPEN})),
     )
 
 
+@cached
 def answers(viewer: Viewer) -> pd.DataFrame:
     """Each patient's last answer to the offer of each time, unless it was undone."""
     last = with_time(current_records(viewer, gap_offers)).drop_duplicates(["time", "patient_id"], keep="last")
@@ -90,6 +89,15 @@ def cancellations(viewer: Viewer) -> pd.DataFrame:
 @cached
 def has_slots(viewer: Viewer) -> bool:
     return bool(published(viewer, SLOTS)["slot_id"].notna().any())
+
+
+@cached
+def _places(viewer: Viewer) -> pd.DataFrame:
+    """Every place that the export or a call has left free, whether or not it has been taken since."""
+    places = pd.concat(
+        [with_time(published(viewer, GAPS)), _freed_on_calls(viewer).assign(freed=True)], ignore_index=True
+    )
+    return places[~(_is_one_place(places) & places["time"].duplicated())]
 
 
 def _exported_cancellations(viewer: Viewer) -> pd.DataFrame:

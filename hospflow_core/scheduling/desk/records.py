@@ -77,11 +77,11 @@ def still_ahead(rows: pd.DataFrame, now: datetime) -> pd.DataFrame:
     return rows[(starts_at > now) | (~rows["starts_at_has_clock"] & (starts_at >= pd.Timestamp(now.date())))]
 
 
-def current_records(viewer: Viewer, table: sa.Table) -> pd.DataFrame:
+def current_records(viewer: Viewer, table: sa.Table, *where: sa.ColumnElement[bool]) -> pd.DataFrame:
     """The rows that are recent, or about a time still to come."""
     today = datetime.combine(desk_time(viewer), time())
     current = (table.c.recorded_at >= today - LOOK_BACK) | (table.c.starts_at >= today)
-    rows = viewer.records(Permission.SCHEDULE, table, current)
+    rows = viewer.records(Permission.SCHEDULE, table, current, *where)
     return rows.assign(**{name: rows[name].eq(True) for name in rows if name.endswith("_has_clock")})
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from hospflow_core.scheduling.desk.records import current_records, desk_time, published, still_ahead
 from hospflow_core.workspace.cache import cached
-from hospflow_core.workspace.calls import FREES_THE_SLOT, reminder_calls, standing
+from hospflow_core.workspace.calls import FREES_THE_SLOT, IS_OUTCOME, UNDO, reminder_calls, standing
 from hospflow_core.workspace.results import COMING_VISITS, miss
 from hospflow_core.workspace.viewer import Viewer
 
@@ -21,14 +21,16 @@ def with_subject(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 @cached
-def call_log(viewer: Viewer) -> pd.DataFrame:
-    return with_subject(current_records(viewer, reminder_calls))
+def outcomes(viewer: Viewer) -> pd.DataFrame:
+    """The outcomes of calls that have not been undone, oldest first."""
+    return with_subject(standing(current_records(viewer, reminder_calls, IS_OUTCOME)))
 
 
+@cached
 def given_up(viewer: Viewer) -> pd.DataFrame:
     """The visits that were cancelled or moved on a call. The export may not show that yet."""
-    outcomes = standing(call_log(viewer))
-    return outcomes[outcomes["action"].isin(FREES_THE_SLOT)].drop_duplicates(VISIT, keep="last")
+    calls = current_records(viewer, reminder_calls, reminder_calls.c.action.in_([*FREES_THE_SLOT, UNDO]))
+    return with_subject(standing(calls)).drop_duplicates(VISIT, keep="last")
 
 
 @cached
@@ -50,8 +52,7 @@ def about(visits: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
 
     A patient who gave up a time and then booked it again has a new visit.
     """
-    visits = visits.loc[visits["subject"].isin(calls["subject"]), [*VISIT, "booked_at"]]
-    pairs = calls.merge(visits.reset_index(names="row"), on=VISIT)
+    pairs = calls.merge(visits[[*VISIT, "booked_at"]].reset_index(names="row"), on=VISIT)
     return pairs[~(pairs["action"].isin(FREES_THE_SLOT) & (pairs["booked_at"] > pairs["recorded_at"]))]
 
 
