@@ -71,7 +71,8 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
         f'[data-key^="{second["starts_at"].isoformat()}|{second["clinic"]}|{second["provider"]}|"]'
     )
     expect(gap).to_contain_text("Cancellation")
-    late = rows_of(page, "Gaps").filter(has_text="Follow-up").last
+    key = rows_of(page, "Gaps").filter(has_text="Follow-up").last.get_attribute("data-key")
+    late = page.locator(f'[data-key="{key}"]')  # more rows are laid out as the list scrolls
     when = late.locator("td").first.inner_text().split("\n")[0]
     late.click()
     expect(page.get_by_text(re.compile("on the wait list could take it"))).to_be_visible()
