@@ -136,7 +136,9 @@ def _read(viewer: Viewer, query: sa.Select[Any]) -> pd.DataFrame:
     zone = viewer.workspace.settings(Site).time_zone
     with viewer.work(Permission.AUDIT) as connection:
         found = connection.execute(query)
-        lines = pd.DataFrame([(_local(at, zone), *rest) for at, *rest in found], columns=list(found.keys()))
+        lines = pd.DataFrame(
+            [(_local(line.at, zone), *line[1:]) for line in found], columns=list(found.keys())
+        )
     return lines.astype({"at": "datetime64[us]", "patient_id": "str"})
 
 

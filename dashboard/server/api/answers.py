@@ -1,5 +1,6 @@
 """The API's answers."""
 
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -40,11 +41,9 @@ def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
 
 def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> shapes.Offer:
     viewer.require(Permission.SCHEDULE)
-    survivor = asked.patient_id and merges.survivors(viewer.workspace).get(asked.patient_id, asked.patient_id)
-    status, request = (
-        _status(viewer.workspace, "no-show"),
-        SlotRequest(**dict(asked) | {"patient_id": survivor}),
-    )
+    status, request = _status(viewer.workspace, "no-show"), SlotRequest(**dict(asked))
+    if survivor := merges.survivors(viewer.workspace).get(asked.patient_id or ""):
+        request = replace(request, patient_id=survivor)
     viewer.audit("api", "slots", [asked.patient_id])
     offer = rank_slots(viewer, request)
     record_offer(viewer, request, offer)
