@@ -7,12 +7,10 @@ import argparse
 import csv
 import subprocess
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
-import duckdb
 from timing import HOSPFLOW, timed
 
 PARTS = ("nights", "commands", "server")
@@ -22,39 +20,6 @@ SIZES = {
     "reference": ["--beds", 1000, "--days", 1095, "--abstracts", 2_300_000, "--notes", 140_000],
     "system": ["--beds", 4600, "--days", 1095, "--abstracts", 2_300_000, "--notes", 640_000],
 }
-# For each table that grows, the time by which a row belongs to a night's file.
-CHANGED_AT = {
-    "stays": "greatest(admitted_at, discharged_at)",
-    "moves": "moved_at",
-    "events": "greatest(occurred_at, recorded_at, ended_at)",
-    "notes": "written_at",
-    "appointments": "greatest(booked_at, starts_at)",
-}
-BEGAN_AT = {"stays": "admitted_at", "events": "occurred_at", "appointments": "booked_at"}
-SENT_WHOLE = ("slots", "waitlist", "planned_admissions", "weather", "beds")
-
-
-def split_off_last_night(exports: Path, night: Path) -> None:
-    """Leave the export as of yesterday, and put the last two days' changes and some new abstracts in `night`."""
-    night.mkdir()
-    yesterday = f"{date.today() - timedelta(days=1)} 05:30"
-    for table, changed in CHANGED_AT.items():
-        file = exports / f"{table}.csv"
-        rows = f"FROM read_csv('{file}', all_varchar = true)"
-        duckdb.execute("SET enable_progress_bar = false")
-        duckdb.execute(
-            f"COPY ({rows} WHERE {changed} >= '{date.today() - timedelta(days=2)}') TO '{night / file.name}'"
-        )
-        duckdb.execute(
-            f"COPY ({rows} WHERE {BEGAN_AT.get(table, changed)} <= '{yesterday}') TO '{file}.part' (HEADER)"
-        )
-        Path(f"{file}.part").replace(file)
-    abstracts = f"FROM read_csv('{exports}/abstracts.csv', all_varchar = true)"
-    for file, is_new in ((night / "abstracts.csv", "="), (exports / "abstracts.part", "<>")):
-        duckdb.execute(f"COPY ({abstracts} WHERE hash(abstract_id) % 1000 {is_new} 0) TO '{file}' (HEADER)")
-    (exports / "abstracts.part").replace(exports / "abstracts.csv")
-    for table in SENT_WHOLE:
-        (night / f"{table}.csv").write_bytes((exports / f"{table}.csv").read_bytes())
 
 
 def in_workspace(folder: Path, label: str, *arguments: object) -> None:
@@ -63,10 +28,9 @@ def in_workspace(folder: Path, label: str, *arguments: object) -> None:
 
 def nights(folder: Path, size: str, seed: int) -> None:
     """The first import and training, and the next night's."""
-    exports, night, run = folder / "exports", folder / "night", partial(in_workspace, folder)
-    subprocess.run(list(map(str, [*HOSPFLOW, "simulate", exports, "--seed", seed, *SIZES[size]])), check=True)
-    with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts from its parent's
-        apart.submit(split_off_last_night, exports, night).result()
+    run, options = partial(in_workspace, folder), ["--seed", seed, "--nights", 2, "--changes", *SIZES[size]]
+    subprocess.run(list(map(str, [*HOSPFLOW, "simulate", folder / "exports", *options])), check=True)
+    exports, night = sorted((folder / "exports").glob("2*"))
     run("first import", "import", exports)
     run("first training", "train")
     run("first refresh", "refresh")
@@ -93,7 +57,7 @@ def commands(folder: Path) -> None:
         run("train case-mix", "train", "case-mix")
         run("rollback", "rollback", "case-mix")
         run("undo", "undo")
-        with (folder / "exports" / "stays.csv").open(encoding="utf-8") as stays:
+        with min((folder / "exports").glob("*/stays.csv")).open(encoding="utf-8") as stays:
             run("erase", "erase", next(csv.DictReader(stays))["patient_id"], "--yes")
 
 

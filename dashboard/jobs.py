@@ -48,13 +48,14 @@ def job_button(
     *commands: list[str],
     primary: bool = True,
     possible: bool = True,
+    key: str | None = None,
 ) -> None:
     """A button that runs the commands in turn and shows their progress."""
     viewer.require(needs)
     name = (viewer.workspace, repr(commands))
     running = name in _jobs and _jobs[name].succeeded is None
     if (
-        st.button(label, type="primary" if primary else "secondary", disabled=running or not possible)
+        st.button(label, key, type="primary" if primary else "secondary", disabled=running or not possible)
         and not running
     ):
         viewer.audit("run", "; ".join(" ".join(command) for command in commands))

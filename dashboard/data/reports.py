@@ -34,8 +34,8 @@ def held_back(viewer: Viewer) -> None:
         st.button("The files are right: import them", on_click=accept)
 
 
-def refresh_button(viewer: Viewer) -> None:
-    jobs.job_button(viewer, Permission.DATA, "Refresh now", ["refresh"])
+def refresh_button(viewer: Viewer, key: str = "refresh") -> None:
+    jobs.job_button(viewer, Permission.DATA, "Refresh now", ["refresh"], key=key)
 
 
 def show(viewer: Viewer) -> None:
@@ -64,7 +64,6 @@ def show(viewer: Viewer) -> None:
     if report.census:
         with right:
             _census(report)
-    unlocks(viewer)
 
 
 def unlocks(viewer: Viewer) -> None:

@@ -31,6 +31,7 @@ def show(viewer: Viewer) -> None:
             "The demo needs no sign-in, so it takes no real data. To import your own files, run "
             "`hospflow user add NAME --role analyst --workspace FOLDER`, then `hospflow serve --workspace FOLDER`."
         )
+        reports.unlocks(viewer)
         return
     files, choice = st.columns([3, 1])
     with files:
@@ -42,8 +43,8 @@ def show(viewer: Viewer) -> None:
         _steps(viewer, folder, name, base)
     elif IMPORTED in st.session_state:
         st.success(st.session_state[IMPORTED])
-        reports.refresh_button(viewer)
-    else:
+        reports.refresh_button(viewer, "refresh-imported")
+    if not folder:
         reports.unlocks(viewer)
 
 

@@ -23,19 +23,31 @@ def simulate(
         int | None, typer.Option(help="How many abstracts. Default: one a discharge.")
     ] = None,
     notes: Annotated[int | None, typer.Option(help="Keep only the latest so many notes.")] = None,
+    nights: Annotated[
+        int,
+        typer.Option(
+            help="Write the last so many nights' exports, each in a folder, with mistakes mended later."
+        ),
+    ] = 1,
+    changes: Annotated[
+        bool, typer.Option("--changes", help="After the first night, only what changed.")
+    ] = False,
 ) -> None:
     """Write a made-up hospital's exports."""
-    from hospflow_core.simulate import Plan
+    from hospflow_core.simulate import Plan, simulate_nights
     from hospflow_core.simulate import simulate as write_exports
 
     plan = Plan(beds=beds, days=days, seed=seed, abstracts=abstracts, notes=notes)
-    present = [f"{name}.csv" for name in TABLES if (folder / f"{name}.csv").exists()]
+    present = [f"{name}.csv" for name in TABLES if any(folder.glob(f"{'*/' * (nights != 1)}{name}.csv"))]
     if present and not (folder / MARKER).exists():
         raise HospFlowError(f"{folder} already holds {present[0]}, which may be real. Name another folder.")
     log.info("Making up a hospital with %s beds and %s days of history", f"{beds:,}", f"{days:,}")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER).touch()
-        write_exports(folder, plan)
+        if nights == 1 and not changes:
+            write_exports(folder, plan)
+        else:
+            simulate_nights(folder, plan, nights, changes=changes)
     except OSError as error:
         raise HospFlowError(f"Cannot write to {folder}: {error.strerror or error}.") from error

@@ -72,6 +72,7 @@ def _refuse_twins(file: Validated, name: str, own: str, others: str, lost: bool)
     """007 and 7 may be two people, so neither is taken for the other. A source that has both kinds is believed."""
     padded, bare = (others, own) if lost else (own, others)
     twins = file.desk.count(rf"""{padded} WHERE regexp_full_match(id, '0\d+') AND ltrim(id, '0') IN {bare}
+                                 AND ltrim(id, '0') NOT IN {padded}
                                  AND NOT EXISTS (FROM {bare} WHERE regexp_full_match(id, '0\d+'))""")
     if twins:
         cause = "lack the leading zeros that they have" if lost else "have leading zeros that they lack"

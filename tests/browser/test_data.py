@@ -82,6 +82,10 @@ def test_a_renamed_day_first_windows_export_goes_from_upload_to_a_filled_page(
     expect(page.get_by_text("What each value of disposition means")).to_be_visible()
     choose(page, "Domicile", "home")
     choose(page, "Décédé", "died")
+    page.get_by_role("tab", name="Data report").click()
+    expect(page.get_by_text("Nothing has been imported yet")).to_be_visible()
+    page.get_by_role("tab", name="Import files").click()  # the answers above are still there
+    settle(page)
     page.get_by_role("button", name="Check and preview").click()
     expect(page.get_by_text("could be day first or month first")).to_be_visible()
     choose(page, "Order of dates", "day first")
@@ -91,6 +95,8 @@ def test_a_renamed_day_first_windows_export_goes_from_upload_to_a_filled_page(
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("button", name="Refresh now").click()
     expect(page.get_by_text("Finished ")).to_be_visible(timeout=180_000)
+    page.get_by_role("tab", name="Data report").click()
+    expect(page.get_by_text("Census at 00:00")).to_be_visible()
 
     stored = workspace.facts().query("SELECT * FROM stays").set_index("stay_id").loc[stays["stay_id"]]
     assert stored["admitted_at"].tolist() == stays["admitted_at"].dt.floor("min").tolist()

@@ -1,6 +1,12 @@
+import shlex
 from datetime import date, timedelta
 
 import pytest
+from typer.testing import CliRunner
+
+from hospflow_core.cli import app
+from hospflow_core.intake.profiles import profile_from
+from hospflow_core.intake.saving import save_profile
 
 from hospflow_core.intake import import_files, take_drop_folder, undo_import
 from hospflow_core.intake.history import held_back
@@ -55,3 +61,59 @@ def test_importing_a_held_back_file_by_hand_releases_the_folder(running):
     small = running.write("stays.csv", stays(range(20)))
     import_files(running.workspace, [small])
     assert not take_drop_folder(running.workspace, running.folder).held_back
+
+
+def drop(site, content, name="stays.csv"):
+    site.write(name, content)
+    return take_drop_folder(site.workspace, site.folder).held_back
+
+
+def test_a_lost_column_is_held_back_and_the_advice_works_as_typed(running):
+    [reason] = drop(running, stays(range(101)).replace("discharged_at", "left_at")).values()
+    assert reason.startswith("it has no column discharged_at, which it had last time.")
+    command = shlex.split(reason.split("`")[1])
+    assert CliRunner().invoke(app, command[1:]).exit_code == 0
+    assert not held_back(running.workspace) and len(running.column("stays", "stay_id")) == 1010
+
+
+def test_a_lost_time_of_day_is_held_back(site):
+    columns = {"stay_id": "No", "patient_id": "No", "admitted_at": {"from": "Day", "clock": "Hour"}}
+    save_profile(site.workspace, "adt", profile_from({"files": [{"table": "stays", "columns": columns}]}))
+    drop(site, "No,Day,Hour\n1,2024-03-04,10:00\n")
+    assert "no column Hour" in drop(site, "No,Day,Time\n2,2024-03-05,10:00\n")["stays.csv"]
+
+
+def test_a_file_cut_between_rows_is_held_back_until_it_is_removed(running):
+    assert "its last date is 2024-04-04" in drop(running, stays(range(95)))["stays.csv"]
+    (running.folder / "stays.csv").unlink()
+    assert not held_back(running.workspace)
+
+
+def test_small_and_empty_lists_of_changes_go_in(running):
+    long_stay = "0-0,0-0,2024-01-01,2024-04-10\n"
+    assert not drop(running, stays([100], each_day=2) + long_stay)
+    assert not drop(running, HEADER)
+    assert not drop(running, HEADER + "1-0,1-0,2024-01-02,2024-04-11\n")
+
+
+def test_an_empty_file_after_full_extracts_is_held_back(running):
+    drop(running, stays(range(101)))
+    assert "it has 0 rows" in drop(running, HEADER)["stays.csv"]
+
+
+def test_an_extract_that_lacks_many_patients_is_held_back(running):
+    in_bed = [f"o{n},o{n},2024-04-09,\n" for n in range(40)]
+    drop(running, stays(range(100)) + "".join(in_bed))
+    assert "it lacks 20 of the 40 patients" in drop(running, stays(range(101)) + "".join(in_bed[20:]))["stays.csv"]
+    assert not drop(running, stays(range(101)) + "".join(in_bed[2:]))
+
+
+def test_two_profiles_with_none_chosen_are_named_as_the_cause(site):
+    columns = {"stay_id": "No", "patient_id": "No", "admitted_at": "Day"}
+    for name in ("adt", "clinic"):
+        save_profile(site.workspace, name, profile_from({"files": [{"table": "stays", "columns": columns}]}))
+    [reason] = drop(site, "No,Day\n1,2024-03-04\n", "adt.csv").values()
+    assert "several profiles (adt, clinic)" in reason and "drop_profile" in reason
+    site.set('[intake]\ndrop_profile = "adt"')
+    assert not held_back(site.workspace)
+    assert take_drop_folder(site.workspace, site.folder).tables["stays"].added == 1
