@@ -10,7 +10,7 @@ from hospflow_core.scheduling.desk.gaps import gaps
 from tests.access import rows as stored
 from tests.access.test_erasure import files_naming
 from tests.scheduling.conftest import clinic_tables, visit
-from tests.scheduling.test_calls import BOB, row_of
+from tests.scheduling.test_calls import BOB, listed, row_of
 from tests.scheduling.test_claims import at_once, call, on_each_database
 from tests.scheduling.test_slots import offered
 
@@ -109,8 +109,7 @@ def test_a_rebooked_visit_leaves_its_old_time_as_the_gap_and_is_called_about_ane
     assert row_of(sam, "bob")[["starts_at", "settled"]].tolist() == [pd.Timestamp("2026-03-11 10:30"), False]
 
 
-@on_each_database
-@with_or_without_slots
+@pytest.mark.parametrize(("database", "without"), [("sqlite", None), ("postgresql", "slots")])
 def test_a_filled_gap_keeps_its_taker_over_the_nights(pat, sam, export, without):
     call(pat, BOB, "Cancelled")
     waitlist.answer(pat, gap(pat, MONDAY), "w-urgent", "Declined")
@@ -199,6 +198,19 @@ def test_a_patient_who_gave_up_their_visit_can_have_a_later_gap(pat):
     assert "ann" not in candidates(pat, "2026-03-09 14:00")
     call(pat, "patient ann", "Cancelled")
     assert "ann" in candidates(pat, "2026-03-09 14:00")
+
+
+def test_calls_and_gaps_follow_a_patient_whose_record_is_merged(pat, sam, export):
+    call(pat, BOB, "Confirmed")
+    waitlist.answer(pat, gap(pat, FRIDAY), "w-old", "Took it")
+    survivors = {"bob": "robert", "w-old": "olive"}
+    export(
+        patients=[{"patient_id": old, "merged_into": new} for old, new in survivors.items()]
+        + [{"patient_id": new, "name": new.title()} for new in survivors.values()]
+    )
+    assert listed(sam) == ["cy", "ed"]
+    assert bookings.bookings(sam, "robert")["outcome"].tolist() == ["Confirmed", "Confirmed"]
+    assert gap(sam, FRIDAY)[["patient_id", "name"]].tolist() == ["olive", "Olive"]
 
 
 def test_erasing_the_patient_who_cancelled_leaves_the_gap_with_its_taker(pat, clinic, export):

@@ -104,7 +104,7 @@ def _write(
 ) -> None:
     signed = {"author": viewer.user, "recorded_at": viewer.workspace.now()}
     names = [name for name in table.c.keys() if name != "id"]  # noqa: SIM118 (a table iterates over columns)
-    values = [nulled({name: row.get(name) for name in names}) | signed for row in rows]
+    values: list[dict[str, Any]] = [nulled({name: row.get(name) for name in names}) | signed for row in rows]
     if viewer.clinics and any(row["clinic"] not in {*viewer.clinics, None} for row in values):
         raise NotAllowedError("That clinic is not one of yours.")
     if values:

@@ -26,8 +26,8 @@ REACHED = ("Confirmed", "Rebooked", "Cancelled")
 
 class _Published:
     def __init__(self) -> None:
-        root, manifest = context.config.attributes["stored"] or (Path(), {"publications": {}})
-        publications = manifest["publications"].get("no-show", [])
+        root, manifest = context.config.attributes["stored"] or (Path(), None)
+        publications = manifest["publications"].get("no-show", []) if manifest else []
         self._times = [datetime.fromisoformat(one["published_at"]) for one in publications]
         self._folders = [root / one["folder"] for one in publications]
         self._read = lru_cache(maxsize=16)(_rows_by)
@@ -81,7 +81,8 @@ def upgrade() -> None:
 
 def _calls(rows: list[Row], published: _Published) -> list[Row]:
     """An Undo takes the `call_id` of the last outcome on its topic."""
-    calls, last = [], {}
+    calls: list[Row] = []
+    last: dict[tuple[str, str], str] = {}
     for row in rows:
         action, at, topic = row["action"], row["recorded_at"], (row["subject"], row["topic"])
         visit = published.first("visits", "appointment_id", row["appointment_id"], at)
