@@ -22,13 +22,13 @@ FILES = {
 def show(report: Report) -> None:
     league = report.league().fillna({"against": "in use"})
     measures = [name for name in ("AUROC", "Brier", "R²", "Mean error") if name in league]
-    title = f"{report.subject.title}, {league['cases'].max():,} cases"
+    title = f"{report.outcome.title}, {league['cases'].max():,} cases"
     print(f"\n| {title} | {' | '.join(measures)} | Against the one in use |")
     print("| --- " * (len(measures) + 2) + "|")
     for row in league.to_dict("records"):
         figures = (f"{row[name]:.3f}" if name != "Mean error" else f"{row[name]:.2f}" for name in measures)
         print(f"| {row['method']} | {' | '.join(figures)} | {row['against'].lower()} |", flush=True)
-    if len(classes := report.studied("five_classes")):
+    for classes in report.extras().values():
         print(classes.round(3).to_string(index=False))
 
 

@@ -11,7 +11,7 @@ import httpx2
 import psutil
 from timing import HOSPFLOW, spread
 
-from hospflow_core.pipeline import TASKS
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace
 
 PORT = 8599

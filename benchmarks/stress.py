@@ -28,7 +28,7 @@ import duckdb
 from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import import_files
-from hospflow_core.learning import stored
+from hospflow_core.learning import storage
 from hospflow_core.simulate import Plan, simulate
 from hospflow_core.workspace import Workspace, manifest, pruning
 
@@ -93,7 +93,7 @@ def state_of(workspace: Workspace) -> dict[str, Any]:
     state, root = workspace.manifest(), workspace.root
     for versions in state["models"].values():
         for version in versions:
-            stored.load(root / version["folder"])
+            storage.load(root / version["folder"])
     with duckdb.connect() as database:
 
         def summary(files: list[Path], what: str) -> Any:
@@ -125,8 +125,6 @@ class Bench:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.exports = folder, folder / "tonight"
-        for task in TASKS:
-            pipeline.task_named(task)  # its classes, for loading its models
         plan = Plan(beds=10, days=60, today=date(2026, 2, 10))
         simulate(folder / "last-night", plan)
         simulate(self.exports, replace(plan, days=61, today=date(2026, 2, 10) + timedelta(days=1)))

@@ -1,5 +1,8 @@
 """Failures whose message is written for the person who will read it."""
 
+import errno
+import os
+
 
 class HospFlowError(Exception):
     """The message names the cause and the fix. It holds no patient data, so it may be shown or logged."""
@@ -11,3 +14,20 @@ class NotAllowedError(HospFlowError):
 
 class NoHistoryError(HospFlowError):
     """The export holds nothing that a task could learn from at this moment."""
+
+
+class StaleModelError(HospFlowError):
+    """A stored model is missing, damaged or no longer fits. The message says which, and it is retrained."""
+
+
+class FailedTasksError(HospFlowError):
+    """Some tasks failed. The work of the others is saved, and `outcomes` has each one's method."""
+
+    def __init__(self, message: str, outcomes: dict[str, str]) -> None:
+        super().__init__(message)
+        self.outcomes = outcomes
+
+
+def is_disk_full(error: Exception) -> bool:
+    """DuckDB and Arrow pass on the system's words, not its number."""
+    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))

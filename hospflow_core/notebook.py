@@ -11,6 +11,7 @@ import pandas as pd
 from hospflow_core import intake, pipeline
 from hospflow_core.errors import HospFlowError
 from hospflow_core.tables import TABLES
+from hospflow_core.tasks import task_named
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.facts import END_OF_TIME
 
@@ -53,7 +54,7 @@ class Hospital:
         if rows is not None:
             with tempfile.TemporaryDirectory(dir=self.workspace.root) as folder:
                 rows.to_parquet(file := Path(folder, "rows.parquet"), index=False)
-                rows = intake.read_table(self.workspace, file, pipeline.task_named(task).table)
+                rows = intake.read_table(self.workspace, file, task_named(task).table)
         return pipeline.predict(self.workspace, task, _moment(as_of), rows)
 
     def backtest(self, task: str, first: When, last: When) -> pd.DataFrame:

@@ -1,26 +1,33 @@
-"""Train, refresh, predict and backtest, over all tasks."""
+"""Train, refresh, predict and backtest, over all tasks. One task's failure stops no other."""
 
 from __future__ import annotations
 
-import hashlib
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
+from pathlib import Path
 
 import pandas as pd
 
-from hospflow_core.errors import HospFlowError, NoHistoryError
-from hospflow_core.learning import leaks, versions
-from hospflow_core.learning.task import Model, Run, Task
+from hospflow_core import renewal
+from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError, is_disk_full
+from hospflow_core.evidence import monitoring
+from hospflow_core.evidence.publish import publish_evidence
+from hospflow_core.learning.task import Task
+from hospflow_core.scheduling.weather.open_meteo import fetch_weather
 from hospflow_core.tables import TABLES
-from hospflow_core.tasks import TASKS, task_named
+from hospflow_core.tasks import TASKS, in_order, needs_of, tables_of, task_named
+from hospflow_core.training import Models
 from hospflow_core.workspace import Change, Workspace, results
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
-from hospflow_core.workspace.manifest import Manifest, Version
+from hospflow_core.workspace.manifest import Failure
 
 log = logging.getLogger(__name__)
 
+EVIDENCE = "evidence"  # under this name goes a failure that holds no prediction back
 Outcomes = dict[str, str]  # for each task, the method now in use or why there is none
 
 
@@ -34,133 +41,93 @@ def train(
 ) -> Outcomes:
     """Store new versions of the models; pages change at the next refresh. `trust` overrules the leak alarm."""
     with workspace.change() as change:
-        facts = workspace.facts(as_of)
-        if unknown := set(trust) - {*facts.extras("stays"), *facts.extras("appointments")}:
+        models = Models(workspace, as_of, change)
+        if unknown := set(trust) - {*models.facts.extras("stays"), *models.facts.extras("appointments")}:
             raise HospFlowError(f"No imported table has a local input named {min(unknown)}.")
         change.manifest["trusted_inputs"] = sorted({*change.manifest["trusted_inputs"], *trust})
-        tasks = _possible(facts, names)
-        models = Models(workspace, facts, change, retrain={task.name for task in tasks}, compare=compare)
-        return _readied(models, tasks, strict=bool(names))
+        attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
+        for task in in_order(attempts.tasks):
+            with attempts.of(task.name), task.caching():
+                attempts.require_needs(task, models)
+                if task in attempts.tasks:
+                    models.train(task, "Trained by hand.", compare=compare)
+                else:
+                    models.prepare(task)
+    return attempts.outcomes(models)
 
 
 def refresh(
     workspace: Workspace, names: Sequence[str] = (), as_of: datetime | None = None, *, quick: bool = False
 ) -> Outcomes:
-    """Train what is missing, score, and publish it all at once. `quick` leaves out networks and the evidence."""
+    """Train what is missing or due, score, and publish it all at once. `quick` leaves out networks and evidence."""
     if as_of is None:
-        from hospflow_core.scheduling.weather.open_meteo import fetch_weather
-
-        fetch_weather(workspace)
+        with suppress(HospFlowError):  # a mistake in its settings fails the no-show task, which says so
+            fetch_weather(workspace)
     with workspace.change() as change:
-        facts = workspace.facts(as_of)
-        tasks, models = _possible(facts, names), Models(workspace, facts, change, quick=quick)
-        outcomes = _readied(models, tasks, strict=bool(names))
-        run = Run(workspace, facts, models.get)
-        for task in tasks:
-            if task.name not in models.ready:
-                continue
-            log.info("Scoring %s", task.name)
-            tables, version = task.publish(run), models.version(task)
-            run.fresh |= tables
-            results.publish(change, task.name, facts.moment, version, tables)
-            if not quick:
-                from hospflow_core.evidence import study  # brings in every task
+        models = Models(workspace, as_of, change, quick)
+        attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
+        for task in in_order(attempts.tasks):
+            with attempts.of(task.name), task.caching():
+                attempts.require_needs(task, models)
+                models.prepare(task)
+                if task in attempts.tasks:
+                    _refresh(change, models, task, attempts)
+        attempts.record(change)
+    return attempts.outcomes(models)
 
-                study.publish(change, run, task, version)
-    return outcomes
+
+def _refresh(change: Change, models: Models, task: Task, attempts: _Attempts) -> None:
+    monitored: monitoring.Monitored = {}
+    with attempts.of(EVIDENCE, f"Checking and renewing the {task.name} model failed."):
+        if not models.quick:
+            monitored = monitoring.monitor(models.run(task), task, models.version(task))
+        if reason := renewal.reason_to_renew(models, task, monitoring.alarms(monitored)):
+            renewal.renew(models, task, reason)
+            monitored = monitored and monitoring.monitor(models.run(task), task, models.version(task))
+
+    log.info("Scoring %s", task.name)
+    run, version = models.run(task), models.version(task)
+    tables = task.publish(run)
+    read = [*task.shows, *(table for result in task.uses for table in tables_of(TASKS[result.task]))]
+    results.publish(change, task.name, run.facts.moment, version, tables, read)
+    models.published |= tables
+    if not models.quick:
+        with attempts.of(EVIDENCE, f"Working out the evidence for {task.name} failed."):
+            publish_evidence(change, run, task, version, monitored)
 
 
 def predict(
     workspace: Workspace, name: str, as_of: datetime | None = None, rows: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Score the present cases, or these rows of the task's table. Nothing is stored."""
-    facts = workspace.facts(as_of)
-    (task,) = _possible(facts, [name])
-    run = Run(workspace, facts, Models(workspace, facts).get)
-    if rows is None:
-        return task.predict(run, task.present_cases(run))
-    run.facts = facts.with_rows(task.table, rows).at(END_OF_TIME)  # each case's `as_of` hides the rest
-    keys = rows[list(TABLES[task.table].key)].assign(as_of=facts.moment)
-    return task.predict(run, task.given_cases(run, keys))
+    models = Models(workspace, as_of)
+    (task,) = _possible(models.facts, [name])
+    with task.caching():
+        for one in in_order([task]):
+            models.prepare(one)
+        run = models.run(task)
+        if rows is None:
+            return task.predict(run, task.present_cases(run))
+        keys = rows[list(TABLES[task.table].key)].assign(as_of=run.facts.moment)
+        run = replace(
+            run, facts=run.facts.with_rows(task.table, rows).at(END_OF_TIME)
+        )  # `as_of` hides the rest
+        return task.predict(run, task.given_cases(run, keys))
 
 
 def backtest(workspace: Workspace, name: str, first: date, last: date) -> pd.DataFrame:
     """Train as `train` would have at 00:00 on `first`, then predict each case from its own moment."""
     if last < first:
         raise HospFlowError(f"The range ends on {last}, before it starts on {first}.")
-    facts = workspace.facts(END_OF_TIME)
-    (task,) = _possible(facts, [name])
-    models = Models(workspace, facts.at(datetime.combine(first, time())), retrain=set(TASKS))
-    run = Run(workspace, facts, models.get)
-    cases = task.past_cases(run, first, last)
-    log.info("Replaying %s cases", f"{len(cases):,}")
-    return task.predict(run, cases)
-
-
-@dataclass
-class Models:
-    """The models for one moment: loaded where a stored version fits, else trained, and stored in `change`."""
-
-    workspace: Workspace
-    facts: Facts
-    change: Change | None = None
-    retrain: set[str] = field(default_factory=set)
-    compare: bool = False
-    quick: bool = False
-    ready: dict[str, Model] = field(default_factory=dict)
-    suspects: dict[str, dict[str, str]] = field(default_factory=dict)  # by table
-
-    def get(self, name: str) -> Model:
-        if name not in self.ready:
-            task = task_named(name)
-            self.ready[name] = self._stored(task) or self._trained(task)
-        return self.ready[name]
-
-    def version(self, task: Task) -> Version:
-        version = versions.serving(self._manifest, task.name, self.facts.moment)
-        assert version is not None, "`get` stores one"
-        return version
-
-    @property
-    def _manifest(self) -> Manifest:
-        return self.change.manifest if self.change else self.workspace.manifest()
-
-    def _stored(self, task: Task) -> Model | None:
-        version = versions.serving(self._manifest, task.name, self.facts.moment)
-        if version is None or version["provisional"] or task.name in self.retrain:
-            return None
-        return versions.load(self.workspace, version) if version["columns"] == self._columns(task) else None
-
-    def _trained(self, task: Task) -> Model:
-        log.info("Training %s", task.name)
-        suspects = self._suspects(task.table)
-        try:
-            model = task.train(
-                Run(self.workspace, self.facts.without(suspects), self.get, self.compare, self.quick)
-            )
-        except NoHistoryError as error:
-            if error.__cause__:  # a model that this one builds on has already said why
-                raise
-            moment = f"{self.facts.moment:%Y-%m-%d %H:%M}"
-            raise NoHistoryError(f"Cannot train {task.name} as of {moment}. {error}") from error
-        model.held_back = suspects
-        if self.change:
-            versions.store(
-                self.change, task.name, model, self.facts.moment, self._columns(task), list(task.reads)
-            )
-        return model
-
-    def _suspects(self, table: str) -> dict[str, str]:
-        if table not in self.suspects:
-            self.suspects[table] = leaks.suspects(self.facts.without(self._manifest["trusted_inputs"]), table)
-            for name, why in self.suspects[table].items():
-                log.warning("Holding back %s, which may leak the outcome. %s", name, why)
-        return self.suspects[table]
-
-    def _columns(self, task: Task) -> str:
-        parts = [(table, part) for table in task.reads for part in self._manifest["facts"].get(table, [])]
-        columns = sorted({f"{table}.{name}" for table, part in parts for name in part["columns"]})
-        return hashlib.sha256(" ".join(columns).encode()).hexdigest()[:12]
+    models = Models(workspace, datetime.combine(first, time()))
+    (task,) = _possible(models.facts, [name])
+    everything = models.facts.at(END_OF_TIME)
+    cases = task.past_cases(replace(models.run(task), facts=everything), first, last)
+    with task.caching():
+        for one in in_order([task]):
+            models.train(one, "A backtest.")
+        log.info("Replaying %s cases", f"{len(cases):,}")
+        return task.predict(replace(models.run(task), facts=everything), cases)
 
 
 def _possible(facts: Facts, names: Sequence[str]) -> list[Task]:
@@ -170,17 +137,81 @@ def _possible(facts: Facts, names: Sequence[str]) -> list[Task]:
     if not possible or (names and possible != tasks):
         missing = sorted({task.table for task in tasks if task not in possible})
         raise HospFlowError(f"Import a table first: {' or '.join(missing)}.")
-    return sorted(possible, key=lambda task: list(TASKS).index(task.name))
+    return possible
 
 
-def _readied(models: Models, tasks: list[Task], *, strict: bool) -> Outcomes:
-    """Get each task's model. Unless it was asked for by name, one task's lack of history stops no other."""
-    outcomes = {}
-    for task in tasks:
+@dataclass
+class _Attempts:
+    """How each task of one command went. Lack of history is a failure only of a task that was asked for `by_name`."""
+
+    tasks: list[Task]
+    by_name: bool
+    errors: dict[str, HospFlowError] = field(default_factory=dict)
+
+    @contextmanager
+    def of(self, name: str, context: str = "") -> Iterator[None]:
         try:
-            outcomes[task.name] = models.get(task.name).method
-        except NoHistoryError as error:
-            if strict or (task is tasks[-1] and not models.ready):
+            yield
+        except Exception as error:
+            if is_disk_full(error):
                 raise
-            outcomes[task.name] = str(error)
-    return outcomes
+            self.errors[name] = error if isinstance(error, HospFlowError) else _without_its_text(error)
+            if context:
+                self.errors[name] = HospFlowError(f"{context} {self.errors[name]}")
+                self.errors[name].__cause__ = error
+
+    def require_needs(self, task: Task, models: Models) -> None:
+        for need in needs_of(task):
+            if need.name not in models.ready:
+                error = self.errors[need.name]
+                raise (
+                    error
+                    if isinstance(error, NoHistoryError)
+                    else HospFlowError(f"It needs {need.name}. {error}")
+                )
+
+    def record(self, change: Change) -> None:
+        failures, now = change.manifest["failures"], change.workspace.now().isoformat()
+        for name in (*(task.name for task in self.tasks), EVIDENCE):
+            failures.pop(name, None)
+        failures |= {
+            name: Failure(failed_at=now, message=str(error)) for name, error in self._failed().items()
+        }
+
+    def outcomes(self, models: Models) -> Outcomes:
+        """Raises if any task failed, or none had any history."""
+        names, failed = [task.name for task in self.tasks], self._failed()
+        outcomes = {
+            name: str(self.errors[name]) if name in self.errors else models.ready[name].method
+            for name in names
+            if name not in failed
+        }
+        if failed:
+            message = " ".join(f"{name} failed. {error}" for name, error in failed.items())
+            raise FailedTasksError(message, outcomes) from next(iter(failed.values()))
+        without = [self.errors[name] for name in names if name in self.errors]
+        if without and (self.by_name or len(without) == len(names)):
+            raise without[-1]
+        return outcomes
+
+    def _failed(self) -> dict[str, HospFlowError]:
+        asked = {EVIDENCE, *(task.name for task in self.tasks)}
+        return {
+            name: error
+            for name, error in self.errors.items()
+            if name in asked and not isinstance(error, NoHistoryError)
+        }
+
+
+def _without_its_text(error: Exception) -> HospFlowError:
+    """An unexpected error's own text may hold patient data, so only its kind and place are told."""
+    frames = traceback.extract_tb(error.__traceback__)
+    file, line = next(
+        (Path(one.filename), one.lineno) for one in reversed(frames) if "hospflow_core" in one.filename
+    )
+    told = HospFlowError(
+        f"There was an unexpected {type(error).__name__} in {file.parent.name}/{file.name}, line {line}. "
+        "If a file of the workspace is damaged, restore it from a backup."
+    )
+    told.__cause__ = error
+    return told

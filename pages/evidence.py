@@ -11,23 +11,23 @@ from hospflow_core.workspace.roles import Permission
 
 viewer = session.viewer()
 viewer.require(Permission.EVIDENCE)
-studied = reports(viewer)
-widgets.heading(viewer, "Evidence", *(report.subject.task for report in studied.values()))
-if not studied:
+evaluated = reports(viewer)
+widgets.heading(viewer, "Evidence", "evidence", *(report.task.name for report in evaluated.values()))
+if not evaluated:
     training.nothing_yet(viewer)
     st.stop()
 
 with st.container(horizontal=True, horizontal_alignment="distribute"):
     title = st.segmented_control(
         "Model",
-        list(studied),
-        default=next(iter(studied)),
+        list(evaluated),
+        default=next(iter(evaluated)),
         required=True,
         key="evidence-subject",
         persist_state="session",
         label_visibility="collapsed",
     )
-    report = studied[title]
+    report = evaluated[title]
     card.download(report)
 
 results.verdict(report)

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from hospflow_core import pipeline
 from hospflow_core.learning.task import Run, numbered
+from hospflow_core.tasks import TASKS, in_order, task_named
+from hospflow_core.training import Models
 from hospflow_core.workspace.facts import END_OF_TIME
 
 DATED = ["no-show", "discharge", "stay", "census", "readmission"]
@@ -54,9 +56,17 @@ def trained(hospital, tables):
     return workspace
 
 
-def replaying(workspace, trained):
-    models = pipeline.Models(trained, trained.facts(), quick=True)
-    return Run(workspace, workspace.facts(END_OF_TIME), models.get)
+def ready(workspace, as_of=None):
+    models = Models(workspace, as_of, quick=True)
+    for task in in_order(TASKS.values()):
+        models.prepare(task)
+    return models.ready
+
+
+@pytest.fixture(scope="module")
+def replaying(trained):
+    models = ready(trained)
+    return lambda workspace: Run(workspace, workspace.facts(END_OF_TIME), models)
 
 
 def another_future(tables, moment, random):
@@ -101,22 +111,22 @@ def another_future(tables, moment, random):
 
 @settings(max_examples=3)
 @given(minutes=st.integers(3 * 1440, 25 * 1440), seed=st.integers(0, 99))
-def test_nothing_after_a_moment_changes_an_input_or_a_prediction_as_of_it(
-    hospital, tables, trained, minutes, seed
+def test_nothing_after_a_moment_changes_a_feature_or_a_prediction_as_of_it(
+    hospital, tables, trained, replaying, minutes, seed
 ):
     moment = pd.Timestamp(CUT) + pd.Timedelta(minutes=minutes)
     other = hospital(**another_future(tables, moment, np.random.default_rng(seed)))
-    ours, theirs = replaying(trained, trained), replaying(other, trained)
-    for task in map(pipeline.task_named, DATED):
+    ours, theirs = replaying(trained), replaying(other)
+    for task in map(task_named, DATED):
         last = moment.date() + timedelta(days=10)
         cases = task.past_cases(ours, moment.date() - timedelta(days=2), last)
         cases = numbered(cases[cases["as_of"] <= moment])
         assert len(cases), task.name
-        for step in (task.inputs, task.predict):
+        for step in (task.features, task.predict):
             pd.testing.assert_frame_equal(step(theirs, cases), step(ours, cases), obj=task.name)
 
 
-@pytest.mark.parametrize("name", pipeline.TASKS)
+@pytest.mark.parametrize("name", TASKS)
 def test_predictions_have_the_documented_columns(trained, name):
     rows = pipeline.predict(trained, name)[COLUMNS[name]]
     assert len(rows)
@@ -129,16 +139,15 @@ def test_predictions_have_the_documented_columns(trained, name):
 def test_the_order_of_the_rows_changes_no_number(hospital, tables, trained):
     """Also compares models fresh from training with the same models saved and loaded."""
     shuffled = hospital(**{name: rows.sample(frac=1, random_state=1) for name, rows in tables.items()})
-    models = pipeline.Models(shuffled, shuffled.facts(datetime.combine(CUT, time())), quick=True)
-    run = Run(shuffled, shuffled.facts(), models.get)
-    for task in map(pipeline.task_named, pipeline.TASKS):
+    run = Run(shuffled, shuffled.facts(), ready(shuffled, datetime.combine(CUT, time())))
+    for task in map(task_named, TASKS):
         fresh = task.predict(run, task.present_cases(run))
         pd.testing.assert_frame_equal(fresh, pipeline.predict(trained, task.name), obj=task.name, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", DATED)
-def test_no_cases_and_one_case_are_scored(trained, name):
-    task, run = pipeline.task_named(name), replaying(trained, trained)
+def test_no_cases_and_one_case_are_scored(trained, replaying, name):
+    task, run = task_named(name), replaying(trained)
     cases = task.past_cases(run, CUT, CUT + timedelta(days=1))
     everyone, first = task.predict(run, cases), task.predict(run, cases[:1])
     pd.testing.assert_frame_equal(first, everyone[: len(first)], check_dtype=False)
@@ -181,5 +190,17 @@ def test_required_columns_and_a_short_history_give_the_baselines(hospital, table
         abstracts=tables["abstracts"][["abstract_id", "nights"]][:40],
     )
     outcomes = pipeline.refresh(workspace)
-    assert outcomes.keys() == pipeline.TASKS.keys()
+    assert outcomes.keys() == TASKS.keys()
     assert all("baseline: too little history" in method for method in outcomes.values()), outcomes
+
+
+@pytest.mark.parametrize("name", DATED)
+def test_an_outcome_is_unknown_until_it_has_matured(trained, replaying, name):
+    task, run = TASKS[name], replaying(trained)
+    rows = task.predict(run, task.past_cases(run, CUT, CUT))
+    for outcome in task.outcomes:
+        then, now = (
+            outcome.observe(Run(trained, trained.facts(when)), rows) for when in (pd.Timestamp(CUT), None)
+        )
+        assert then["outcome"].isna().all()
+        assert len(now) == len(rows) and now["outcome"].mean() >= 0

@@ -7,7 +7,7 @@ from dashboard import charts, markup, tables, takeaway, widgets, words
 from dashboard.beds import estimator
 from dashboard.tables import Column
 from hospflow_core.inpatient.case_mix import choices, published, reading
-from hospflow_core.inpatient.case_mix.published import EVERYWHERE, INPUTS
+from hospflow_core.inpatient.case_mix.published import EVERYWHERE, FEATURES
 from hospflow_core.inpatient.census.outlook import read
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
@@ -77,7 +77,7 @@ def _observed(viewer: Viewer) -> None:
         by = st.selectbox(
             "Compare",
             compared,
-            format_func=lambda name: f"By {INPUTS[name].lower()}",
+            format_func=lambda name: f"By {FEATURES[name].lower()}",
             key="case-mix-by",
             label_visibility="collapsed",
             width=200,
@@ -102,11 +102,11 @@ def _observed(viewer: Viewer) -> None:
     rows["interval"] = [f"{row.ratio:.2f} ({row.low:.2f} to {row.high:.2f})" for row in rows.itertuples()]
     tables.table(
         rows,
-        [Column(INPUTS[by], "group", "strong"), *OBSERVED],
+        [Column(FEATURES[by], "group", "strong"), *OBSERVED],
         title="Observed against expected",
         height=375,
     )
-    peers = "other facilities" if facility or by == "facility" else f"other {INPUTS[by].lower()}s"
+    peers = "other facilities" if facility or by == "facility" else f"other {FEATURES[by].lower()}s"
     st.caption(
         f"Expected: how long patients like these stay under {peers}. "
         f"Like for like: the share of stays of a kind that those also treat."
@@ -126,7 +126,7 @@ def _drivers(viewer: Viewer) -> None:
     with drivers:
         rows = read(viewer, published.DRIVERS).head(MOST_DRAWN)
         st.markdown("**How far each moves the expected stay**", help="The average size of its SHAP value.")
-        shown = pd.DataFrame({"Input": rows["input"].map(INPUTS), "Days": rows["nights"]})
+        shown = pd.DataFrame({"Input": rows["input"].map(FEATURES), "Days": rows["nights"]})
         charts.show(
             [charts.bars("Days", shown["Days"].round(2), shown["Input"])],
             shown,

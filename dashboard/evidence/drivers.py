@@ -18,26 +18,22 @@ SWARM_STEP = 4  # every fourth case; more points only draw slower
 def show(report: Report) -> None:
     importance = report.importance()
     if importance.empty:
-        st.info(
-            "This model has no inputs of its own to explain. Lengths of stay and the bed forecast follow from "
-            "the model of leaving: see **Leaving today**."
-            if report.subject.contest is None
-            else "There is nothing to explain yet."
-        )
+        made_from = "" if report.is_baseline else report.outcome.made_from
+        st.info(f"{made_from} See **Leaving today**." if made_from else "There is nothing to explain.")
         return
-    scale = "log odds" if report.subject.target == "chance" else report.subject.outcome
+    scale = "log odds" if report.is_classification else report.outcome.wording
     parts = [
         "Overall",
         "One input",
         "One prediction",
-        *(["Notes network"] * (report.subject.name == "readmission")),
+        *(["Notes network"] * (report.outcome.name == "readmission")),
     ]
     part = st.pills(
         "Show",
         parts,
         default="Overall",
         required=True,
-        key=f"evidence-drivers-{report.subject.name}",
+        key=f"evidence-drivers-{report.outcome.name}",
         label_visibility="collapsed",
         persist_state="session",
     )
@@ -74,9 +70,9 @@ def _show(figure: go.Figure, rows: pd.DataFrame, *, title: str, height: int) -> 
 
 def _overall(report: Report, scale: str) -> None:
     """Importance on the left, and each input's beeswarm on the same row."""
-    spread, shares = report.spread()[:SHOWN], report.studied("shap")
+    spread, attributions = report.spread()[:SHOWN], report.evaluated("shap")
     names, rows = list(spread.index), np.arange(len(spread))
-    shares = shares[shares["input"].isin(names)]
+    attributions = attributions[attributions["feature"].isin(names)]
     figure = go.Figure(
         [
             go.Bar(
@@ -89,7 +85,7 @@ def _overall(report: Report, scale: str) -> None:
             )
         ]
     )
-    figure.add_traces(_swarms(shares[shares["case"] % SWARM_STEP == 0], names))
+    figure.add_traces(_swarms(attributions[attributions["case"] % SWARM_STEP == 0], names))
     figure.update_layout(
         xaxis={"domain": [0, 0.3], "title": f"Mean size of SHAP value ({scale})"},
         xaxis2={"domain": [0.35, 1], "title": f"SHAP value ({scale})", "zeroline": True},
@@ -105,9 +101,11 @@ def _overall(report: Report, scale: str) -> None:
     _show(figure, numbers, title="SHAP importance and beeswarm", height=400)
 
 
-def _swarms(shares: pd.DataFrame, names: list[str]) -> list[go.Scatter]:
-    level = shares.groupby("input")["number"].rank(pct=True)
-    place = shares["input"].map(names.index) + np.random.default_rng(0).uniform(-0.3, 0.3, len(shares))
+def _swarms(attributions: pd.DataFrame, names: list[str]) -> list[go.Scatter]:
+    level = attributions.groupby("feature")["number"].rank(pct=True)
+    place = attributions["feature"].map(names.index) + np.random.default_rng(0).uniform(
+        -0.3, 0.3, len(attributions)
+    )
     kinds = {
         "Low value": (level <= 0.5, charts.MAIN, "triangle-down"),
         "High value": (level > 0.5, charts.WARM, "triangle-up"),
@@ -115,7 +113,7 @@ def _swarms(shares: pd.DataFrame, names: list[str]) -> list[go.Scatter]:
     }
     return [
         go.Scatter(
-            x=shares["share"][chosen],
+            x=attributions["attribution"][chosen],
             y=place[chosen],
             xaxis="x2",
             name=kind,
@@ -128,10 +126,14 @@ def _swarms(shares: pd.DataFrame, names: list[str]) -> list[go.Scatter]:
 
 
 def _dependence(report: Report, name: str, scale: str) -> None:
-    shares, rows = report.shares(name), report.dependence(name)
-    is_number = shares["number"].notna().any()
-    effect = shares["share"], f"SHAP value ({scale})"
-    given = (shares["number"], _label(report.named(name))) if is_number else (shares["value"].map(_label), "")
+    attributions, rows = report.attributions(name), report.dependence(name)
+    is_number = attributions["number"].notna().any()
+    effect = attributions["attribution"], f"SHAP value ({scale})"
+    given = (
+        (attributions["number"], _label(report.named(name)))
+        if is_number
+        else (attributions["value"].map(_label), "")
+    )
     (x, x_title), (y, y_title) = (given, effect) if is_number else (effect, given)  # names need a row each
     points = go.Scatter(x=x, y=y, mode="markers", marker={"color": charts.MAIN, "opacity": 0.6})
     figure = go.Figure(points, {"xaxis_title": x_title, "yaxis_title": y_title})
@@ -140,9 +142,9 @@ def _dependence(report: Report, name: str, scale: str) -> None:
 
 
 def _one_prediction(report: Report, scale: str) -> None:
-    is_chance = report.subject.target == "chance"
+    is_classification = report.is_classification
     said = {
-        case: f"{predicted:.1%}" if is_chance else f"{predicted:.1f} {scale}"
+        case: f"{predicted:.1%}" if is_classification else f"{predicted:.1f} {scale}"
         for case, predicted in report.examples().to_dict().items()
     }
     case = st.segmented_control(
@@ -163,8 +165,8 @@ def _one_prediction(report: Report, scale: str) -> None:
     _show(figure, steps, title="SHAP waterfall and LIME", height=340)
 
 
-def _waterfall(labels: pd.Series, shares: pd.Series) -> go.Waterfall:
-    base, *moves, total = shares
+def _waterfall(labels: pd.Series, attributions: pd.Series) -> go.Waterfall:
+    base, *moves, total = attributions
     return go.Waterfall(
         y=labels,
         x=[0, *moves, 0],

@@ -13,7 +13,7 @@ NO_LATER = "No group is offered slots that are clearly later."
 _WHO = (Column("By", "attribute", "tight"), Column("Group", "group", "strong"))
 _GAP = Column("Gap beyond noise", "gap", "strong")
 COLUMNS = {
-    "chance": (
+    "classification": (
         *_WHO,
         Column("Cases", "cases", "number"),
         Column("Observed", "observed", "number", spec=".1%"),
@@ -24,7 +24,7 @@ COLUMNS = {
         Column("False positive rate", "false_alarms", "number", spec=".0%"),
         _GAP,
     ),
-    "amount": (
+    "regression": (
         *_WHO,
         Column("Cases", "cases", "number"),
         Column("Observed", "observed", "number", spec=".1f"),
@@ -43,24 +43,24 @@ OFFERS = (
 
 
 def show(report: Report) -> None:
-    groups = report.studied("groups")
-    if not report.subject.of_patients:
-        st.info("The bed forecast is about totals, so it has no patient groups.")
+    groups = report.evaluated("groups")
+    if not report.outcome.of_patients:
+        st.info("This forecast is about totals, so it has no patient groups.")
     elif groups.empty:
         st.info("No patient group is large enough to show.")
     else:
         _gaps(groups, NO_GAP)
-        table(groups, COLUMNS[report.subject.target], title="Results by patient group", height=370)
+        table(groups, COLUMNS[report.outcome.objective], title="Results by patient group", height=370)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
                 "Small groups are hidden, and a gap in a small group can go unseen. "
                 "Race, ethnicity and language are never inputs.",
                 width="stretch",
             )
-            takeaway.export(report.viewer, f"groups-{report.subject.name}", groups)
-    if report.subject.offers_slots:
+            takeaway.export(report.viewer, f"groups-{report.outcome.name}", groups)
+    if "gap" in (offers := report.monitored("offers")):
         st.subheader("Who is offered later slots")
-        if len(offers := report.watched("offers")):
+        if len(offers):
             _gaps(offers, NO_LATER)
             table(offers, OFFERS, title="Slots offered by patient group")
         else:

@@ -7,6 +7,8 @@ from dashboard import charts, markup, takeaway
 from dashboard.tables import Column, plain_columns, table
 from dashboard.words import plain
 from hospflow_core.evidence.report import Report
+from hospflow_core.learning.versions import HELD
+from hospflow_core.workspace import wording
 
 MEASURES = {"AUROC": ".3f", "AUPRC": ".3f", "Brier": ".4f", "F1 (yes)": ".3f", "F1 (no)": ".3f"}
 MEASURES |= {"R²": ".3f", "Mean error": ".2f"}
@@ -14,12 +16,13 @@ TOO_LITTLE = "There is too little history to hold later months back, so the plai
 
 
 def verdict(report: Report) -> None:
-    markup.show("evidence/verdict.html", about=report.about, subject=report.subject, too_little=TOO_LITTLE)
-    for reason in report.reasons_to_retrain():
-        st.warning(f"{plain(reason)} Retrain it under **Training**.", icon=":material/trending_up:")
-    for held in report.studied("held_back").itertuples():
+    markup.show("evidence/verdict.html", about=report.about, outcome=report.outcome, too_little=TOO_LITTLE)
+    what_next = HELD if report.version["held"] else "The refresh retrains it by itself: see **Training**."
+    for reason in report.alarms:
+        st.warning(f"{plain(reason)} {what_next}", icon=":material/trending_up:")
+    for held in report.evaluated("held_back").itertuples():
         st.warning(
-            f"**Possible leak: {plain(held.input)} is held out of the model.** {plain(held.why)} "
+            f"**Possible leak: {plain(held.feature)} is held out of the model.** {plain(held.why)} "
             "If it really is known beforehand, confirm it under **Training**.",
             icon=":material/block:",
         )
@@ -41,29 +44,48 @@ def show(report: Report) -> None:
         Column("Against the one in use", "against", below="p"),
     ]
     table(league, columns, title="Methods compared", height=620)
-    drawn = "patients" if report.subject.of_patients else "weeks"
-    test = "DeLong's test of AUROC" if report.subject.target == "chance" else "a paired test of mean error"
+    drawn = "patients" if report.outcome.of_patients else "weeks"
+    test = "DeLong's test of AUROC" if report.is_classification else "a paired test of mean error"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             f"Each method learned from the earlier cases alone. Ranges are 95% intervals that resample {drawn}. "
-            f"The last column is {test}, on the cases that both scored. A challenger takes over only if "
-            "its predictions err less by more than noise.",
+            f"The last column is {test}, on the cases that both scored.",
             width="stretch",
         )
-        takeaway.export(report.viewer, f"methods-{report.subject.name}", league)
-    if len(classes := report.studied("five_classes")):
-        st.subheader("As five classes of stay")
-        table(classes, plain_columns(classes), title="Five classes")
+        takeaway.export(report.viewer, f"methods-{report.outcome.name}", league)
+    _periods(report)
+    for title, rows in report.extras().items():
+        st.subheader(title)
+        table(rows, plain_columns(rows), title=title)
+
+
+def _periods(report: Report) -> None:
+    periods = report.evaluated("periods")
+    methods = periods.columns.drop(["cases", "first", "last"])
+    names = [
+        f"{wording.day(one.first)} {one.first.year} to {wording.day(one.last)} {one.last.year}"
+        if pd.notna(one.first)
+        else f"Fold {number}"
+        for number, one in enumerate(periods[["first", "last"]].itertuples(), 1)
+    ]
+    columns = [Column(name, f"loss{place}", "number", spec=".4g") for place, name in enumerate(names)]
+    losses = periods[methods].T.add_prefix("loss").reset_index(names="method")
+    st.subheader("How the method was chosen")
+    table(losses, [Column("Method", "method", "strong"), *columns], title="Loss in each period")
+    st.caption(
+        "Each method's mean loss in each period; lower is better. A rule of thumb or a challenger replaces the "
+        "default only if it errs less in most periods, and over them all by more than noise."
+    )
 
 
 def curves(report: Report) -> None:
     if report.about is None:
         return
-    calibration, thresholds = report.studied("calibration"), report.studied("thresholds")
-    methods = list(report.studied("measures")["method"].unique())
+    calibration, thresholds = report.evaluated("calibration"), report.evaluated("thresholds")
+    methods = list(report.evaluated("measures")["method"].unique())
     in_use = report.about["in_use"]
     usual = list(dict.fromkeys([in_use, *methods]))[:3]
-    key = f"evidence-methods-{report.subject.name}"
+    key = f"evidence-methods-{report.outcome.name}"
     chosen = st.pills(
         "Methods",
         methods,
@@ -116,14 +138,14 @@ def _plot(rows: pd.DataFrame, methods: list[str], title: str, axes: dict[str, st
 
 def _explorer(report: Report, thresholds: pd.DataFrame) -> None:
     st.subheader("Try a threshold")
-    usual = max(1, round(100 * report.studied("about")["usual"].iloc[0]))
-    key = f"evidence-flagged-{report.subject.name}"
+    usual = max(1, round(100 * report.evaluated("about")["usual"].iloc[0]))
+    key = f"evidence-flagged-{report.outcome.name}"
     flagged = st.slider(
-        f"Of every 100 {report.subject.cases}, flag the top", 1, 100, usual, key=key, persist_state="session"
+        f"Of every 100 {report.outcome.cases}, flag the top", 1, 100, usual, key=key, persist_state="session"
     )
     point = thresholds.iloc[flagged - 1]
     with st.container(horizontal=True):
         st.metric("Chance at the line", f"{point['threshold']:.0%}", border=True)
-        st.metric(f"Flagged who {report.subject.outcome}", f"{point['precision']:.0%}", border=True)
+        st.metric(f"Flagged who {report.outcome.wording}", f"{point['precision']:.0%}", border=True)
         st.metric("Sensitivity", f"{point['sensitivity']:.0%}", border=True)
         st.metric("Specificity", f"{1 - point['false_alarms']:.0%}", border=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hospflow_core.cli.options import DEFAULT_WORKSPACE, AsOfOption, WorkspaceOption, say
-from hospflow_core.errors import HospFlowError
+from hospflow_core.errors import FailedTasksError, HospFlowError
 from hospflow_core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -36,7 +37,11 @@ def train(
     """Train new versions of the models. Pages change at the next refresh."""
     from hospflow_core import pipeline
 
-    _report(pipeline.train(Workspace.open(workspace), tasks or (), as_of, compare=compare, trust=trust or ()))
+    _report(
+        lambda: pipeline.train(
+            Workspace.open(workspace), tasks or (), as_of, compare=compare, trust=trust or ()
+        )
+    )
 
 
 def refresh(
@@ -48,7 +53,7 @@ def refresh(
     profile: Annotated[str | None, typer.Option(help="The profile that reads the drop folder.")] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
-    """Train what is missing, score, and publish to the pages."""
+    """Train what is missing or due, score, and publish to the pages."""
     from hospflow_core import pipeline
 
     opened, held_back = Workspace.open(workspace), False
@@ -58,7 +63,7 @@ def refresh(
         report = take_drop_folder(opened, drop, profile)
         held_back = bool(report.held_back)
         say(str(report))
-    _report(pipeline.refresh(opened, tasks or (), as_of))
+    _report(lambda: pipeline.refresh(opened, tasks or (), as_of))
     if held_back:
         raise HospFlowError("Some files were held back, as listed above. The pages show the last good data.")
 
@@ -77,9 +82,10 @@ def predict(
     """Write one task's present predictions to a file."""
     from hospflow_core import pipeline
     from hospflow_core.intake import read_table
+    from hospflow_core.tasks import task_named
 
     opened = Workspace.open(workspace)
-    rows = read_table(opened, file, pipeline.task_named(task).table, profile) if file else None
+    rows = read_table(opened, file, task_named(task).table, profile) if file else None
     _write(pipeline.predict(opened, task, as_of, rows), out)
 
 
@@ -106,20 +112,28 @@ def versions(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     say(rows.to_string(index=False) if len(rows) else "Nothing has been trained yet.")
 
 
-def rollback(task: TaskArgument, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
-    """Go back to the version before a model's newest. Pages change at the next refresh."""
-    from hospflow_core import pipeline
+def rollback(
+    task: TaskArgument, as_of: AsOfOption = None, workspace: WorkspaceOption = DEFAULT_WORKSPACE
+) -> None:
+    """Go back to the version before a model's newest, and keep it until you train. Pages change at the next refresh."""
     from hospflow_core.learning.versions import roll_back
+    from hospflow_core.tasks import task_named
 
-    version = roll_back(Workspace.open(workspace), pipeline.task_named(task).name)
-    say(
-        f"{task} is back to {version['method']}, trained {version['trained_at']}. Refresh to publish with it."
-    )
+    for name, version in roll_back(Workspace.open(workspace), task_named(task).name, as_of).items():
+        say(f"{name} is back to {version['method']}, trained {version['trained_at']}.")
+    say("Refresh to publish. No refresh retrains these by itself until you next train them.")
 
 
-def _report(outcomes: dict[str, str]) -> None:
-    for task, outcome in outcomes.items():
-        say(f"{task:12} {outcome}")
+def _report(work: Callable[[], dict[str, str]]) -> None:
+    outcomes: dict[str, str] = {}
+    try:
+        outcomes = work()
+    except FailedTasksError as error:
+        outcomes = error.outcomes
+        raise
+    finally:
+        for task, outcome in outcomes.items():
+            say(f"{task:12} {outcome}")
 
 
 def _write(rows: pd.DataFrame, out: Path) -> None:

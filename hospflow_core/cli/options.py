@@ -17,7 +17,10 @@ WorkspaceOption = Annotated[
 AsOfOption = Annotated[
     datetime | None,
     typer.Option(
-        formats=["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"],
+        formats=[
+            "%Y-%m-%d",
+            *(f"%Y-%m-%d{gap}%H:%M{rest}" for gap in " T" for rest in ("", ":%S", ":%S.%f")),
+        ],
         metavar="TIME",
         help="Use only what was known then, such as 2026-03-01 or '2026-03-01 05:30'. Default: the export's moment.",
     ),

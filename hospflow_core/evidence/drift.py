@@ -1,40 +1,39 @@
-"""Whether things have changed since a model was trained: in what it is shown, or in how it does."""
+"""Tests for drift since a model was trained: in its features, its calibration or its outcome."""
 
 import math
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
+from sklearn.metrics import mean_absolute_error, roc_auc_score
 
 from hospflow_core.learning import metrics
-from hospflow_core.learning.encoding import Encoder
-from hospflow_core.readmission.notes import NOTES
+from hospflow_core.learning.estimator import Objective
+from hospflow_core.learning.preprocessing import ColumnTypes
 
-LARGE_SHIFT, LARGE_MISS, LARGE_MOVE = 0.25, 0.15, 0.25
+LARGE_SHIFT, LARGE_MISS, LARGE_CHANGE = 0.25, 0.15, 0.25
 FALSE_ALARM_RATE = 0.001  # low, because every refresh looks again
 RECENT_WEEKS, FEWEST_DAYS, FEWEST_PATIENTS = 8, 14, 100
 # These follow the calendar, so they differ between any two periods.
 SEASONAL = r"weather_|.*holiday|weekday|month|season"
 
 
-def shifts(before: pd.DataFrame, since: pd.DataFrame, patients: tuple[int, int]) -> pd.DataFrame:
-    """Each input's population stability index, and whether it has `shifted` a lot and beyond noise."""
-    both = pd.concat([before, since]).drop(columns=NOTES, errors="ignore")
-    encoder = Encoder().fit(both.loc[:, ~both.columns.str.match(SEASONAL)])
+def feature_drift(before: pd.DataFrame, since: pd.DataFrame, patients: list[int]) -> pd.DataFrame:
+    """Each feature's population stability index, and whether it has `drifted` a lot and beyond noise."""
+    both = pd.concat([before, since])[before.columns.intersection(since.columns)]
+    types = ColumnTypes().fit(both.loc[:, ~both.columns.str.match(SEASONAL)])
     found = []
-    for name, old, new in zip(
-        encoder.names, encoder.transform(before).T, encoder.transform(since).T, strict=True
-    ):
-        categories = encoder.categories.get(name)
+    for name, old, new in zip(types.names_, types.matrix(before).T, types.matrix(since).T, strict=False):
+        categories = types.categories_.get(name)
         edges = np.arange(min(len(categories), 9)) if categories else _deciles(np.append(old, new))
         old_shares, new_shares = _shares(old, edges), _shares(new, edges)
         index = (new_shares - old_shares) @ np.log(new_shares / old_shares)
-        noise = chdtri(len(edges) + 1, FALSE_ALARM_RATE / len(encoder.names)) * sum(
+        noise = chdtri(len(edges) + 1, FALSE_ALARM_RATE / len(types.names_)) * sum(
             1 / count for count in patients
         )
         usual = (_usual(values, categories) for values in (old, new))
         found.append((name, index, index > max(LARGE_SHIFT, noise), *usual))
-    table = pd.DataFrame(found, columns=["input", "index", "shifted", "before", "since"])
+    table = pd.DataFrame(found, columns=["feature", "index", "drifted", "before", "since"])
     return table.sort_values("index", ascending=False, ignore_index=True)
 
 
@@ -44,8 +43,8 @@ def _deciles(values: np.ndarray) -> np.ndarray:
 
 def _shares(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
-    shares = np.bincount(bins, minlength=len(edges) + 2) / len(values) + 0.002
-    return shares / shares.sum()
+    attributions = np.bincount(bins, minlength=len(edges) + 2) / len(values) + 0.002
+    return attributions / attributions.sum()
 
 
 def _usual(values: np.ndarray, categories: list[str] | None) -> str:
@@ -60,19 +59,20 @@ def _usual(values: np.ndarray, categories: list[str] | None) -> str:
     return words + (f", {1 - len(given) / len(values):.0%} missing" if len(given) < len(values) else "")
 
 
-def weeks(matured: pd.DataFrame, is_chance: bool) -> pd.DataFrame:
-    """Published predictions against outcomes, by week. `matured` has dated, subject, predicted and outcome."""
+def weeks(matured: pd.DataFrame, objective: Objective) -> pd.DataFrame:
+    """Published predictions against outcomes, by week. `matured` has dated, group, predicted and outcome."""
     lines = []
     for week, rows in matured.groupby(matured["dated"].dt.to_period("W").dt.start_time):
         outcome, predicted = rows["outcome"].to_numpy(float), rows["predicted"].to_numpy(float)
-        skill = (
-            metrics.Ranking(outcome, predicted).auroc() if is_chance else np.abs(outcome - predicted).mean()
-        )
+        if objective == "regression":
+            skill = mean_absolute_error(outcome, predicted)
+        else:
+            skill = roc_auc_score(outcome, predicted) if 0 < outcome.mean() < 1 else np.nan
         lines.append((week, len(rows), predicted.mean(), outcome.mean(), skill))
     return pd.DataFrame(lines, columns=["week", "cases", "predicted", "observed", "skill"])
 
 
-def strayed(matured: pd.DataFrame) -> float | None:
+def calibration_drift(matured: pd.DataFrame) -> float | None:
     """Recent outcomes as a multiple of the predictions, if they are far off and beyond noise."""
     recent = _recent(matured)
     if recent is None or not recent["predicted"].sum():
@@ -83,7 +83,7 @@ def strayed(matured: pd.DataFrame) -> float | None:
     return ratio if abs(ratio - 1) > LARGE_MISS and p < FALSE_ALARM_RATE else None
 
 
-def moved(matured: pd.DataFrame, judged: pd.DataFrame) -> float | None:
+def outcome_drift(matured: pd.DataFrame, judged: pd.DataFrame) -> float | None:
     """Likewise as a multiple of the outcomes in the months that the model was `judged` on.
 
     A model may keep its level right through such a change, but what it learned is from another time.
@@ -93,19 +93,19 @@ def moved(matured: pd.DataFrame, judged: pd.DataFrame) -> float | None:
         return None
     now, then = recent["outcome"].mean(), judged["outcome"].mean()
     p = metrics.p_value(now - then, math.hypot(*(_error(rows["outcome"], rows) for rows in (recent, judged))))
-    return now / then if abs(now / then - 1) > LARGE_MOVE and p < FALSE_ALARM_RATE else None
+    return now / then if abs(now / then - 1) > LARGE_CHANGE and p < FALSE_ALARM_RATE else None
 
 
 def _recent(matured: pd.DataFrame) -> pd.DataFrame | None:
     recent = matured[matured["dated"] > matured["dated"].max() - pd.Timedelta(weeks=RECENT_WEEKS)]
     return (
         recent
-        if recent["subject"].nunique() >= FEWEST_PATIENTS and recent["dated"].nunique() >= FEWEST_DAYS
+        if recent["group"].nunique() >= FEWEST_PATIENTS and recent["dated"].nunique() >= FEWEST_DAYS
         else None
     )
 
 
 def _error(values: pd.Series, rows: pd.DataFrame) -> float:
     """Of the mean. One storm or holiday moves a whole day's outcomes together, so days are units of noise too."""
-    units = (rows["subject"], rows["dated"].dt.normalize())
-    return max(metrics.total_error(values.to_numpy(float), unit) for unit in units) / len(values)
+    units = (rows["group"], rows["dated"].dt.normalize())
+    return max(metrics.clustered_error(values.to_numpy(float), unit) for unit in units) / len(values)

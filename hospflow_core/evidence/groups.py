@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hospflow_core.evidence.trial import Trial
+from hospflow_core.evidence.evaluation import Evaluation
 from hospflow_core.learning import metrics
-from hospflow_core.workspace.facts import Facts
+from hospflow_core.workspace.facts import Facts, age_on
 
 ATTRIBUTES = ("sex", "age", "race", "ethnicity", "language", "payer")
-NEVER_INPUTS = ("race", "ethnicity", "language")
+NEVER_FEATURES = ("race", "ethnicity", "language")
 FEWEST_PATIENTS, FEWEST_OUTCOMES = 50, 11
 FALSE_ALARM_RATE = 0.01  # for the whole table
 # A gap must also be large enough to matter.
@@ -27,9 +27,8 @@ _AGE_BANDS = pd.IntervalIndex.from_breaks([0, 18, 45, 65, 80, 200], closed="left
 _AGE_NAMES = ["Under 18", "18 to 44", "45 to 64", "65 to 79", "80 and over"]
 
 
-def attributes(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
+def attributes(facts: Facts, cases: pd.DataFrame, key: str) -> pd.DataFrame:
     """Row for row, the groups of cases keyed by stay, appointment, abstract or patient."""
-    key = cases.columns[0]
     asked = cases[[key]].assign(case_id=range(len(cases)))
     if key == "abstract_id":
         sql = "SELECT sex, age_group AS age, payer FROM asked JOIN abstracts USING (abstract_id) ORDER BY case_id"
@@ -42,39 +41,39 @@ def attributes(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     }[key]
     found = facts.query(
         f"""SELECT coalesce(own.sex, patients.sex) AS sex, race, ethnicity, language, payer,
-                   coalesce(age, date_sub('year', birth_date, dated::DATE))::DOUBLE AS age
+                   {age_on("dated")}::DOUBLE AS age
             FROM asked LEFT JOIN ({own}) own USING ({key}) LEFT JOIN patients USING (patient_id) ORDER BY case_id""",
         asked=asked,
     )
     return found.assign(age=pd.cut(found["age"], _AGE_BANDS).cat.rename_categories(_AGE_NAMES))
 
 
-def is_large(subjects: pd.Series) -> bool:
-    return subjects.nunique() >= FEWEST_PATIENTS
+def is_large(patients: pd.Series) -> bool:
+    return patients.nunique() >= FEWEST_PATIENTS
 
 
-def large_groups(groups: pd.DataFrame, subjects: pd.Series) -> Iterator[tuple[str, str, np.ndarray]]:
+def large_groups(groups: pd.DataFrame, patients: pd.Series) -> Iterator[tuple[str, str, np.ndarray]]:
     """Each attribute and group with enough patients, and which rows are in it."""
     for attribute in (name for name in ATTRIBUTES if name in groups):
-        patients = subjects.groupby(groups[attribute], observed=True).nunique()
-        for group in patients.index[patients >= FEWEST_PATIENTS]:
+        sizes = patients.groupby(groups[attribute], observed=True).nunique()
+        for group in sizes.index[sizes >= FEWEST_PATIENTS]:
             yield attribute, str(group), (groups[attribute] == group).to_numpy()
 
 
-def by_group(trial: Trial, groups: pd.DataFrame) -> pd.DataFrame:
-    rows = trial.rows[["subject", "outcome"]].assign(predicted=trial.rows[trial.in_use])
-    is_chance = trial.subject.target == "chance"
-    if is_chance:
-        ranking = metrics.Ranking(rows["outcome"].to_numpy(), rows["predicted"].to_numpy())
-        rows["flagged"] = rows["predicted"] >= ranking.balanced_threshold()
+def by_group(evaluation: Evaluation, groups: pd.DataFrame) -> pd.DataFrame:
+    rows = evaluation.rows[["group", "outcome"]].assign(predicted=evaluation.rows[evaluation.in_use])
+    is_classification = evaluation.is_classification
+    if is_classification:
+        threshold = metrics.balanced_threshold(rows["outcome"].to_numpy(), rows["predicted"].to_numpy())
+        rows["flagged"] = rows["predicted"] >= threshold
     lines, gaps = [], []
-    for attribute, group, inside in large_groups(groups, rows["subject"]):
+    for attribute, group, inside in large_groups(groups, rows["group"]):
         own, rest = rows[inside], rows[~inside]
-        if is_chance and not _has_both_outcomes(own):
+        if is_classification and not _has_both_outcomes(own):
             continue
-        lines.append({"attribute": attribute, "group": group} | _figures(own, is_chance))
-        comparable = is_large(rest["subject"]) and (not is_chance or _has_both_outcomes(rest))
-        gaps.append(list(_gaps(own, rest, attribute, is_chance)) if comparable else [])
+        lines.append({"attribute": attribute, "group": group} | _figures(own, is_classification))
+        comparable = is_large(rest["group"]) and (not is_classification or _has_both_outcomes(rest))
+        gaps.append(list(_gaps(own, rest, attribute, is_classification)) if comparable else [])
     return pd.DataFrame(lines, columns=COLUMNS).assign(gap=pointed_out(gaps))
 
 
@@ -88,7 +87,8 @@ def mean_gap(own: pd.DataFrame, rest: pd.DataFrame, column: str) -> tuple[float,
     """A group's mean less everyone else's, and its p-value, counting each patient once."""
     gap = own[column].mean() - rest[column].mean()
     errors = (
-        metrics.total_error(side[column].to_numpy(float), side["subject"]) / len(side) for side in (own, rest)
+        metrics.clustered_error(side[column].to_numpy(float), side["group"]) / len(side)
+        for side in (own, rest)
     )
     return gap, metrics.p_value(gap, math.hypot(*errors))
 
@@ -97,9 +97,9 @@ def _has_both_outcomes(rows: pd.DataFrame) -> bool:
     return min(rows["outcome"].sum(), len(rows) - rows["outcome"].sum()) >= FEWEST_OUTCOMES
 
 
-def _figures(rows: pd.DataFrame, is_chance: bool) -> dict[str, Any]:
+def _figures(rows: pd.DataFrame, is_classification: bool) -> dict[str, Any]:
     figures = {"cases": len(rows), "observed": rows["outcome"].mean(), "predicted": rows["predicted"].mean()}
-    if not is_chance:
+    if not is_classification:
         return figures | {"error": (rows["outcome"] - rows["predicted"]).abs().mean()}
     flagged = rows.groupby("outcome")["flagged"].mean()
     return figures | {
@@ -113,32 +113,32 @@ def _figures(rows: pd.DataFrame, is_chance: bool) -> dict[str, Any]:
 def _auroc(rows: pd.DataFrame) -> tuple[float, float]:
     outcome = rows["outcome"].to_numpy(bool)
     placed = metrics.placements(outcome, rows["predicted"].to_numpy())
-    return placed[outcome].mean(), metrics.auroc_error(outcome, placed, rows["subject"])
+    return placed[outcome].mean(), metrics.auroc_error(outcome, placed, rows["group"])
 
 
-def _gaps(own: pd.DataFrame, rest: pd.DataFrame, attribute: str, is_chance: bool) -> Iterator[Gap]:
+def _gaps(own: pd.DataFrame, rest: pd.DataFrame, attribute: str, is_classification: bool) -> Iterator[Gap]:
     own, rest = (side.assign(missed=side["outcome"] - side["predicted"]) for side in (own, rest))
     gap, _ = mean_gap(own, rest, "missed")
     matters = abs(own["missed"].mean()) > RELATIVE_GAP * own["predicted"].mean()
     yield (
-        _calibration_p(own, rest, is_chance),
+        _calibration_p(own, rest, is_classification),
         f"Predicted too {'low' if gap > 0 else 'high'}." * int(matters),
     )
-    if not is_chance:
+    if not is_classification:
         return
     (ours, own_error), (theirs, rest_error) = _auroc(own), _auroc(rest)
     p = metrics.p_value(ours - theirs, math.hypot(own_error, rest_error))
     yield p, "Ranked less well than others." * int(theirs - ours > AUROC_GAP)
-    if attribute in NEVER_INPUTS:  # groups that are inputs are flagged at different rates by design
+    if attribute in NEVER_FEATURES:  # groups that are features are flagged at different rates by design
         own, rest = (side[side["outcome"] == 0] for side in (own, rest))
         gap, p = mean_gap(own, rest, "flagged")
         yield p, "Flagged wrongly more often." * int(gap > RELATIVE_GAP * rest["flagged"].mean())
 
 
-def _calibration_p(own: pd.DataFrame, rest: pd.DataFrame, is_chance: bool) -> float:
+def _calibration_p(own: pd.DataFrame, rest: pd.DataFrame, is_classification: bool) -> float:
     """A small group that happens to have few outcomes also looks steady, so the model's own noise is a floor."""
     gap, p = mean_gap(own, rest, "missed")
-    if not is_chance:
+    if not is_classification:
         return p
     noise = math.sqrt((own["predicted"] * (1 - own["predicted"])).sum()) / len(own)
     return max(p, metrics.p_value(gap, noise))

@@ -24,13 +24,13 @@ def later_slots(run: Run) -> pd.DataFrame:
     )
     with work.engine(run.workspace).connect() as connection:
         offers = pd.read_sql(asked, connection, dtype={"patient_id": "str"})
-    offers["subject"] = offers["patient_id"]
+    offers["group"] = offers["patient_id"]
     lines, gaps = [], []
     for attribute, group, inside in groups.large_groups(
-        groups.attributes(run.facts, offers), offers["subject"]
+        groups.attributes(run.facts, offers, "patient_id"), offers["group"]
     ):
         own, rest = offers[inside], offers[~inside]
         lines.append((attribute, group, len(own), own["earliest"].mean(), own["added"].mean()))
-        gap, p = groups.mean_gap(own, rest, "added") if groups.is_large(rest["subject"]) else (0, 1)
+        gap, p = groups.mean_gap(own, rest, "added") if groups.is_large(rest["group"]) else (0, 1)
         gaps.append([(p, "Offered later slots than others." if gap >= LARGE_GAP_DAYS else "")])
     return pd.DataFrame(lines, columns=COLUMNS).assign(gap=groups.pointed_out(gaps))

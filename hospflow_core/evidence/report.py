@@ -1,4 +1,4 @@
-"""The published evidence on one subject, as a viewer may read it."""
+"""The published evidence on one outcome, as a viewer may read it."""
 
 from __future__ import annotations
 
@@ -9,75 +9,79 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hospflow_core.evidence.subjects import SUBJECTS, Subject
-from hospflow_core.inpatient.barriers import catalogue
-from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
+from hospflow_core.evidence import published
+from hospflow_core.learning import versions
 from hospflow_core.learning.estimator import BASE, expit
-from hospflow_core.learning.reasons import plain_name
+from hospflow_core.learning.task import Outcome, Task
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import results
 from hospflow_core.workspace.manifest import Version
 from hospflow_core.workspace.viewer import Viewer
 
 NOISE = 0.05
-LARGE_MOVE = 0.15  # in the average log odds; a shift that moves them less is shown, but prompts nothing
-_SPELLED_OUT = {
-    "charlson": "Charlson index",
-    "coci": "Continuity of care index",
-    "days_past_median": "Days past the median stay",
-    "drg": "DRG",
-    "held_until_close": "Still booked close to the day",
-    "lace": "LACE score",
-    "lead_days": "Days from booking to visit",
-    "mdc": "Major diagnostic category",
-    "no_show_rate": "Past no-show rate",
-    "no_show_rate_ahead": "Past no-show rate, booked ahead",
-    "own_provider": "With their usual provider",
-    "secoc": "Sequential continuity of care",
-    "upc": "Share of visits with one provider",
-}
 
 
 @dataclass(frozen=True)
 class Report:
     viewer: Viewer
-    subject: Subject
+    task: Task
+    outcome: Outcome
     version: Version
 
-    def studied(self, table: str) -> pd.DataFrame:
-        return _or_empty(self.viewer.read(self.subject.study(table)))
+    def evaluated(self, table: str) -> pd.DataFrame:
+        return _or_empty(self.viewer.read(published.evaluation(self.outcome, table)))
 
-    def watched(self, table: str) -> pd.DataFrame:
-        return _or_empty(self.viewer.read(self.subject.watch(table)))
+    def monitored(self, table: str) -> pd.DataFrame:
+        return _or_empty(self.viewer.read(published.monitoring(self.outcome, table)))
 
     @property
     def about(self) -> dict[str, Any] | None:
         """None while there is too little history to judge the model."""
-        return next(iter(self.studied("about").to_dict("records")), None)
+        return next(iter(self.evaluated("about").to_dict("records")), None)
 
-    def named(self, name: str) -> str:
-        """An input in the words of those who use the model."""
-        return self._names.get(name) or plain_name(name)
+    @property
+    def is_classification(self) -> bool:
+        return self.outcome.objective == "classification"
+
+    @property
+    def is_baseline(self) -> bool:
+        return (
+            self.about["is_baseline"]
+            if self.about
+            else "(baseline" in self.version["method"] or not self.outcome.made_from
+        )
+
+    @property
+    def alarms(self) -> list[str]:
+        return list(self.monitored("alarms").get("alarm", ()))
+
+    def extras(self) -> dict[str, pd.DataFrame]:
+        """The task's own tables, by title."""
+        titles = self.about["extras"] if self.about else ()
+        return {title: self.evaluated(f"extra-{place}") for place, title in enumerate(titles)}
+
+    def named(self, feature: str) -> str:
+        return self.labels[feature]
 
     @cached_property
-    def _names(self) -> dict[str, str]:
-        names = dict(_SPELLED_OUT)
-        for key, barrier in catalogue.current(self.viewer.workspace).barriers.items():
-            names[BARRIER + key] = f"Barrier: {barrier.name}"
-            names[MILESTONE + key] = f"Milestone: {barrier.milestone}"
-        return names
+    def labels(self) -> dict[str, str]:
+        """Each feature of the method in use, in the words of those who use it."""
+        return {row["feature"]: row["label"] for row in self.evaluated("features").to_dict("records")}
 
     def league(self) -> pd.DataFrame:
         """A row for each method: each measure with its interval, and how it differs from the one in use."""
-        measures = self.studied("measures")
-        digits = 3 if self.subject.target == "chance" else 2
+        measures = self.evaluated("measures")
+        digits = 3 if self.is_classification else 2
         rows = measures[["method", "role", "cases"]].drop_duplicates().set_index("method")
         for measure, found in measures.set_index("method").groupby("measure", sort=False):
             rows[measure] = found["value"]
             low, high = (found[end].map(f"{{:.{digits}f}}".format) for end in ("low", "high"))
             rows[f"{measure} range"] = low + " to " + high
         in_use = rows.index[rows["role"] == "In use"][0]
-        against = self.studied("differences").loc[lambda pairs: pairs["other"] == in_use].set_index("method")
-        better = against["difference"] > 0 if self.subject.target == "chance" else against["difference"] < 0
+        against = (
+            self.evaluated("differences").loc[lambda pairs: pairs["other"] == in_use].set_index("method")
+        )
+        better = against["difference"] > 0 if self.is_classification else against["difference"] < 0
         rows["against"] = better.map({True: "Better", False: "Worse"}).where(
             against["p"] < NOISE, "Within noise"
         )
@@ -85,81 +89,80 @@ class Report:
         return rows.sort_values("role", key=lambda roles: roles != "In use", kind="stable").reset_index()
 
     def importance(self) -> pd.Series:
-        """Each leading input's mean absolute SHAP value, largest first."""
-        shares = self.studied("shap")
-        if shares.empty:
+        """Each leading feature's mean absolute SHAP value, largest first."""
+        attributions = self.evaluated("shap")
+        if attributions.empty:
             return pd.Series(dtype=float)
-        shares = shares[~shares["input"].str.startswith("(")]
-        return shares["share"].abs().groupby(shares["input"]).mean().sort_values(ascending=False)
+        attributions = attributions[~attributions["feature"].str.startswith("(")]
+        return (
+            attributions["attribution"]
+            .abs()
+            .groupby(attributions["feature"])
+            .mean()
+            .sort_values(ascending=False)
+        )
 
     def spread(self) -> pd.DataFrame:
-        """By input, most important first: the size and the range of its SHAP values."""
-        shares = self.studied("shap").groupby("input")["share"]
-        ends = shares.agg(Lowest="min", Median="median", Highest="max")
+        """By feature, most important first: the size and the range of its SHAP values."""
+        attributions = self.evaluated("shap").groupby("feature")["attribution"]
+        ends = attributions.agg(Lowest="min", Median="median", Highest="max")
         return self.importance().to_frame("Mean size").join(ends)
 
-    def shares(self, name: str) -> pd.DataFrame:
-        """One input's SHAP value in each case, with its `value` in words, from the lowest value up."""
-        rows = self.studied("shap").query("input == @name").sort_values(["number", "text"])
+    def attributions(self, name: str) -> pd.DataFrame:
+        """One feature's SHAP value in each case, with its `value` in words, from the lowest value up."""
+        rows = self.evaluated("shap").query("feature == @name").sort_values(["number", "text"])
         return rows.assign(value=_values(rows).fillna("not shown"))
 
     def dependence(self, name: str) -> pd.DataFrame:
-        by_value = self.shares(name).groupby("value", sort=False)["share"]
+        by_value = self.attributions(name).groupby("value", sort=False)["attribution"]
         return by_value.agg(Cases="size", **{"Mean SHAP value": "mean"}).reset_index(names="Value")
 
     def examples(self) -> pd.Series:
         """The prediction for each case that LIME has given an opinion on."""
-        scores = self.studied("shap").groupby("case")["share"].sum()[self.studied("lime")["case"].unique()]
-        return scores.map(expit) if self.subject.target == "chance" else scores
+        scores = (
+            self.evaluated("shap")
+            .groupby("case")["attribution"]
+            .sum()[self.evaluated("lime")["case"].unique()]
+        )
+        return scores.map(expit) if self.is_classification else scores
 
     def steps(self, case: int, most: int) -> pd.DataFrame:
-        """From the usual case to this one, by its `most` leading inputs, each with LIME's weight."""
-        own = self.studied("shap").query("case == @case")
-        base, score = own.loc[own["input"] == BASE, "share"].sum(), own["share"].sum()
-        leading = own[~own["input"].str.startswith("(")].sort_values("share", key=abs, ascending=False)[:most]
-        weights = self.studied("lime").query("case == @case").set_index("input")["weight"]
-        labels = leading["input"].map(self.named) + (": " + _values(leading)).fillna("")
+        """From the usual case to this one, by its `most` leading features, each with LIME's weight."""
+        own = self.evaluated("shap").query("case == @case")
+        base, score = own.loc[own["feature"] == BASE, "attribution"].sum(), own["attribution"].sum()
+        leading = own[~own["feature"].str.startswith("(")].sort_values(
+            "attribution", key=abs, ascending=False
+        )[:most]
+        weights = self.evaluated("lime").query("case == @case").set_index("feature")["weight"]
+        labels = leading["feature"].map(self.named) + (": " + _values(leading)).fillna("")
         return pd.DataFrame(
             [
                 (f"Usual case: {base:.2f}", base, np.nan),
-                *zip(labels, leading["share"], leading["input"].map(weights), strict=True),
-                ("All other inputs", score - base - leading["share"].sum(), np.nan),
+                *zip(labels, leading["attribution"], leading["feature"].map(weights), strict=True),
+                ("All other inputs", score - base - leading["attribution"].sum(), np.nan),
                 ("This case", score, np.nan),
             ],
             columns=["Input", "SHAP", "LIME"],
         )
 
-    def reasons_to_retrain(self) -> list[str]:
-        against = {"strayed": "the published predictions", "moved": "those of the months it was judged on"}
-        reasons = [
-            f"Recent outcomes ran {abs(ratio - 1):.0%} {'above' if ratio > 1 else 'below'} {against[alarm]}."
-            for alarm, ratio in self.watched("alarms").to_numpy()
-        ]
-        shifts = self.watched("shifts")
-        if len(shifts) and (matters := shifts["shifted"] & (shifts["moves"].abs() > LARGE_MOVE)).any():
-            names = shifts.loc[matters, "input"].map(self.named)
-            more = f" and {len(names) - 4} more" if len(names) > 4 else ""
-            reasons.append(f"These inputs have shifted since training: {', '.join(names[:4])}{more}.")
-        return reasons
-
 
 def reports(viewer: Viewer) -> dict[str, Report]:
-    """By title, each subject that has been studied."""
-    versions = {one["folder"]: one for kept in viewer.workspace.manifest()["models"].values() for one in kept}
+    """By title, each outcome that has been evaluated."""
+    workspace = viewer.workspace
     return {
-        subject.title: Report(viewer, subject, versions[publication["model"]])
-        for subject in SUBJECTS.values()
-        if (publication := results.current(viewer.workspace, subject.studies))
+        outcome.title: Report(viewer, task, outcome, version)
+        for task in TASKS.values()
+        for outcome in task.outcomes
+        if (publication := results.current(workspace, published.evaluation(outcome).task))
+        and (version := versions.named(workspace.manifest(), task.name, publication["model"]))
     }
 
 
-def _values(shares: pd.DataFrame) -> pd.Series:
-    numbers = shares["number"].map(
+def _values(attributions: pd.DataFrame) -> pd.Series:
+    numbers = attributions["number"].map(
         lambda number: f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}", na_action="ignore"
     )
-    is_answer = shares["input"].str.startswith((BARRIER, MILESTONE))
-    answers = shares["number"].map({0: "no", 1: "yes"}).where(is_answer)
-    return shares["text"].astype("str").fillna(answers.astype("str")).fillna(numbers.astype("str"))
+    return attributions["text"].astype("str").fillna(numbers.astype("str"))
 
 
 def _or_empty(rows: pd.DataFrame | None) -> pd.DataFrame:

@@ -1,118 +1,96 @@
-"""The interface behind every model, and the plainest ones."""
+"""The base of every estimator: scikit-learn's interface, with a validation set and attributions."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import partial
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
+from scipy.special import expit
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
-from hospflow_core.learning.examples import Examples
-from hospflow_core.learning.stored import Stored
-from hospflow_core.learning.threads import side_by_side
+from hospflow_core.learning.dataset import Dataset
+
+__all__ = ["BASE", "Estimator", "Objective", "attributions", "expit", "logit"]
 
 BASE = "(base)"
-Target = Literal["chance", "amount"]
+Objective = Literal["classification", "regression"]
 
 
-def logit(chance: np.ndarray) -> np.ndarray:
-    chance = np.clip(chance, 1e-7, 1 - 1e-7)
-    return np.log(chance / (1 - chance))
+def logit(probability: np.ndarray) -> np.ndarray:
+    return special.logit(np.clip(probability, 1e-7, 1 - 1e-7))
 
 
-def expit(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -40, 40)))
+def attributions(values: np.ndarray, names: Sequence[str], base: np.ndarray | float) -> pd.DataFrame:
+    """Columns with one name are added up."""
+    owners, distinct = pd.factorize(pd.Index(names))
+    return pd.DataFrame(values @ np.eye(len(distinct))[owners], columns=distinct).assign(**{BASE: base})
 
 
-class Estimator(Stored, ABC):
-    """The constructor stores settings and `fit` learns. A chance is scored in log odds, an amount as itself."""
+class Estimator(BaseEstimator, ABC):
+    """A binary classifier or a regressor over a data frame. Its score is log odds, or the outcome itself.
 
-    method: str
-    target: Target = "chance"
+    A subclass stores its parameters, and implements `learn`, `_score` and `_explain`.
+    """
+
+    method: str  # its name on the pages
+    objective: Objective = "classification"
+    classes_ = np.array([0, 1])
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        """`learn` from independent, undated rows."""
+        cases = pd.DataFrame({"group": np.arange(len(X))})
+        return self.learn(Dataset(cases, X.reset_index(drop=True), np.asarray(y), sample_weight))
 
     @abstractmethod
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        """Learn from `examples`. With `later` ones, also settle how long to train, and remember it."""
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        """Fit. With a validation set, also choose such hyperparameters as how long to train."""
+
+    def tuned(self) -> Self:
+        """An unfitted copy with the hyperparameters that the validation set chose."""
+        return clone(self)
+
+    def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+        return self._score(X) if len(X) else np.empty(0)
+
+    def explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Each feature's attribution, with `BASE`. A row adds up to its score."""
+        return self._explain(X) if len(X) else pd.DataFrame({BASE: np.empty(0)})
+
+    def predict_mean(self, X: pd.DataFrame) -> np.ndarray:
+        """The expected outcome: for a classifier, its probability."""
+        scores = self.decision_function(X)
+        return expit(scores) if self.is_classifier else scores
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        probability = self.predict_mean(X)
+        return np.column_stack([1 - probability, probability])
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        scores = self.decision_function(X)
+        return (scores > 0).astype(int) if self.is_classifier else scores
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.objective == "classification"
 
     @abstractmethod
-    def score(self, inputs: pd.DataFrame) -> np.ndarray: ...
+    def _score(self, X: pd.DataFrame) -> np.ndarray: ...
 
     @abstractmethod
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        """Each input's share of each score, with `BASE`. A row adds up to its score."""
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame: ...
 
-    def predict(self, inputs: pd.DataFrame) -> np.ndarray:
-        scores = self.score(inputs)
-        return expit(scores) if self.target == "chance" else scores
+    def _link(self, mean: np.ndarray) -> np.ndarray:
+        return logit(mean) if self.is_classifier else mean
 
-    def _to_score(self, prediction: np.ndarray) -> np.ndarray:
-        return logit(prediction) if self.target == "chance" else prediction
-
-
-class GroupAverage(Estimator):
-    """A baseline: the average outcome of like cases, shrunk toward the overall one where they are few."""
-
-    PRIOR_CASES = 10
-
-    def __init__(self, method: str, by: list[str], target: Target = "chance") -> None:
-        self.method, self.by, self.target = method, by, target
-
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        weight = np.ones(len(examples)) if examples.weight is None else examples.weight
-        sums = pd.DataFrame({"total": examples.outcome * weight, "cases": weight})
-        half = 0.5 * (self.target == "chance")  # no chance is exactly 0 or 1
-        self.overall = float((sums["total"].sum() + half) / max(weight.sum() + 2 * half, 1e-9))
-        groups = sums.groupby(self._groups(examples.inputs)).sum()
-        shrunk = (groups["total"] + self.PRIOR_CASES * self.overall) / (groups["cases"] + self.PRIOR_CASES)
-        self.averages: dict[str, float] = shrunk.to_dict()
-        return self
-
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self._to_score(
-            pd.Series(self.averages, dtype=float)
-            .reindex(self._groups(inputs))
-            .fillna(self.overall)
-            .to_numpy()
-        )
-
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        base = self._to_score(np.full(len(inputs), self.overall))
-        return pd.DataFrame({self.by[0]: self.score(inputs) - base, BASE: base})
-
-    def _groups(self, inputs: pd.DataFrame) -> np.ndarray:
-        labels = np.full(len(inputs), "", dtype=object)
-        for _, column in inputs.reindex(columns=self.by).items():
-            codes, distinct = pd.factorize(column)
-            # 2 and 2.0 are one group, whichever type a column comes in.
-            names = [
-                f"{value:g}|" if isinstance(value, float | int | np.number) else f"{value}|"
-                for value in distinct
-            ]
-            labels += np.array([*names, "|"], dtype=object)[codes]
-        return labels
-
-
-class Blend(Estimator):
-    """The average of several estimators' scores. With `at_once`, two that use a core each learn side by side."""
-
-    def __init__(self, method: str, parts: list[Estimator], *, at_once: bool = False) -> None:
-        self.method, self.parts, self.target = method, parts, parts[0].target
-        self._at_once = at_once
-
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        fits = [partial(part.fit, examples, later) for part in self.parts]
-        if self._at_once:
-            side_by_side(*fits)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.is_classifier:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_class=False)
         else:
-            for fit in fits:
-                fit()
-        return self
-
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return np.mean([part.score(inputs) for part in self.parts], axis=0)
-
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        shares = pd.concat([part.explain(inputs) for part in self.parts], axis=1)
-        return shares.T.groupby(level=0, sort=False).sum().T / len(self.parts)
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags

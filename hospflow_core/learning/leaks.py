@@ -1,18 +1,18 @@
-"""The leak alarm. A local input that foretells an outcome implausibly well was probably filled in after it."""
+"""The leak alarm. A local feature that predicts an outcome implausibly well was probably filled in after it."""
 
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.metrics import auroc_error, placements
-from hospflow_core.learning.target_encoding import TargetEncoder
+from hospflow_core.learning.preprocessing import target_encoding
+from hospflow_core.learning.sampling import in_sample
 from hospflow_core.workspace.facts import Facts, identifier
 
 IMPLAUSIBLE_AUROC = 0.9
 FEWEST_OUTCOMES = 50
 SAMPLE = 20_000
 
-# For each table with local inputs: its key, its finished rows, and their outcomes in words and in SQL.
+# For each table with local features: its key, its finished rows, and their outcomes in words and in SQL.
 _OUTCOMES = {
     "appointments": (
         "appointment_id",
@@ -43,22 +43,25 @@ def suspects(facts: Facts, table: str) -> dict[str, str]:
         *map(identifier, extras),
         *(f'coalesce({sql}, false) AS "{name}"' for name, sql in outcomes.items()),
     ]
-    rows = facts.query(
-        f"SELECT {key}, {', '.join(columns)} FROM {finished} ORDER BY hash({key}), {key} LIMIT {SAMPLE}"
-    )
+    rows = facts.query(f"SELECT {key}, {', '.join(columns)} FROM {finished} ORDER BY {key}")
+    rows = rows[in_sample(rows[key], SAMPLE)]
     found: dict[str, str] = {}
     for name in outcomes:
-        happened = rows[name].to_numpy(bool)
-        if min(happened.sum(), (~happened).sum()) < FEWEST_OUTCOMES:
-            continue
-        encoder = TargetEncoder()
-        values = encoder.fit_transform(Examples(rows[[key]], rows[extras], happened))
-        for extra, column in zip(encoder.names, values.T, strict=True):
-            if evidence := _ranks_too_well(column, happened, name) or _never_wrong(
-                rows[extra], happened, name
-            ):
-                found.setdefault(extra, evidence)
+        found = giving_away(rows[extras], rows[name].to_numpy(bool), name) | found
     return found
+
+
+def giving_away(features: pd.DataFrame, happened: np.ndarray, outcome: str) -> dict[str, str]:
+    """Those of any features that give this outcome away, each with the evidence in words."""
+    if min(happened.sum(), (~happened).sum()) < FEWEST_OUTCOMES:
+        return {}
+    encoded = target_encoding().fit_transform(features, happened.astype(float)).filter(list(features))
+    evidence = {
+        name: _ranks_too_well(values.to_numpy(), happened, outcome)
+        or _never_wrong(features[name], happened, outcome)
+        for name, values in encoded.items()
+    }
+    return {name: words for name, words in evidence.items() if words}
 
 
 def _ranks_too_well(values: np.ndarray, happened: np.ndarray, outcome: str) -> str | None:

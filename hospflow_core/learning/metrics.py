@@ -1,136 +1,149 @@
-"""How good predictions were. Every measure takes weights, which is how patients are resampled."""
-
-from __future__ import annotations
+"""What scikit-learn's metrics lack: each case's loss, and intervals and tests that count each patient once."""
 
 import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
+import sklearn
+from scipy.special import stdtrit
+from sklearn import metrics
 
-RESAMPLES = 200
-Measure = Callable[[np.ndarray], float]  # from the cases' weights
+from hospflow_core.learning.estimator import Objective
 
-
-class Ranking:
-    """Cases ranked once by score, so that each resample costs one pass."""
-
-    def __init__(self, outcome: np.ndarray, scores: np.ndarray) -> None:
-        self.outcome, self.scores = outcome.astype(float), scores
-        negated, self._ranks = np.unique(-scores, return_inverse=True)
-        self.thresholds = -negated
-
-    def flagged(self, weight: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """True and false positives at or above each of `thresholds`."""
-        weight = np.ones(len(self.outcome)) if weight is None else weight
-        hits = np.bincount(self._ranks, weight * self.outcome).cumsum()
-        return hits, np.bincount(self._ranks, weight).cumsum() - hits
-
-    def auroc(self, weight: np.ndarray | None = None) -> float:
-        hits, misses = self.flagged(weight)
-        return _ratio(np.trapezoid(np.append(0, hits), np.append(0, misses)), hits[-1] * misses[-1])
-
-    def auprc(self, weight: np.ndarray | None = None) -> float:
-        """Average precision."""
-        hits, misses = self.flagged(weight)
-        return _ratio(np.diff(hits, prepend=0) @ (hits / np.maximum(hits + misses, 1e-12)), hits[-1])
-
-    def balanced_threshold(self) -> float:
-        """Where sensitivity equals positive predictive value: as many are flagged as have the outcome."""
-        hits, misses = self.flagged()
-        return float(self.thresholds[np.argmin(np.abs(hits + misses - hits[-1]))])
+RESAMPLES, SCORE_BINS = 200, 500
+CONFIDENCE = (
+    0.994  # one-sided, about 2.5 standard errors: stricter than usual, since several rivals get a try
+)
+Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of each case, from its outcome and its prediction
 
 
-def f1(actual: np.ndarray, flagged: np.ndarray, weight: np.ndarray) -> float:
-    return _ratio(2 * weight @ (actual & flagged), weight @ actual + weight @ flagged)
+def log_losses(outcome: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return -np.log(np.clip(np.where(outcome, predicted, 1 - predicted), 1e-9, None))
 
 
-def chance_measures(outcome: np.ndarray, chances: np.ndarray) -> dict[str, Measure]:
-    ranking, happened = Ranking(outcome, chances), outcome.astype(bool)
-    flagged = chances >= ranking.balanced_threshold()
-    is_chance = chances.min() >= 0 and chances.max() <= 1  # a vendor's score may be on any scale
+def squared_errors(outcome: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return (predicted - outcome) ** 2
+
+
+def absolute_errors(outcome: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.abs(predicted - outcome)
+
+
+LOSSES: dict[Objective, Loss] = {"classification": log_losses, "regression": squared_errors}
+
+
+def flagged(outcome: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """True positives and false positives at or above each threshold, and those thresholds, the highest first."""
+    _, false_positives, _, true_positives, thresholds = metrics.confusion_matrix_at_thresholds(
+        outcome, scores
+    )
+    return true_positives, false_positives, thresholds
+
+
+def balanced_threshold(outcome: np.ndarray, scores: np.ndarray) -> float:
+    """Where sensitivity equals positive predictive value: as many are flagged as have the outcome."""
+    hits, misses, thresholds = flagged(outcome, scores)
+    return float(thresholds[np.argmin(np.abs(hits + misses - hits[-1]))])
+
+
+def with_intervals(
+    objective: Objective, outcome: np.ndarray, predicted: np.ndarray, groups: pd.Series
+) -> pd.DataFrame:
+    """A row for each `measure`: its `value`, and a 95% bootstrap interval from `low` to `high`."""
+    cases = pd.DataFrame({"outcome": outcome, "predicted": predicted})
+    measure, cell = _regression_measures, np.arange(len(cases))
+    if objective == "classification":
+        # Each resample would sort every case again, so cases with the same outcome and a like score are pooled.
+        cases["flag"] = predicted >= balanced_threshold(outcome, predicted)
+        bins = np.ceil(cases["predicted"].rank(pct=True) * SCORE_BINS)
+        measure, cell = _classification_measures, cases.groupby([bins, "outcome", "flag"]).ngroup().to_numpy()
+        cells = (
+            cases.assign(predicted=cases.groupby(bins)["predicted"].transform("mean")).groupby(cell).first()
+        )
+    else:
+        cells = cases
+    pooled = cells.to_numpy(float).T
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        values = measure(cases.to_numpy(float).T, np.ones(len(cases)))
+        drawn = pd.DataFrame(measure(pooled, np.bincount(cell, weight)) for weight in _resamples(groups))
+    table = pd.DataFrame({"value": values, "low": drawn.quantile(0.025), "high": drawn.quantile(0.975)})
+    return table.rename_axis("measure").reset_index()
+
+
+def _classification_measures(cases: np.ndarray, weight: np.ndarray) -> dict[str, float]:
+    outcome, scores, flag = cases
+    if not 0 < weight @ outcome < weight.sum():
+        return {}
+    no, yes = metrics.f1_score(outcome, flag, average=None, sample_weight=weight)
+    is_probability = scores.min() >= 0 and scores.max() <= 1  # a vendor's score may be on any scale
     return {
-        "AUROC": ranking.auroc,
-        "AUPRC": ranking.auprc,
-        "Brier": lambda weight: _mean((chances - happened) ** 2, weight) if is_chance else math.nan,
-        "F1 (yes)": lambda weight: f1(happened, flagged, weight),
-        "F1 (no)": lambda weight: f1(~happened, ~flagged, weight),
+        "AUROC": metrics.roc_auc_score(outcome, scores, sample_weight=weight),
+        "AUPRC": metrics.average_precision_score(outcome, scores, sample_weight=weight),
+        **(
+            {"Brier": metrics.mean_squared_error(outcome, scores, sample_weight=weight)}
+            if is_probability
+            else {}
+        ),
+        "F1 (yes)": yes,
+        "F1 (no)": no,
     }
 
 
-def amount_measures(outcome: np.ndarray, predicted: np.ndarray) -> dict[str, Measure]:
-    errors = predicted - outcome
-
-    def r2(weight: np.ndarray) -> float:
-        return 1 - _ratio(weight @ errors**2, weight @ (outcome - _mean(outcome, weight)) ** 2)
-
-    return {"R²": r2, "Mean error": lambda weight: _mean(np.abs(errors), weight)}
+def _regression_measures(cases: np.ndarray, weight: np.ndarray) -> dict[str, float]:
+    return {
+        "R²": metrics.r2_score(*cases, sample_weight=weight),
+        "Mean error": metrics.mean_absolute_error(*cases, sample_weight=weight),
+    }
 
 
-def resamples(subjects: pd.Series) -> Iterator[np.ndarray]:
-    """Bootstrap weights that draw whole patients, since one patient's cases are alike."""
-    places, distinct = pd.factorize(subjects, sort=True)
+def _resamples(groups: pd.Series) -> Iterator[np.ndarray]:
+    """Bootstrap weights that draw whole groups, since one patient's cases are alike."""
+    places, distinct = pd.factorize(groups, sort=True)
     random = np.random.default_rng(0)
     for _ in range(RESAMPLES):
         drawn = random.integers(len(distinct), size=len(distinct))
         yield np.bincount(drawn, minlength=len(distinct)).astype(float)[places]
 
 
-def with_intervals(measures: dict[str, Measure], subjects: pd.Series) -> pd.DataFrame:
-    """A row for each measure: its `value`, and a 95% interval from `low` to `high`."""
-    drawn = pd.DataFrame(
-        [[measure(weight) for measure in measures.values()] for weight in resamples(subjects)]
-    )
-    return pd.DataFrame(
-        {
-            "measure": list(measures),
-            "value": [measure(np.ones(len(subjects))) for measure in measures.values()],
-            "low": drawn.quantile(0.025),
-            "high": drawn.quantile(0.975),
-        }
-    )
-
-
 def placements(outcome: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """For each case, the share of the other class that it is rightly ordered against. Ties count half."""
+    """DeLong's placement values: for each case, the share of the other class that it is rightly ordered against."""
     happened, ranks = outcome.astype(bool), pd.Series(scores).rank().to_numpy()
     others_below = ranks - pd.Series(scores).groupby(happened).rank().to_numpy()
     return np.where(happened, others_below / (~happened).sum(), 1 - others_below / happened.sum())
 
 
-def auroc_error(outcome: np.ndarray, placed: np.ndarray, subjects: pd.Series | None = None) -> float:
-    """DeLong's standard error of the mean of `placed`; with `subjects`, Obuchowski's form for clusters."""
+def auroc_error(outcome: np.ndarray, placed: np.ndarray, groups: pd.Series | None = None) -> float:
+    """DeLong's standard error of the mean of `placed`; with `groups`, Obuchowski's form for clusters."""
     happened = outcome.astype(bool)
     influence = np.zeros(len(placed))
     for side in (happened, ~happened):
         influence[side] = (placed[side] - placed[side].mean()) / math.sqrt(
             side.sum() * max(side.sum() - 1, 1)
         )
-    return math.sqrt(influence @ influence) if subjects is None else total_error(influence, subjects)
+    return math.sqrt(influence @ influence) if groups is None else clustered_error(influence, groups)
 
 
 def delong(
-    outcome: np.ndarray, first: np.ndarray, second: np.ndarray, subjects: pd.Series | None = None
+    outcome: np.ndarray, first: np.ndarray, second: np.ndarray, groups: pd.Series | None = None
 ) -> tuple[float, float]:
     """The first AUROC less the second, on the same cases, and the two-sided p-value of that."""
     gaps = placements(outcome, first) - placements(outcome, second)
-    difference, error = float(gaps[outcome.astype(bool)].mean()), auroc_error(outcome, gaps, subjects)
+    difference, error = float(gaps[outcome.astype(bool)].mean()), auroc_error(outcome, gaps, groups)
     return difference, p_value(difference, error)
 
 
-def total_error(values: np.ndarray, subjects: pd.Series) -> float:
-    """The standard error of the sum of `values`, counting each patient once."""
-    by_subject = np.bincount(pd.factorize(subjects)[0], values - values.mean())
-    return math.sqrt(by_subject @ by_subject)
+def clustered_error(values: np.ndarray, groups: pd.Series) -> float:
+    """The standard error of the sum of `values`, counting each group once."""
+    by_group = np.bincount(pd.factorize(groups)[0], values - values.mean())
+    return math.sqrt(by_group @ by_group)
+
+
+def beyond_noise(gains: np.ndarray, groups: pd.Series) -> bool:
+    """Whether the mean gain is above zero, by a t-test over the groups."""
+    count = groups.nunique()
+    return count > 1 and bool(gains.sum() > stdtrit(count - 1, CONFIDENCE) * clustered_error(gains, groups))
 
 
 def p_value(difference: float, error: float) -> float:
     return math.erfc(abs(difference) / error / math.sqrt(2)) if error else float(difference == 0)
-
-
-def _mean(values: np.ndarray, weight: np.ndarray) -> float:
-    return _ratio(weight @ values, weight.sum())
-
-
-def _ratio(top: float, bottom: float) -> float:
-    return float(top / bottom) if bottom else math.nan

@@ -1,4 +1,4 @@
-"""From a score's shares to the few reasons that a person would say."""
+"""From a score's attributions to the few reasons that a person would say."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,22 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.estimator import BASE
 from hospflow_core.tables import EXTRA_PREFIX
 
 Wording = Callable[[str, Any], str | None]
 
 
 def top_reasons(
-    shares: pd.DataFrame, inputs: pd.DataFrame, say: Wording, most: int = 3, smallest: float = 0.05
+    attributions: pd.DataFrame, features: pd.DataFrame, say: Wording, most: int = 3, smallest: float = 0.05
 ) -> list[list[str]]:
-    """For each row, the inputs that raise its score most, as `say(name, value)` words them.
+    """For each row, the features that raise its score most, as `say(name, value)` words them.
 
-    `say` returns None for an input that should not be given as a reason. Negate `shares` for the
-    inputs that lower the score.
+    `say` returns None for a feature that should not be given as a reason. Negate `attributions` for the
+    features that lower the score.
     """
-    names = [name for name in shares if name != BASE and name in inputs]
-    sizes, values = shares[names].to_numpy(), inputs[names].to_numpy(object)
+    names = [name for name in attributions if name in features]
+    sizes, values = attributions[names].to_numpy(), features[names].to_numpy(object)
     reasons = []
     for size, value, order in zip(sizes, values, np.argsort(-sizes, axis=1), strict=True):
         said = (say(names[place], value[place]) for place in order[size[order] >= smallest])
@@ -30,6 +29,6 @@ def top_reasons(
 
 
 def plain_name(name: str) -> str:
-    """An input's name as words: `extra_heart_failure` is "Heart failure"."""
+    """A feature's name as words: `extra_heart_failure` is "Heart failure"."""
     words = name.removeprefix(EXTRA_PREFIX).replace("_", " ").replace(":", ": ")
     return words[:1].upper() + words[1:]

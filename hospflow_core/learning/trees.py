@@ -1,21 +1,16 @@
 """Gradient-boosted trees, with exact tree SHAP."""
 
-from __future__ import annotations
+from typing import Any, Self
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
-
+import lightgbm
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.encoding import Encoder
-from hospflow_core.learning.estimator import BASE, Estimator, Target
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.estimator import Estimator, Objective, attributions
+from hospflow_core.learning.preprocessing import ColumnTypes
 
-if TYPE_CHECKING:
-    import lightgbm
-
-MOST_ROUNDS = 600
+MOST_TREES = 600
 DEFAULTS = {
     "learning_rate": 0.08,
     "num_leaves": 15,
@@ -31,66 +26,51 @@ DEFAULTS = {
 }
 
 
-class Trees(Estimator):
-    """`directions` holds inputs that may only raise (1) or lower (-1) the score; `settings` are LightGBM's."""
+class BoostedTrees(Estimator):
+    """`monotone_constraints` names features that may only raise (1) or lower (-1) the score.
+
+    `params` are LightGBM's.
+    """
+
+    method = "Boosted trees"
 
     def __init__(
         self,
-        target: Target = "chance",
+        objective: Objective = "classification",
         *,
-        method: str = "Boosted trees",
-        directions: dict[str, int] | None = None,
-        rounds: int = 100,
+        n_estimators: int = 100,
         patience: int = 20,
-        **settings: Any,
+        monotone_constraints: dict[str, int] | None = None,
+        params: dict[str, Any] | None = None,
     ) -> None:
-        self.method, self.target, self.rounds = method, target, rounds
-        self.directions, self.settings = directions or {}, settings
-        self._patience = patience
+        self.objective, self.n_estimators, self.patience = objective, n_estimators, patience
+        self.monotone_constraints, self.params = monotone_constraints, params
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        import lightgbm
-
-        self.encoder = Encoder().fit(examples.inputs)
-        names = self.encoder.names
-        settings = DEFAULTS | {"objective": "binary" if self.target == "chance" else "l2"} | self.settings
-        if any(name in self.directions for name in names):
-            settings["monotone_constraints"] = [self.directions.get(name, 0) for name in names]
-        categories = [place for place, name in enumerate(names) if name in self.encoder.categories]
-        training = lightgbm.Dataset(
-            self._matrix(examples.inputs),
-            examples.outcome,
-            weight=examples.weight,
-            categorical_feature=categories,
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        self.types_ = types = ColumnTypes().fit(train.features)
+        params = DEFAULTS | {"objective": "binary" if self.is_classifier else "l2"} | (self.params or {})
+        if any(signs := [(self.monotone_constraints or {}).get(name, 0) for name in types.columns]):
+            params["monotone_constraints"] = signs
+        categories = [place for place, name in enumerate(types.columns) if name in types.categories_]
+        rows = lightgbm.Dataset(
+            types.matrix(train.features), train.outcome, weight=train.weight, categorical_feature=categories
         )
-        if later is None:
-            booster = lightgbm.train(settings, training, self.rounds)
+        if validation is None:
+            self.booster_ = lightgbm.train(params, rows, self.n_estimators)
         else:
-            check = training.create_valid(self._matrix(later.inputs), later.outcome, later.weight)
-            stop = lightgbm.early_stopping(self._patience, verbose=False)
-            booster = lightgbm.train(settings, training, MOST_ROUNDS, valid_sets=[check], callbacks=[stop])
-            self.rounds = booster.best_iteration
-        self.trees = booster.model_to_string().encode()
-        vars(self).pop("_booster", None)
+            check = rows.create_valid(
+                types.matrix(validation.features), validation.outcome, validation.weight
+            )
+            stop = lightgbm.early_stopping(self.patience, verbose=False)
+            self.booster_ = lightgbm.train(params, rows, MOST_TREES, valid_sets=[check], callbacks=[stop])
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self._predict(inputs, raw_score=True) if len(inputs) else np.empty(0)
+    def tuned(self) -> Self:
+        return super().tuned().set_params(n_estimators=self.booster_.best_iteration or self.n_estimators)
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        columns = [*self.encoder.names, BASE]
-        shares = self._predict(inputs, pred_contrib=True) if len(inputs) else np.empty((0, len(columns)))
-        return pd.DataFrame(shares[:, -len(columns) :], columns=columns)
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return np.asarray(self.booster_.predict(self.types_.matrix(X), raw_score=True))
 
-    def _predict(self, inputs: pd.DataFrame, **kind: Any) -> np.ndarray:
-        return np.asarray(self._booster.predict(self._matrix(inputs), **kind))
-
-    def _matrix(self, inputs: pd.DataFrame) -> np.ndarray:
-        # LightGBM needs a column even when no input varies.
-        return self.encoder.transform(inputs) if self.encoder.names else np.zeros((len(inputs), 1))
-
-    @cached_property
-    def _booster(self) -> lightgbm.Booster:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.trees.decode())
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        values = np.asarray(self.booster_.predict(self.types_.matrix(X), pred_contrib=True))
+        return attributions(values[:, :-1], self.types_.columns, values[:, -1])

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import pandas as pd
 
-from hospflow_core.learning.examples import stable_hash
+from hospflow_core.learning.sampling import in_sample
 from hospflow_core.learning.task import numbered
 from hospflow_core.readmission.labels import index_stays
 from hospflow_core.readmission.notes import characters, notes_begin
@@ -36,7 +36,7 @@ def labelled_discharges(facts: Facts, most: int = MOST_CASES) -> pd.DataFrame:
     # Notes are often exported for a shorter time than stays. The years without them would teach the wrong thing.
     since_notes = stays[stays["dated"] >= notes_begin(facts)]
     stays = since_notes if len(since_notes) >= ENOUGH_SINCE_NOTES else stays
-    return _affordable(facts, _drawn(stays.assign(as_of=stays["dated"], leaving=True), most, "stay"))
+    return _affordable(facts, _sampled(stays.assign(as_of=stays["dated"], leaving=True), most))
 
 
 def labelled_midnights(facts: Facts, discharged: pd.DataFrame) -> pd.DataFrame:
@@ -45,13 +45,13 @@ def labelled_midnights(facts: Facts, discharged: pd.DataFrame) -> pd.DataFrame:
         return discharged
     days = patient_days(facts, discharged["admitted_at"].min(), discharged["dated"].max())
     cases = discharged.drop(columns="as_of").merge(days[["stay_id", "as_of"]]).assign(leaving=False)
-    return _affordable(facts, _drawn(cases, len(discharged), "midnight"))
+    return _affordable(facts, _sampled(cases, len(discharged)))
 
 
 def _affordable(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
-    return _drawn(cases, len(cases) * MOST_CHARACTERS / max(characters(facts, cases), 1), "text")
+    return _sampled(cases, len(cases) * MOST_CHARACTERS / max(characters(facts, cases), 1))
 
 
-def _drawn(cases: pd.DataFrame, size: float, draw: str) -> pd.DataFrame:
-    kept = stable_hash(cases[["stay_id", "as_of"]], draw) * len(cases) < size
+def _sampled(cases: pd.DataFrame, size: float) -> pd.DataFrame:
+    kept = in_sample(cases[["stay_id", "as_of"]], size)
     return numbered(cases[kept].sort_values(["as_of", "stay_id"]))

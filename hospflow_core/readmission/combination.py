@@ -1,60 +1,68 @@
-"""Models added up in log odds, each weighted by what it adds on the later months."""
-
-from __future__ import annotations
+"""Stacking: estimators added up in log odds, each weighted by what it adds on the validation set."""
 
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.ensemble import added
 from hospflow_core.learning.estimator import BASE, Estimator, expit, logit
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.logistic import logistic_with_prior
+from hospflow_core.learning.metrics import log_losses
 from hospflow_core.readmission.readers.reader import Reader, Span
 
-WEIGHT_SPREAD = 0.5  # how far from 1 a model's weight is expected to lie
+WEIGHT_SPREAD = 0.5  # how far from 1 an estimator's weight is expected to lie
 WORTHWHILE_GAIN = 1.0  # in log likelihood: Akaike's price for one more parameter
 
 
 class Combination(Reader):
-    """The first part is structured, for patients with no note. Any other that adds nothing is left out."""
+    """The first estimator is structured, for patients with no note. Any other that adds nothing is left out."""
 
-    def __init__(self, method: str, parts: list[Estimator]) -> None:
-        self.method, self.parts = method, parts
-        self.weights, self.bias = [1 / len(parts)] * len(parts), 0.0
+    def __init__(
+        self, method: str, estimators: list[Estimator], weights: list[float] | None = None, bias: float = 0
+    ) -> None:
+        self.method, self.estimators, self.weights, self.bias = method, estimators, weights, bias
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        if later is None:
-            for part, _ in self.in_use():
-                part.fit(examples)
-            return self
-        scores = np.column_stack([part.fit(examples, later).score(later.inputs) for part in self.parts])
-        kept = _worthwhile(scores, later.outcome)
-        weights = np.zeros(len(self.parts))
-        weights[kept], self.bias, _ = _weigh(scores[:, kept], later.outcome)
-        self.weights = weights.tolist()
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        self.estimators_ = [clone(one).learn(train, validation) for one in self.estimators]
+        self.weights_, self.bias_ = (
+            self.weights or [1 / len(self.estimators)] * len(self.estimators),
+            self.bias,
+        )
+        if validation:
+            scores = np.column_stack([one.decision_function(validation.features) for one in self.estimators_])
+            kept, weights = _worthwhile(scores, validation.outcome), np.zeros(len(self.estimators))
+            weights[kept], self.bias_, _ = _weigh(scores[:, kept], validation.outcome)
+            self.weights_ = weights.tolist()
         return self
 
-    def in_use(self) -> list[tuple[Estimator, float]]:
-        return [(part, weight) for part, weight in zip(self.parts, self.weights, strict=True) if weight]
-
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return sum(
-            (weight * part.score(inputs) for part, weight in self.in_use()), np.full(len(inputs), self.bias)
+    def tuned(self) -> Self:
+        kept = self.in_use() or [(self.estimators_[0], 0.0)]
+        return type(self)(
+            self.method, [one.tuned() for one, _ in kept], [weight for _, weight in kept], self.bias_
         )
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        shares = pd.DataFrame({BASE: np.full(len(inputs), self.bias)})
-        for part, weight in self.in_use():
-            shares = shares.add(weight * part.explain(inputs), fill_value=0)
-        return shares
+    def in_use(self) -> list[tuple[Estimator, float]]:
+        return [(one, weight) for one, weight in zip(self.estimators_, self.weights_, strict=True) if weight]
 
     def spans(self, notes: str) -> list[Span]:
-        readers = [(part, weight) for part, weight in self.in_use() if isinstance(part, Reader)]
         return [
-            one._replace(attribution=weight * one.attribution)
-            for part, weight in readers
-            for one in part.spans(notes)
+            span._replace(attribution=weight * span.attribution)
+            for one, weight in self.in_use()
+            if isinstance(one, Reader)
+            for span in one.spans(notes)
         ]
+
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return sum(
+            (weight * one.decision_function(X) for one, weight in self.in_use()), np.full(len(X), self.bias_)
+        )
+
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        bias = pd.DataFrame({BASE: np.full(len(X), self.bias_)})
+        return added([bias, *(weight * one.explain(X) for one, weight in self.in_use())])
 
 
 def fitted_loss(scores: np.ndarray, outcome: np.ndarray) -> float:
@@ -75,20 +83,18 @@ def _worthwhile(scores: np.ndarray, outcome: np.ndarray) -> list[int]:
 
 
 def _weigh(scores: np.ndarray, outcome: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """Weights that are never negative, so that no reason is turned round; the bias; and their log loss."""
-    from scipy.optimize import minimize
-
-    centres = scores.mean(axis=0)
-    design = np.column_stack([scores - centres, np.ones(len(scores))])
-    prior = np.append(np.ones(len(centres)), logit(outcome.mean()))
-
-    def log_loss(terms: np.ndarray) -> float:
-        return float((np.logaddexp(0, design @ terms) - outcome * (design @ terms)).sum())
-
-    def penalised(terms: np.ndarray) -> tuple[float, np.ndarray]:
-        strayed = (terms - prior) / WEIGHT_SPREAD
-        gradient = design.T @ (expit(design @ terms) - outcome) + strayed / WEIGHT_SPREAD
-        return log_loss(terms) + strayed @ strayed / 2, gradient
-
-    terms = minimize(penalised, prior, jac=True, bounds=[(0, None)] * len(centres) + [(None, None)]).x
-    return terms[:-1], float(terms[-1] - terms[:-1] @ centres), log_loss(terms)
+    """The weights, the bias and their log loss. A negative weight would turn reasons round, so it becomes 0."""
+    centres, kept = scores.mean(axis=0), np.ones(scores.shape[1], bool)
+    while True:
+        design = np.column_stack([(scores - centres)[:, kept], np.ones(len(scores))])
+        means = [*[1.0] * kept.sum(), float(logit(outcome.mean()))]
+        fitted = logistic_with_prior(design, outcome, means, [WEIGHT_SPREAD] * len(means))
+        weights = np.zeros(len(kept))
+        weights[kept] = fitted[:-1]
+        if weights.min() >= 0:
+            return (
+                weights,
+                float(fitted[-1] - weights @ centres),
+                float(log_losses(outcome, expit(design @ fitted)).sum()),
+            )
+        kept[weights.argmin()] = False

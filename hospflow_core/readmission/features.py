@@ -5,7 +5,7 @@ import pandas as pd
 from hospflow_core.readmission.lace import charlson, lace_points
 from hospflow_core.readmission.notes import NOTES, note_text
 from hospflow_core.readmission.planned import BARE_CODE, DIAGNOSIS_SYSTEMS
-from hospflow_core.workspace.facts import Facts, identifier
+from hospflow_core.workspace.facts import Facts, age_on, identifier
 
 LAB = "lab:"
 MOST_LABS = 12
@@ -16,11 +16,11 @@ def readmission_features(facts: Facts, cases: pd.DataFrame, labs: list[str]) -> 
     parts = [_stay(facts, asked), charlson(_diagnoses(facts, asked), len(asked))]
     if facts.has("events"):
         parts.append(_chart(facts, asked, labs))
-    inputs = pd.concat(parts, axis=1)
-    inputs["lace"] = lace_points(inputs)
+    features = pd.concat(parts, axis=1)
+    features["lace"] = lace_points(features)
     if facts.has("notes"):
-        inputs[NOTES] = note_text(facts, asked)
-    return inputs
+        features[NOTES] = note_text(facts, asked)
+    return features
 
 
 def commonest_labs(facts: Facts) -> list[str]:
@@ -49,7 +49,7 @@ def _stay(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
             ended AS (SELECT case_id, disposition FROM cases JOIN stays USING (stay_id) WHERE leaving)
             SELECT date_diff('day', admitted_at, as_of) AS nights,
                    disposition, admission_type, service, procedure, payer,
-                   coalesce(age, date_sub('year', birth_date, admitted_at::DATE)) AS age,
+                   {age_on("admitted_at")} AS age,
                    coalesce(stay.sex, patients.sex) AS sex, distance_km, deprivation_index,
                    coalesce(history.year, 0) AS stays_12_months, coalesce(history.quarter, 0) AS stays_3_months,
                    coalesce(history.acute, 0) AS emergency_stays_6_months,

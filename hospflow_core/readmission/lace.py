@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.learning.calibration import Calibration
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.ensemble import Subset
 from hospflow_core.learning.estimator import BASE, Estimator
-from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.linear import Linear
 
 CONDITION = "condition:"
@@ -67,27 +68,25 @@ class Lace(Estimator):
 
     method = "LACE"
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        self.usual = float(examples.inputs["lace"].mean())
-        self.line = Calibration().fit(_published(examples.inputs["lace"].to_numpy(float)), examples.outcome)
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        points = train.features["lace"].to_numpy(float)
+        self.mean_points_, self.calibration_ = (
+            float(points.mean()),
+            Calibration.fit(_published(points), train.outcome),
+        )
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self.line(_published(inputs["lace"].to_numpy(float)))
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return self.calibration_(_published(X["lace"].to_numpy(float)))
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        base = self.line(_published(np.full(len(inputs), self.usual)))
-        return pd.DataFrame({"lace": self.score(inputs) - base, BASE: base})
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        base = self.calibration_(_published(np.full(len(X), self.mean_points_)))
+        return pd.DataFrame({"lace": self._score(X) - base, BASE: base})
 
 
-class LaceParts(Linear):
-    PARTS = ("nights", "admission_type", "charlson", "emergency_stays_6_months", "lace")
-
-    def __init__(self) -> None:
-        super().__init__(method="Logistic regression on LACE's parts", penalty=1)
-
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        return super().fit(examples.only(list(self.PARTS)))
+def lace_parts() -> Estimator:
+    parts = "^(nights|admission_type|charlson|emergency_.*_6_months|lace)$"
+    return Subset("Logistic regression on LACE's parts", Linear(alpha=1), parts)
 
 
 def _published(points: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from hospflow_core.readmission.highlights import Highlight, highlights
 from hospflow_core.readmission.model import ReadmissionModel
 from hospflow_core.readmission.notes import BETWEEN_NOTES
 from hospflow_core.readmission.patient import Phrase, Piece, pieces, worth_showing
-from hospflow_core.readmission.published import TASK
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
@@ -38,7 +37,7 @@ def score_note(viewer: Viewer, text: str) -> ScoredNote:
 
 def reading_model(viewer: Viewer, leaving: bool) -> ReadmissionModel:
     viewer.require(Permission.READMISSION)
-    model = versions.in_use(viewer.workspace, TASK)
-    if not model.reads_notes(model.contest_of(leaving)):
+    model = versions.in_use(viewer.workspace, ReadmissionModel)
+    if not model.reads_notes(leaving):
         raise HospFlowError("The model in use does not read notes.")
     return model

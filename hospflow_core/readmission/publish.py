@@ -9,31 +9,28 @@ from hospflow_core.learning.task import Run
 from hospflow_core.readmission import published
 from hospflow_core.readmission.follow_up import follow_ups
 from hospflow_core.readmission.highlights import Highlight, highlights
-from hospflow_core.readmission.model import AT_DISCHARGE, ReadmissionModel
+from hospflow_core.readmission.model import ReadmissionModel
 from hospflow_core.readmission.notes import NOTES, notes_of
-from hospflow_core.readmission.readers.network import NoteNetwork
 from hospflow_core.readmission.readers.reader import texts_in
 from hospflow_core.readmission.reasons import say
 from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.workspace import results
 from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
-from hospflow_core.workspace.facts import Facts
+from hospflow_core.workspace.facts import Facts, age_on
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.stays import identities, whereabouts
 
 _WHOSE = ["stay_id", "patient_id", "unit"]
 
 
-def publish(run: Run, cases: pd.DataFrame, inputs: pd.DataFrame) -> dict[Result, pd.DataFrame]:
-    model: ReadmissionModel = run.model(published.TASK)
+def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Result, pd.DataFrame]:
+    model = run.model(ReadmissionModel)
     patients = _patients(run.facts, cases)
     notes = notes_of(run.facts, cases)
     notes["note"] = notes.groupby("case_id").cumcount()
-    risks = pd.concat([patients, _scores(model, cases, inputs), follow_ups(run, patients)], axis=1)
+    risks = pd.concat([patients, _scores(model, cases, features), follow_ups(run, patients)], axis=1)
     risks["notes_read"] = np.bincount(notes["case_id"], minlength=len(risks))
-    risks["uses_notes"] = (
-        cases["leaving"].map(lambda flag: model.reads_notes(model.contest_of(flag))).astype(bool)
-    )
+    risks["uses_notes"] = cases["leaving"].map(model.reads_notes).astype(bool)
     risks = risks[~risks.pop("superseded")]
     settings = run.workspace.settings(ReadmissionSettings)
     needed = _for_the_scheduler(risks, settings)
@@ -41,22 +38,20 @@ def publish(run: Run, cases: pd.DataFrame, inputs: pd.DataFrame) -> dict[Result,
     risks = risks[risks["in_bed"] | (risks["discharged_at"] >= since)]
 
     notes = risks[["case_id", *_WHOSE]].merge(notes)
-    marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(_highlights(model, cases, inputs))
+    marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(_highlights(model, cases, features))
     is_shown = notes["note_id"].isin(marked["note_id"]) | ~notes["case_id"].duplicated(keep="last")
     about = {
         "definition": model.definition,
         "usual_rate": model.usual_rate,
         "has_notes": run.facts.has("notes"),
-        "reads_notes": model.reads_notes(AT_DISCHARGE),
+        "reads_notes": model.reads_notes(leaving=True),
     }
     return {
         published.RISKS: risks.drop(columns="case_id"),
         published.NOTE_TEXTS: notes[is_shown].drop(columns=["case_id", "note"]),
         published.HIGHLIGHTS: marked.drop(columns=["case_id", "note"]),
         published.ABOUT: pd.DataFrame([about]),
-        published.FILTERS: model.filters.assign(
-            in_use=any(isinstance(part, NoteNetwork) for part in model.parts(AT_DISCHARGE))
-        ),
+        published.FILTERS: model.filters.assign(in_use=model.network_in_use),
         results.READMISSION_BANDS: risks.loc[risks["in_bed"], [*_WHOSE, "band"]],
         results.FOLLOW_UP_NEEDED: needed,
     }
@@ -66,7 +61,7 @@ def _patients(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     """Who each case is. A discharge is `superseded` once the patient is back in a bed, or has died."""
     patients = facts.query(
         f"""SELECT case_id, stay_id, cases.patient_id, name, record_number, phone,
-                   coalesce(age, date_sub('year', birth_date, admitted_at::DATE)) AS age, NOT leaving AS in_bed,
+                   {age_on("admitted_at")} AS age, NOT leaving AS in_bed,
                    admitted_at, discharged_at, discharged_at_has_clock, disposition, as_of,
                    leaving AND (deceased_at IS NOT NULL OR EXISTS (
                        FROM stays later WHERE later.patient_id = own.patient_id
@@ -79,18 +74,18 @@ def _patients(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     return patients.join(whereabouts(facts, cases.assign(as_of=facts.moment))[["unit", "bed"]])
 
 
-def _scores(model: ReadmissionModel, cases: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
-    shares = model.shares(inputs, cases["leaving"])
-    starting, from_notes = shares.reindex(columns=[BASE, NOTES], fill_value=0.0).to_numpy().T
-    log_odds = shares.sum(axis=1).to_numpy(float)
+def _scores(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+    attributions = model.attributions(features, cases["leaving"])
+    starting, from_notes = attributions.reindex(columns=[BASE, NOTES], fill_value=0.0).to_numpy().T
+    log_odds = attributions.sum(axis=1).to_numpy(float)
     chances, usual = expit(log_odds), model.usual_rate
     bands = [published.HIGH, published.MEDIUM]
     return pd.DataFrame(
         {
             "p_readmit": chances,
             "band": np.select([chances > published.HIGH_FROM * usual, chances > usual], bands, published.LOW),
-            "lace": inputs["lace"],
-            "reasons": pd.Series(top_reasons(shares, inputs, say), dtype=object),
+            "lace": features["lace"],
+            "reasons": pd.Series(top_reasons(attributions, features, say), dtype=object),
             "starting_share": starting,
             "structured_share": log_odds - starting - from_notes,
             "notes_share": from_notes,
@@ -98,10 +93,10 @@ def _scores(model: ReadmissionModel, cases: pd.DataFrame, inputs: pd.DataFrame) 
     )
 
 
-def _highlights(model: ReadmissionModel, cases: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
+def _highlights(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (case, *highlight)
-        for case, leaving, text in zip(cases["case_id"], cases["leaving"], texts_in(inputs), strict=True)
+        for case, leaving, text in zip(cases["case_id"], cases["leaving"], texts_in(features), strict=True)
         for highlight in highlights(text, model.spans(text, leaving))
     ]
     types = {"case_id": int, **Highlight.__annotations__}

@@ -1,4 +1,4 @@
-"""The structured inputs, as a case manager would say them."""
+"""The structured features, as a case manager would say them."""
 
 from typing import Any
 

@@ -1,28 +1,62 @@
 """The readmission task: the chance of an unplanned return within 30 days of discharge."""
 
+from contextlib import AbstractContextManager
 from datetime import date, timedelta
 
 import pandas as pd
 
-from hospflow_core.learning.task import Run, Task, numbered
+from hospflow_core.learning.reasons import plain_name
+from hospflow_core.learning.task import Outcome, Run, Task, numbered
 from hospflow_core.readmission.cases import discharges, still_in_bed
 from hospflow_core.readmission.features import readmission_features
+from hospflow_core.readmission.labels import WINDOW_DAYS, index_stays
+from hospflow_core.readmission.lace import CONDITION
 from hospflow_core.readmission.model import ReadmissionModel
+from hospflow_core.readmission.notes import NOTES
+from hospflow_core.readmission.publish import publish
 from hospflow_core.readmission.published import RISKS, ReadmissionRow
 from hospflow_core.readmission.readers.vocabulary import reading_each_note_once
 from hospflow_core.readmission.settings import ReadmissionSettings
-from hospflow_core.workspace.results import Result
+from hospflow_core.workspace.results import COMING_VISITS, Result
+
+LABELS = {"charlson": "Charlson index", "lace": "LACE score"}
+
+
+def _observe(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    stays = rows[["stay_id"]].merge(index_stays(run.facts), how="left")
+    dated, outcome = stays["discharged_at"].dt.normalize(), stays["readmitted"].astype(float)
+    return pd.DataFrame({"dated": dated, "group": stays["patient_id"], "outcome": outcome})
+
+
+READMITTED = Outcome(
+    "readmission",
+    "Readmission",
+    "classification",
+    column="p_readmit",
+    cases="patients",
+    wording="were back within 30 days",
+    use="Chooses which patients get extra follow-up after discharge.",
+    limits="A return to another hospital is not seen. A highlighted phrase is what moved the score, "
+    "not a cause. It must not decide whether a patient is discharged.",
+    observe=_observe,
+    days_to_mature=WINDOW_DAYS + 1,
+    followed="""SELECT stay_id, arg_min(p_readmit, published_as_of) AS p_readmit FROM mornings
+                WHERE NOT in_bed GROUP BY stay_id""",
+)
 
 
 class Readmission(Task):
-    name = "readmission"
+    model, outcomes = ReadmissionModel, (READMITTED,)
+    table, tables = "stays", ("stays", "patients", "codes", "events", "notes", "code_groups", "planned_rules")
+    shows, uses = ("moves", "appointments"), (COMING_VISITS,)
     served, row = RISKS, ReadmissionRow
-    table = "stays"
-    reads = ("stays", "patients", "codes", "events", "notes", "code_groups", "planned_rules")
+    free_text = (NOTES,)
 
-    def train(self, run: Run) -> ReadmissionModel:
-        with reading_each_note_once():
-            return ReadmissionModel().fit(run)
+    def caching(self) -> AbstractContextManager[None]:
+        return reading_each_note_once()
+
+    def feature_label(self, run: Run, name: str) -> str:
+        return LABELS.get(name) or plain_name(name)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         return numbered(discharges(run.facts, first, last + timedelta(days=1)))
@@ -42,20 +76,21 @@ class Readmission(Task):
             chosen=numbered(keys[["stay_id", "as_of"]]),
         )
 
-    def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return readmission_features(run.facts, cases, run.model(self.name).labs)
+    def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+        model = run.model(ReadmissionModel)
+        features = readmission_features(run.facts, cases, model.labs)
+        if features.columns.str.startswith(CONDITION).any():
+            return features
+        # None of these cases has a code, so none has a condition.
+        return features.assign(**{name: 0 for name in model.feature_names if name.startswith(CONDITION)})
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        inputs = self.inputs(run, cases)
-        with reading_each_note_once():
-            chances = run.model(self.name).chances(inputs, cases["leaving"])
-        return cases[["stay_id"]].assign(p_readmit=chances, lace=inputs["lace"])
+        features = self.features(run, cases)
+        chances = run.model(ReadmissionModel).chances(features, cases["leaving"])
+        return cases[["stay_id"]].assign(p_readmit=chances, lace=features["lace"])
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        from hospflow_core.readmission.publish import publish
-
         # The scheduler keeps a patient until the follow-up is due, which may be after they leave this list.
         settings = run.workspace.settings(ReadmissionSettings)
         cases = self._cases_within(run, max(settings.recent_days, settings.follow_up_days))
-        with reading_each_note_once():
-            return publish(run, cases, self.inputs(run, cases))
+        return publish(run, cases, self.features(run, cases))

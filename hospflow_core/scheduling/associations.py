@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import stdtrit
+from sklearn.linear_model import LogisticRegression
 
-from hospflow_core.learning.encoding import Indicators
-from hospflow_core.learning.examples import subjects_of
-from hospflow_core.learning.logistic import Logistic
+from hospflow_core.learning.dataset import grouped
+from hospflow_core.learning.preprocessing import design_matrix
 from hospflow_core.learning.task import Run
 from hospflow_core.scheduling import cases as visits
 from hospflow_core.scheduling.features import describe, visit_features
@@ -43,13 +44,13 @@ Term = tuple[str, str, str]  # factor, level, against
 
 
 def associations(run: Run) -> pd.DataFrame:
-    cases = visits.settled(run, MOST_VISITS, with_early_cancellations=True)
+    cases = grouped(visits.settled(run, MOST_VISITS, with_early_cancellations=True), "appointment_id")
     found = []
     if len(cases) >= 2 * FEWEST_OUTCOMES:
         described = describe(run, cases)
-        inputs, outcomes = visit_features(described), cases["outcome"]
-        terms = pd.DataFrame(_changeable(inputs, described["language"]) | _weather(run, cases["dated"]))
-        controls = _controls(inputs, cases["dated"])
+        features, outcomes = visit_features(described), cases["outcome"]
+        terms = pd.DataFrame(_changeable(features, described["language"]) | _weather(run, cases["dated"]))
+        controls = _controls(features, cases["dated"])
         for contrast, sides in CONTRASTS.items():
             first, second = (outcomes.isin(side).to_numpy() for side in sides)
             if len(terms) and min(first.sum(), second.sum()) >= FEWEST_OUTCOMES:
@@ -64,9 +65,7 @@ def _odds_ratios(
 ) -> list[tuple[object, ...]]:
     """The intervals hold together with 95% confidence: the weather's as one family, the rest as another."""
     design = np.column_stack([terms.to_numpy(float), controls])
-    regression = Logistic(design, outcome.astype(float), PRECISION)
-    slopes = regression.slopes()
-    errors = regression.errors(slopes, terms.shape[1], [subjects_of(cases), cases["dated"]])
+    slopes, errors = regression(design, outcome, [cases["group"], cases["dated"]])
     is_weather = np.array([factor == WEATHER for factor, _, _ in terms])
     found = []
     for place, (term, values) in enumerate(terms.items()):
@@ -78,11 +77,25 @@ def _odds_ratios(
     return found
 
 
-def _changeable(inputs: pd.DataFrame, languages: pd.Series) -> dict[Term, pd.Series]:
+def regression(
+    design: np.ndarray, outcome: np.ndarray, clusterings: list[pd.Series]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes, and for each the largest of its plain standard error and its clustered ones."""
+    fitted = LogisticRegression(C=1 / PRECISION, fit_intercept=False, solver="newton-cholesky", tol=1e-7)
+    probability = fitted.fit(design, outcome).predict_proba(design)[:, 1]
+    covariance = np.linalg.inv(
+        design.T * (probability * (1 - probability)) @ design + PRECISION * np.eye(design.shape[1])
+    )
+    influence = pd.DataFrame(design @ covariance * (outcome - probability)[:, None])
+    clustered = [(influence.groupby(pd.factorize(groups)[0]).sum() ** 2).sum() for groups in clusterings]
+    return fitted.coef_[0], np.sqrt(np.max([np.diag(covariance), *clustered], axis=0))
+
+
+def _changeable(features: pd.DataFrame, languages: pd.Series) -> dict[Term, pd.Series]:
     levels = {
-        "Day": pd.Categorical(inputs["weekday"], WEEKDAYS),
-        "Hour": _banded(inputs["hour"], HOURS),
-        "Lead time": _banded(inputs["lead_days"], LEADS),
+        "Day": pd.Categorical(features["weekday"], WEEKDAYS),
+        "Hour": _banded(features["hour"], HOURS),
+        "Lead time": _banded(features["lead_days"], LEADS),
         "Interpreter": may_need_interpreter(languages).map({True: "May need one", False: "Others"}),
     }
     terms: dict[Term, pd.Series] = {}
@@ -111,18 +124,18 @@ def _weather(run: Run, days: pd.Series) -> dict[Term, pd.Series]:
     return terms
 
 
-def _controls(inputs: pd.DataFrame, days: pd.Series) -> np.ndarray:
+def _controls(features: pd.DataFrame, days: pd.Series) -> np.ndarray:
     """Who and what was booked, the season and the trend."""
-    inputs = inputs.assign(month=days.dt.month.astype("str"))
-    controls = inputs[[*CONTROLS, "beside_holiday"]].assign(
+    features = features.assign(month=days.dt.month.astype("str"))
+    controls = features[[*CONTROLS, "beside_holiday"]].assign(
         trend=(days - days.min()).dt.days,
-        no_hour=inputs["hour"].isna().astype(float),
-        no_lead=inputs["lead_days"].isna().astype(float),
+        no_hour=features["hour"].isna().astype(float),
+        no_lead=features["lead_days"].isna().astype(float),
     )
     for name in CATEGORIES:
-        values = inputs[name].astype("str")
+        values = features[name].astype("str")
         controls[name] = values.where(
             values.isin(values.value_counts().sort_index().nlargest(COMMONEST).index)
         )
-    columns = Indicators(knots=1).fit(controls).transform(controls).toarray()
+    columns = sparse.csr_array(design_matrix(knots=1).fit_transform(controls)).toarray()
     return np.column_stack([np.ones(len(days)), columns[:, columns.any(axis=0)]])

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.examples import stable_hash
+from hospflow_core.learning.sampling import in_sample, stable_hash
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling.outcomes import ATTENDED, EARLY_CANCEL, LATE_CANCEL, NO_SHOW, outcome
 
@@ -49,19 +49,17 @@ def given(run: Run, keys: pd.DataFrame) -> pd.DataFrame:
 
 
 def settled(run: Run, most: int, *, with_early_cancellations: bool = False) -> pd.DataFrame:
-    """Visits whose day is over, as of their booking, with their `outcome`. Too many are drawn by lot."""
+    """Visits whose day is over, as of their booking, with their `outcome`. Too many are sampled."""
     outcomes = f"coalesce({outcome(run)}, if($early AND status = 'cancelled', '{EARLY_CANCEL}', NULL))"
-    over = f"appointments WHERE starts_at < $now::DATE AND {outcomes} IS NOT NULL"
     visits = run.facts.query(
         f"""SELECT {_KEYS}, {_AT_BOOKING} AS as_of, {outcomes}::{_OUTCOME} AS outcome, status_known_at,
                    starts_at::DATE::TIMESTAMP AS dated, dated + INTERVAL 1 DAY AS matured_at
-            FROM {over} AND hash(appointment_id) / 2 ** 64 * (SELECT count(*) FROM {over}) < $most
+            FROM appointments WHERE starts_at < $now::DATE AND {outcomes} IS NOT NULL
             ORDER BY starts_at, appointment_id""",
         now=run.facts.moment,
         early=with_early_cancellations,
-        most=most,
     )
-    return numbered(visits)
+    return numbered(visits[in_sample(visits["appointment_id"], most)])
 
 
 def to_learn_from(run: Run) -> pd.DataFrame:

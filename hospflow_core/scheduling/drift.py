@@ -5,9 +5,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import logit
-from hospflow_core.learning.examples import Examples
-from hospflow_core.learning.stored import Stored
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling.outcomes import NO_SHOW, outcome
 
@@ -16,10 +15,10 @@ FEWEST_VISITS = 100
 NOISE = 2.5  # standard errors
 
 
-class Drift(Stored):
+class Drift:
     """Compares each clinic's recent rate with what the model expected of its last months of training."""
 
-    def fit(self, run: Run, recent: Examples, chances: np.ndarray) -> Self:
+    def fit(self, run: Run, recent: Dataset, chances: np.ndarray) -> Self:
         by_clinic = pd.Series(chances).groupby(_named(recent.cases["clinic"]))
         self.expected: dict[str, float] = by_clinic.mean()[by_clinic.size() >= FEWEST_VISITS].to_dict()
         self.overall, self.trained_as_of = float(chances.mean()), run.facts.moment
@@ -37,9 +36,9 @@ class Drift(Stored):
         return gap * (1 - noise / np.maximum(gap**2, noise)) * (visits >= FEWEST_VISITS)
 
 
-def recent_part(examples: Examples) -> Examples:
-    dated = examples.cases["dated"]
-    return examples[(dated > dated.max() - pd.Timedelta(days=RECENT_DAYS)).to_numpy()]
+def recent_part(dataset: Dataset) -> Dataset:
+    dated = dataset.cases["dated"]
+    return dataset[(dated > dated.max() - pd.Timedelta(days=RECENT_DAYS)).to_numpy()]
 
 
 def _named(clinics: pd.Series) -> pd.Series:

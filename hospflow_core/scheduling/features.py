@@ -4,14 +4,14 @@ import re
 
 import pandas as pd
 
+from hospflow_core.learning.preprocessing import categorised
 from hospflow_core.learning.task import Run
-from hospflow_core.learning.threads import side_by_side
 from hospflow_core.scheduling.clock import present
 from hospflow_core.scheduling.history import NO_HISTORY, history
 from hospflow_core.scheduling.weather import known
 from hospflow_core.tables import EXTRA_PREFIX
 from hospflow_core.workspace.calendar import WEEKDAYS, is_holiday
-from hospflow_core.workspace.facts import Facts, identifier
+from hospflow_core.workspace.facts import Facts, age_on, identifier
 from hospflow_core.workspace.settings import Site
 
 REMOTE = r"(?i)video|tele|virtual|phone|remote|online"
@@ -20,19 +20,33 @@ OF_THE_SLOT = ["clinic", "provider", "provider_type", "provider_years", "visit_t
 _OF_THE_HOME = ["distance_km", "rural", "deprivation_index"]
 # SQL over a row of `appointments`, named `visit`, and one of `patients`.
 OF_THE_PATIENT = {
-    "age": "coalesce(visit.age, date_sub('year', birth_date, {when}::DATE))::DOUBLE",
+    "age": age_on("{when}", "visit.age") + "::DOUBLE",
     "sex": "coalesce(visit.sex, patients.sex)",
     "payer": "payer",
     **{name: f"{name}::DOUBLE" for name in _OF_THE_HOME},
     **{f"{name}_missing": f"{name}_missing" for name in _OF_THE_HOME},
 }
 OF_THE_DAY = ["holiday", "beside_holiday", *known.INPUTS]
+LABELS = {
+    "coci": "Continuity of care index",
+    "held_until_close": "Still booked close to the day",
+    "lead_days": "Days from booking to visit",
+    "no_show_rate": "Past no-show rate",
+    "no_show_rate_ahead": "Past no-show rate, booked ahead",
+    "own_provider": "With their usual provider",
+    "secoc": "Sequential continuity of care",
+    "upc": "Share of visits with one provider",
+}
+
+
+def case_features(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+    return categorised(visit_features(describe(run, cases)))
 
 
 def describe(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """Row for row, all that was known of each case's booking, patient and day."""
     cases = cases.reset_index(drop=True)
-    visits, past = side_by_side(lambda: _bookings(run.facts, cases), lambda: history(run, cases))
+    visits, past = _bookings(run.facts, cases), history(run, cases)
     own = cases[["appointment_id", "patient_id", "as_of"]]
     return pd.concat([own, visits, past, days(run, visits["starts_at"], cases["as_of"])], axis=1)
 
@@ -48,10 +62,10 @@ def _bookings(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def patient_columns(facts: Facts, when: str) -> str:
-    """SQL for `OF_THE_PATIENT` as of `when`, the local inputs, and two columns that are no inputs themselves."""
-    inputs = (f"{sql.format(when=when)} AS {name}" for name, sql in OF_THE_PATIENT.items())
+    """SQL for `OF_THE_PATIENT` as of `when`, the local features, and two columns that are no features themselves."""
+    features = (f"{sql.format(when=when)} AS {name}" for name, sql in OF_THE_PATIENT.items())
     return ", ".join(
-        [*inputs, *map(identifier, facts.extras("appointments")), "primary_provider", "language"]
+        [*features, *map(identifier, facts.extras("appointments")), "primary_provider", "language"]
     )
 
 
@@ -68,7 +82,7 @@ def days(run: Run, starts_at: pd.Series, as_of: pd.Series) -> pd.DataFrame:
 
 
 def visit_features(visits: pd.DataFrame) -> pd.DataFrame:
-    """From described visits to the model's inputs. No id, name, race, ethnicity or language is among them."""
+    """From described visits to the model's features. No id, name, race, ethnicity or language is among them."""
     starts_at, booked_at = visits["starts_at"], visits["booked_at"]
     day, provider = starts_at.dt.normalize(), visits["provider"].astype("str")
     today = visits["as_of"].dt.normalize()

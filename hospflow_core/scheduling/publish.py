@@ -28,7 +28,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     patients, slots = people.patients(run), openings.slots(run, now)
     visits = people.with_contact(_scored(run, cases), patients)
     soon = visits[visits["starts_at"].dt.date < now.date() + timedelta(days=published.DAYS_SHOWN)]
-    swing = daily_swing(run.model(published.TASK).contests[MAIN])
+    swing = daily_swing(run.model(NoShowModel).holdout(MAIN))
     return {
         COMING_VISITS: visits,
         published.PATIENTS: patients,
@@ -45,22 +45,22 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
 
 def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """`p_weather` is how much of a visit's risk would go on a dry, mild and calm day."""
-    model: NoShowModel = run.model(published.TASK)
+    model = run.model(NoShowModel)
     visits = describe(run, cases)
-    inputs, drift = visit_features(visits), model.drift.shifts(run, cases)
-    chances = model.chances(inputs, drift)
-    fair = model.chances(inputs.assign(**known.FAIR), drift) if run.facts.has("weather") else chances
+    features, drift = visit_features(visits), model.drift.shifts(run, cases)
+    chances = model.chances(features, drift)
+    fair = model.chances(features.assign(**known.FAIR), drift) if run.facts.has("weather") else chances
     return (
         visits.reindex(columns=[*BOOKING, "weather_source"])
         .join(chances)
-        .assign(p_weather=miss(chances) - miss(fair), reasons=reasons(model, inputs, chances))
+        .assign(p_weather=miss(chances) - miss(fair), reasons=reasons(model, features, chances))
     )
 
 
 def _associations(run: Run) -> pd.DataFrame:
     """One more day of visits changes nothing, so they are worked out anew monthly, and with a new model."""
     last, now = run.result(published.ASSOCIATIONS), run.facts.moment
-    since = max(run.model(published.TASK).drift.trained_as_of, now - timedelta(days=30))
+    since = max(run.model(NoShowModel).drift.trained_as_of, now - timedelta(days=30))
     if last is not None and last["as_of"].between(since, now).any():
         return last
     return associations(run).assign(as_of=now)

@@ -1,6 +1,6 @@
 """Why a visit may be missed, in words that could be said to the patient.
 
-Age, sex, payer, deprivation and local inputs move the risk too, but are never given as reasons.
+Age, sex, payer, deprivation and local features move the risk too, but are never given as reasons.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from hospflow_core.scheduling.model import LATE, MAIN, NoShowModel
 from hospflow_core.workspace.results import miss
 from hospflow_core.workspace.wording import counted
 
-# Inputs that say the same thing pool their shares under the one that is worded.
+# Features that say the same thing pool their attributions under the one that is worded.
 SAID_AS = {
     "no_show_rate": "past_no_shows",
     "no_show_rate_ahead": "past_no_shows",
@@ -64,12 +64,14 @@ def say(name: str, value: Any) -> str | None:
     return words if isinstance(words, str) else None
 
 
-def reasons(model: NoShowModel, inputs: pd.DataFrame, chances: pd.DataFrame) -> list[list[str]]:
+def reasons(model: NoShowModel, features: pd.DataFrame, chances: pd.DataFrame) -> list[list[str]]:
     """From the SHAP values of both outcomes, each weighed by its part of the visit's risk."""
     part = (chances["p_no_show"] / miss(chances)).to_numpy()
-    shares = model.contests[MAIN].explain(inputs).mul(part, axis=0)
-    if LATE in model.contests:
-        shares = shares.add(model.contests[LATE].explain(inputs).mul(1 - part, axis=0), fill_value=0)
-    for name in shares.filter(list(SAID_AS)):
-        shares[SAID_AS[name]] = shares.get(SAID_AS[name], 0) + shares[name]
-    return top_reasons(shares.filter(list(_WORDS)), inputs, say, smallest=0.03)
+    attributions = model.selections[MAIN].explain(features).mul(part, axis=0)
+    if LATE in model.selections:
+        attributions = attributions.add(
+            model.selections[LATE].explain(features).mul(1 - part, axis=0), fill_value=0
+        )
+    for name in attributions.filter(list(SAID_AS)):
+        attributions[SAID_AS[name]] = attributions.get(SAID_AS[name], 0) + attributions[name]
+    return top_reasons(attributions.filter(list(_WORDS)), features, say, smallest=0.03)

@@ -5,8 +5,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.contest import Contest
 from hospflow_core.learning.estimator import expit, logit
+from hospflow_core.learning.holdout import Holdout
 from hospflow_core.scheduling.people import ADMITTED, DIED
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import miss
@@ -30,11 +30,11 @@ def attendance(chances: np.ndarray, swing: float = 0) -> np.ndarray:
     return groups[:, 0, : count + 1].mean(axis=0).clip(0, 1)
 
 
-def daily_swing(contest: Contest) -> float:
+def daily_swing(holdout: Holdout | None) -> float:
     """How much more a clinic's days varied, on the later months, than independent patients would."""
-    if (later := contest.held_out) is None:
+    if holdout is None:
         return 0
-    chance = later[contest.winner.method]
+    later, chance = holdout.rows, holdout.predicted
     parts = pd.DataFrame({"error": later["outcome"] - chance, "variance": chance * (1 - chance)})
     days = parts.groupby([later["clinic"].astype("str").fillna(""), later["dated"]]).sum()
     return float(

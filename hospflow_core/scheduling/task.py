@@ -1,40 +1,71 @@
 """The no-show task."""
 
+from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import pandas as pd
 
-from hospflow_core.learning.encoding import categorised
-from hospflow_core.learning.examples import Examples, recency
-from hospflow_core.learning.task import Run, Task
-from hospflow_core.learning.threads import side_by_side
+from hospflow_core.learning.reasons import plain_name
+from hospflow_core.learning.task import Outcome, Run, Task, numbered
 from hospflow_core.scheduling import cases as visits
-from hospflow_core.scheduling.features import describe, visit_features
-from hospflow_core.scheduling.model import NoShowModel
-from hospflow_core.scheduling.outcomes import NO_SHOW
+from hospflow_core.scheduling.features import LABELS, case_features
+from hospflow_core.scheduling.model import LATE, MAIN, NoShowModel
+from hospflow_core.scheduling.outcomes import LATE_CANCEL, NO_SHOW, outcome
+from hospflow_core.scheduling.publish import publish
 from hospflow_core.scheduling.published import NoShowRow
-from hospflow_core.scheduling.weather import known
+from hospflow_core.scheduling.settings import SchedulingSettings
+from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.results import COMING_VISITS, Result
 
-HALF_LIFE_DAYS = 365
+
+def _observe(ended: str, run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    return run.facts.query(
+        f"""SELECT date_trunc('day', starts_at) AS dated, coalesce(patient_id, appointment_id) AS "group",
+                   if(dated < $now::DATE, {outcome(run)} = '{ended}', NULL)::DOUBLE AS outcome
+            FROM asked LEFT JOIN appointments USING (appointment_id) ORDER BY case_id""",
+        asked=numbered(rows[["appointment_id"]]),
+        now=run.facts.moment,
+    )
+
+
+NO_SHOWS = Outcome(
+    MAIN,
+    "No-shows",
+    "classification",
+    column="p_no_show",
+    cases="visits",
+    wording="were missed",
+    use="Chooses which patients to call before a visit, and which slots to offer.",
+    limits="Risk is for offering help. Do not overbook, refuse or delay a visit by a patient's own risk: "
+    "that makes disadvantaged patients wait longer.",
+    observe=partial(_observe, NO_SHOW),
+    followed="""SELECT appointment_id, arg_max(p_no_show, published_as_of) AS p_no_show,
+                       arg_max(p_late_cancel, published_as_of) AS p_late_cancel
+                FROM mornings WHERE published_as_of::DATE < starts_at::DATE GROUP BY appointment_id""",
+)
+LATE_CANCELLATIONS = replace(
+    NO_SHOWS,
+    name=LATE,
+    title="Late cancellations",
+    column="p_late_cancel",
+    wording="were cancelled late",
+    use="Tells late cancellations from attended visits, so that gaps can be foreseen and filled.",
+    observe=partial(_observe, LATE_CANCEL),
+)
 
 
 class NoShow(Task):
-    name = "no-show"
+    model, outcomes = NoShowModel, (NO_SHOWS, LATE_CANCELLATIONS)
+    table, tables = "appointments", ("appointments", "patients", "weather")
+    shows = ("slots", "waitlist", "stays")
     served, row = COMING_VISITS, NoShowRow
-    table = "appointments"
-    reads = ("appointments", "patients", "weather")
 
-    def train(self, run: Run) -> NoShowModel:
-        return NoShowModel().fit(run, self.examples(run))
+    def settings(self, workspace: Workspace) -> tuple[object, ...]:
+        return *super().settings(workspace), float(workspace.settings(SchedulingSettings).late_cancel_hours)
 
-    def examples(self, run: Run) -> Examples:
-        cases = visits.to_learn_from(run)
-        if run.facts.has("weather"):
-            cases = cases.join(known.observed(run.facts, cases["dated"]))
-        missed = (cases["outcome"] == NO_SHOW).to_numpy(float)
-        weight = recency(cases["dated"], HALF_LIFE_DAYS) if len(cases) else None
-        return Examples(cases, self.inputs(run, cases), missed, weight)
+    def feature_label(self, run: Run, name: str) -> str:
+        return LABELS.get(name) or plain_name(name)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         return visits.at_booking(run, first, last)
@@ -45,15 +76,13 @@ class NoShow(Task):
     def given_cases(self, run: Run, keys: pd.DataFrame) -> pd.DataFrame:
         return visits.given(run, keys)
 
-    def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return categorised(visit_features(describe(run, cases)))
+    def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+        return case_features(run, cases)
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        model, inputs = side_by_side(lambda: run.model(self.name), lambda: self.inputs(run, cases))
-        chances = model.chances(inputs, model.drift.shifts(run, cases))
+        model = run.model(NoShowModel)
+        chances = model.chances(self.features(run, cases), model.drift.shifts(run, cases))
         return cases[["appointment_id"]].join(chances)
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        from hospflow_core.scheduling.publish import publish
-
         return publish(run, self.present_cases(run))

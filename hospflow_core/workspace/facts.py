@@ -165,14 +165,22 @@ class Facts:
                 cursor.register(name, frame)
             return cursor.execute(sql, parameters).df()
 
-    def seen(self, table: str, by: str, cases: str = "cases") -> str:
+    def seen(self, table: str, by: str, cases: str = "cases", latest: int | None = None) -> str:
         """SQL for each case beside the rows that share its `by`, as they were known at its `as_of`.
 
-        `cases` names a table with `case_id`, `as_of` and `by`.
+        `cases` names a table with `case_id`, `as_of` and `by`. With `latest`, a case gets only that many of the
+        rows that became known last, and the cost no longer grows with how many share its `by`.
         """
+        joined = f"{cases} JOIN {table} fact ON fact.{by} = {cases}.{by}"
+        if latest:
+            ranked = f"""(SELECT *, row_number() OVER (
+                PARTITION BY {by} ORDER BY known_at, {", ".join(TABLES[table].key)}) AS place FROM {table})"""
+            joined = f"""(
+                SELECT case_id, as_of, {by}, unnest(range(last, greatest(last - {latest}, 0), -1)) AS place
+                FROM {cases} ASOF JOIN (SELECT {by}, known_at AS as_of, max(place) AS last FROM {ranked} GROUP BY ALL)
+                USING ({by}, as_of)) {cases} JOIN {ranked} fact USING ({by}, place)"""
         return f"""(SELECT {cases}.case_id, {cases}.as_of, {_masked(TABLES[table], f"{cases}.as_of")}
-                    FROM {cases} JOIN {table} fact ON fact.{by} = {cases}.{by}
-                    WHERE fact.known_at <= {cases}.as_of)"""
+                    FROM {joined} WHERE fact.known_at <= {cases}.as_of)"""
 
     def own(self, table: str) -> str:
         """SQL for what a prediction always sees of its own row: admission or booking, never the outcome."""

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import errno
 import logging
-import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -17,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from hospflow_core.errors import HospFlowError
+from hospflow_core.errors import HospFlowError, is_disk_full
 from hospflow_core.workspace import cache, freshness, manifest, pruning, settings
 from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.settings import S, Site
@@ -138,11 +136,11 @@ class Workspace:
 
     @contextmanager
     def minding_disk(self) -> Iterator[None]:
-        """Say so when the disk is full. DuckDB and Arrow pass on the system's words, not its number."""
+        """Say so when the disk is full."""
         try:
             yield
         except Exception as error:
-            if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+            if is_disk_full(error):
                 raise HospFlowError(
                     f"The disk that holds {self.root} is full, so nothing was changed. "
                     "Free some space, then try again."

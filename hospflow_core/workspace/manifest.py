@@ -7,11 +7,12 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.workspace.upgrade import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Part(TypedDict):
@@ -43,13 +44,24 @@ class Import(TypedDict):
 
 
 class Version(TypedDict):
+    """A trained model. Its files are derived data, and are rebuilt from the facts when they cannot be used."""
+
+    id: str  # unlike its folder, this survives an erasure or a rebuild
     folder: str
+    checksum: str
+    fingerprint: dict[
+        str, str
+    ]  # digests of the code, columns and settings that made it, and library versions
     as_of: str  # it knows nothing after this moment
     trained_at: str
     method: str
-    columns: str  # a digest of the columns that the workspace held for it; when they change, it is retrained
+    reason: str  # why it was trained, or rejected
+    needs: dict[str, str]  # by task, the id of each version that it is built on
+    compared: bool  # the papers' models took part, as they will when it is renewed
     provisional: bool  # a baseline for want of history, so each refresh tries again
     rolled_back: bool
+    rejected: bool  # it did worse than the version that it was to replace
+    held: bool  # it was rolled back to, so no refresh replaces it
     imports: int  # how many imports there had been, and
     tables: list[str]  # what it read, so that undoing an import retires it
 
@@ -133,7 +145,10 @@ def parse(text: bytes) -> Manifest:
             f"This workspace has format {manifest['format']}, and this HospFlow reads up to {FORMAT}. "
             "Upgrade HospFlow to open it."
         )
-    return empty(manifest["demo"]) | manifest
+    manifest = empty(manifest["demo"]) | manifest
+    if manifest["format"] == 1:
+        from_format_1(cast(dict[str, Any], manifest))
+    return manifest
 
 
 def switch(path: Path, manifest: Manifest) -> None:

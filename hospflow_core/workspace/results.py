@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
@@ -14,6 +16,8 @@ from hospflow_core.workspace.roles import Permission
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 ALL_UNITS = "all"
 Place = Literal["unit", "clinic"]
@@ -88,8 +92,14 @@ def miss(chances: pd.DataFrame) -> pd.Series:
 
 
 def publish(
-    change: Change, task: str, as_of: datetime, model: Version, tables: dict[Result, pd.DataFrame]
+    change: Change,
+    task: str,
+    as_of: datetime,
+    model: Version,
+    tables: dict[Result, pd.DataFrame],
+    read: Iterable[str] = (),
 ) -> None:
+    """`read` names the tables of facts behind it, beyond those of its model."""
     folder = change.new_folder(f"results/{task}")
     publication = Publication(
         folder=change.relative(folder),
@@ -98,7 +108,7 @@ def publish(
         model=model["folder"],
         method=model["method"],
         imports=len(change.manifest["imports"]),
-        tables=model.get("tables", []),
+        tables=sorted({*model["tables"], *read}),
     )
     for result, rows in tables.items():
         result.check(rows)
@@ -130,6 +140,24 @@ def latest(workspace: Workspace, result: Result) -> pd.DataFrame | None:
     return rows.copy(deep=False)  # free under copy-on-write, and keeps one reader's edits from another
 
 
+def if_intact(workspace: Workspace, result: Result) -> pd.DataFrame | None:
+    """As `latest`, for a refresh, which must get past a damaged file in order to replace it."""
+    publication = current(workspace, result.task)
+    return (
+        latest(workspace, result) if publication and _is_intact(result.file(workspace, publication)) else None
+    )
+
+
+def rule_of_thumb(workspace: Workspace, task: str) -> str:
+    """Where a baseline made the task's published figures, a sentence that says so."""
+    publication = current(workspace, task)
+    rule, is_one, why = (publication["method"] if publication else "").partition(" (baseline")
+    because = (
+        "there is too little history for a model" if "history" in why else "it did better here than the model"
+    )
+    return f"These figures come from a rule of thumb, “{rule}”, because {because}." if is_one else ""
+
+
 def mornings(workspace: Workspace, result: Result, days: int) -> pd.DataFrame | None:
     """The first publication of each of the last `days` days, stacked, each row with its `published_as_of`."""
     import pandas as pd
@@ -159,8 +187,24 @@ def _first_of_each_day(workspace: Workspace, result: Result, days: int) -> dict[
         publication["as_of"]: file
         for day, publication in sorted(firsts.items())
         if 0 <= (date.fromisoformat(publications[-1]["as_of"][:10]) - day).days <= days
-        and (file := result.file(workspace, publication)).exists()
+        and _is_intact(file := result.file(workspace, publication))
     }
+
+
+def _is_intact(file: Path) -> bool:
+    return file.exists() and _has_footer(file, file.stat().st_size)
+
+
+@lru_cache(maxsize=4096)
+def _has_footer(file: Path, _size: int) -> bool:
+    import pyarrow.parquet as pq
+
+    try:
+        pq.read_metadata(file)
+    except (OSError, ValueError):
+        log.warning("%s is damaged, so that morning is left out. A backup may hold it.", file)
+        return False
+    return True
 
 
 def _read(file: Path) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Makes the small workspace that later versions must still open: `python -m tests.access.stored_workspace`.
 
-Run it for a new format. Never run it again for a format that has been released.
+Run it once for each format, with the commit that releases it. `format-1.zip` is a smaller one with baselines for
+discharge and stay; `format-1-trained` was written by commit a9a15ec with every real model, the network too.
 """
 
 import json
@@ -47,18 +48,27 @@ def contents(workspace):
 def make():
     with tempfile.TemporaryDirectory() as folder:
         exports, workspace = Path(folder, "exports"), Workspace.create(Path(folder, "workspace"))
-        simulate(exports, Plan(beds=20, days=300, today=date(2026, 2, 10), notes=100))
+        simulate(exports, Plan(beds=45, days=480, seed=11, today=date(2026, 2, 10)))
         events = pd.read_csv(exports / "events.csv", dtype=str, keep_default_na=False)
-        events.sort_values("occurred_at").tail(5000).to_csv(exports / "events.csv", index=False)
+        events.sort_values("occurred_at").tail(4000).to_csv(exports / "events.csv", index=False)
+        stays, visits = (
+            pd.read_csv(exports / f"{name}.csv", dtype=str) for name in ("stays", "appointments")
+        )
+        stays.drop(columns="procedure").to_csv(
+            exports / "stays.csv", index=False
+        )  # or its mean stay would serve
+        visits[::4].to_csv(exports / "appointments.csv", index=False)
         import_files(workspace, [exports])
-        pipeline.refresh(workspace, quick=True)
+        pipeline.refresh(workspace)
         add_account(workspace)
         rows.fill(workspace, "stored")
         STORED.mkdir(exist_ok=True)
-        (STORED / f"format-{FORMAT}.json").write_text(json.dumps(contents(workspace), indent=1) + "\n")
+        (STORED / f"format-{FORMAT}-trained.json").write_text(
+            json.dumps(contents(workspace), indent=1) + "\n"
+        )
         work.engine(workspace).dispose()
         (workspace.root / "taken.json").unlink()  # it names the temporary folder
-        shutil.make_archive(str(STORED / f"format-{FORMAT}"), "zip", workspace.root)
+        shutil.make_archive(str(STORED / f"format-{FORMAT}-trained"), "xztar", workspace.root)
 
 
 if __name__ == "__main__":

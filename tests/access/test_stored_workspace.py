@@ -1,22 +1,54 @@
+"""A workspace written by the released HospFlow opens whole, and its models are rebuilt from its facts."""
+
 import json
 import shutil
 
+import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
 from hospflow_core.access.passwords import Doorkeeper
+from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.learning import versions
-from hospflow_core.workspace import Workspace, manifest
+from hospflow_core.tasks import TASKS
+from hospflow_core.workspace import Workspace, manifest, results
+from hospflow_core.workspace.settings import Site
 from tests.access.stored_workspace import STORED, contents
 from tests.browser.signing_in import PASSWORD
 
 
-@pytest.mark.parametrize("number", range(1, manifest.FORMAT + 1))
-def test_a_workspace_of_each_format_opens_whole(number, tmp_path):
-    shutil.unpack_archive(STORED / f"format-{number}.zip", tmp_path)
-    workspace = Workspace.open(tmp_path)
-    expected, found = json.loads((STORED / f"format-{number}.json").read_text()), contents(workspace)
-    assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-4)
-    assert all(versions.in_use(workspace, task).method for task in pipeline.TASKS)
-    assert all((tmp_path / name).exists() for name in manifest.named(workspace.manifest()))
-    assert Doorkeeper(workspace).check("pat", PASSWORD, "127.0.0.1").name == "pat"
+@pytest.fixture
+def released(tmp_path):
+    shutil.unpack_archive(STORED / "format-1-trained.tar.xz", tmp_path, filter="data")
+    return Workspace.open(tmp_path)
+
+
+def test_its_publications_are_served_before_any_refresh(released, viewer_of):
+    before = (released.root / "manifest.json").read_bytes()
+    assert all(len(task.served_rows(viewer_of(released))) for task in TASKS.values())
+    publication = results.current(released, "census")
+    assert (publication["imports"], {"beds", "notes"} <= set(publication["tables"])) == (1, True)
+    with pytest.raises(HospFlowError, match="The next refresh rebuilds it"):
+        versions.in_use(released, TASKS["no-show"].model)
+    assert (released.root / "manifest.json").read_bytes() == before
+
+
+def test_a_refresh_rebuilds_every_model_and_keeps_all_else(released):
+    listed, mornings = versions.history(released), results.mornings(released, PATIENTS, 7)
+    assert not listed["Method"].str.contains("baseline").any()
+    methods = pipeline.refresh(released, quick=True)
+
+    assert json.loads((released.root / "manifest.json").read_text())["format"] == 2
+    assert {name: versions.in_use(released, task.model).method for name, task in TASKS.items()} == methods
+    expected, found = json.loads((STORED / "format-1-trained.json").read_text()), contents(released)
+    for name, value in expected.items():  # the models are trained anew, here on fewer cases
+        assert found[name] == (pytest.approx(value, rel=0.15) if name.startswith("mean") else value), name
+    assert len(listed.drop(columns="State").merge(versions.history(released)).drop_duplicates()) >= len(
+        listed.drop(columns="State").drop_duplicates()
+    )
+    assert mornings["published_as_of"].nunique() == 2
+    pd.testing.assert_frame_equal(results.mornings(released, PATIENTS, 7), mornings)
+    assert all((released.root / name).exists() for name in manifest.named(released.manifest()))
+    assert released.settings(Site).name == "Stored General"
+    assert Doorkeeper(released).check("pat", PASSWORD, "127.0.0.1").name == "pat"

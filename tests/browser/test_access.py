@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.navigation import PAGES
-from hospflow_core import pipeline
 from hospflow_core.access import accounts
 from hospflow_core.access.tables import sessions
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, results, work
 from hospflow_core.workspace.roles import Role
 from tests.access.rows import audit_lines
@@ -29,7 +29,7 @@ SIGN_IN = re.compile("/sign-in")
 @pytest.fixture(scope="module")
 def workspace(published):
     """The made-up hospital, passing for a real one."""
-    copy = published(*pipeline.TASKS)
+    copy = published(*TASKS)
     with copy.change() as change:
         change.manifest["demo"] = False
     with running() as provider:

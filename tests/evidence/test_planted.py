@@ -27,9 +27,11 @@ def clinic(hospital, tmp_path_factory):
 
 
 def in_use_for_months(workspace):
-    """Train eight months back, and publish weekly through the last six weeks."""
+    """Hold a version from eight months back, and publish through the last six weeks."""
     now = workspace.facts().moment
     pipeline.train(workspace, ["no-show"], now - timedelta(days=240))
+    with workspace.change() as change:
+        change.manifest["models"]["no-show"][0]["held"] = True
     for weeks in range(6, 0, -2):
         pipeline.refresh(workspace, ["no-show"], now - timedelta(weeks=weeks), quick=True)
     pipeline.refresh(workspace, ["no-show"])
@@ -49,33 +51,33 @@ def flawed(clinic):
 
 def test_nothing_is_reported_when_nothing_is_planted(sound, viewer_of):
     for report in reports(viewer_of(sound[0])).values():
-        assert len(report.studied("groups")) > 10
-        assert set(report.studied("groups")["gap"]) == {""}
-        assert len(report.watched("weeks")) >= 5
-        assert report.reasons_to_retrain() == []
-        assert report.studied("held_back").empty
+        assert len(report.evaluated("groups")) > 10
+        assert set(report.evaluated("groups")["gap"]) == {""}
+        assert len(report.monitored("weeks")) >= 5
+        assert report.alarms == []
+        assert report.evaluated("held_back").empty
 
 
 def test_planted_bias_is_pointed_out_for_one_race(flawed, viewer_of):
-    groups = reports(viewer_of(flawed))["No-shows"].studied("groups")
+    groups = reports(viewer_of(flawed))["No-shows"].evaluated("groups")
     (underrated,) = groups[groups["gap"].str.contains("too low")].itertuples()
     assert underrated.attribute == "race"
 
 
-def test_planted_drift_prompts_retraining(flawed, viewer_of):
-    assert "above those of the months" in reports(viewer_of(flawed))["No-shows"].reasons_to_retrain()[0]
+def test_planted_drift_raises_an_alarm(flawed, viewer_of):
+    assert "above those of the months" in reports(viewer_of(flawed))["No-shows"].alarms[0]
 
 
 def test_planted_leaks_are_named_and_held_out_until_confirmed(flawed, viewer_of):
     assert leaks.suspects(flawed.facts(), "stays").keys() == {"extra_billed_nights", "extra_review_code"}
     report = reports(viewer_of(flawed))["No-shows"]
-    assert report.studied("held_back")["input"].tolist() == ["extra_arrival_code"]
+    assert report.evaluated("held_back")["feature"].tolist() == ["extra_arrival_code"]
     assert report.league()["AUROC"].max() < 0.85
 
     pipeline.train(flawed, ["no-show"], trust=["extra_arrival_code"])
     pipeline.refresh(flawed, ["no-show"])
     report = reports(viewer_of(flawed))["No-shows"]
-    assert report.studied("held_back").empty
+    assert report.evaluated("held_back").empty
     assert report.league()["AUROC"].max() > 0.9
 
 

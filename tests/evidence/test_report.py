@@ -2,16 +2,9 @@ import pandas as pd
 import pytest
 
 from hospflow_core.evidence.report import Report
-from hospflow_core.evidence.subjects import SUBJECTS
 from hospflow_core.learning.estimator import BASE
+from hospflow_core.scheduling.task import NO_SHOWS, NoShow
 from hospflow_core.workspace import Workspace
-
-
-def test_a_cleared_barrier_is_named_as_cleared(viewer_of, tmp_path):
-    report = Report(viewer_of(Workspace.create(tmp_path / "workspace")), SUBJECTS["discharge"], {})
-    assert report.named("barrier:needs_help_walking") == "Barrier: Needs help to walk"
-    assert report.named("milestone:needs_help_walking") == "Milestone: Walks without help"
-    assert report.named("extra_heart_failure") == "Heart failure"
 
 
 @pytest.fixture
@@ -26,20 +19,21 @@ def explained(viewer_of, tmp_path):
                     ("age", lead, age, None),
                     ("clinic", -1.0, None, "Eyes"),
                     ("income", 0.125, 52_000, None),
-                    ("(other inputs)", 2.125, None, None),
+                    ("(others)", 2.125, None, None),
                     (BASE, -2.0, None, None),
                 )
             ],
-            columns=["case", "input", "share", "number", "text"],
+            columns=["case", "feature", "attribution", "number", "text"],
         ),
-        "lime": pd.DataFrame({"case": 2, "input": ["age", "clinic"], "weight": [0.5, -0.9]}),
+        "features": pd.DataFrame({"feature": ["age", "clinic"], "label": ["Age", "Clinic"]}),
+        "lime": pd.DataFrame({"case": 2, "feature": ["age", "clinic"], "weight": [0.5, -0.9]}),
     }
 
     class Explained(Report):
-        def studied(self, table):
+        def evaluated(self, table):
             return tables[table]
 
-    return Explained(viewer_of(Workspace.create(tmp_path / "workspace")), SUBJECTS["no-show"], {})
+    return Explained(viewer_of(Workspace.create(tmp_path / "workspace")), NoShow(), NO_SHOWS, {})
 
 
 def test_the_steps_lead_from_the_usual_case_to_the_prediction(explained):

@@ -7,7 +7,7 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.inpatient.days import years
 from hospflow_core.inpatient.huddle.reasons import say
-from hospflow_core.inpatient.leaving import inputs, pairs
+from hospflow_core.inpatient.leaving import features, pairs
 from hospflow_core.learning.task import numbered
 
 
@@ -86,11 +86,11 @@ def test_years_hold_each_day_once(days):
     assert [day for year in years(wanted[0], wanted[-1]) for day in pd.date_range(*year)] == wanted.tolist()
 
 
-def test_one_entry_adds_an_input_and_its_reason(hospital, monkeypatch):
-    added = inputs.Input("count(stay_id) FILTER (service = 'ICU')", "{} ICU stays".format, earlier=True)
-    monkeypatch.setitem(inputs.INPUTS, "icu_stays", added)
+def test_one_entry_adds_a_feature_and_its_reason(hospital, monkeypatch):
+    added = features.Feature("count(stay_id) FILTER (service = 'ICU')", "{} ICU stays".format, earlier=True)
+    monkeypatch.setitem(features.FEATURES, "icu_stays", added)
     facts = hospital(stays=stays_of([0, 0, 0], patient_id="1", service=["ICU", "Ward", "ICU"])).facts()
     cases = numbered(facts.query("SELECT stay_id, admitted_at AS as_of FROM stays ORDER BY stay_id"))
-    assert inputs.stay_inputs(facts, cases)["icu_stays"].tolist() == [0, 1, 1]
-    assert "icu_stays" in inputs.at_admission(facts)
+    assert features.stay_features(facts, cases)["icu_stays"].tolist() == [0, 1, 1]
+    assert "icu_stays" in features.at_admission(facts)
     assert say("icu_stays", 2) == "2 ICU stays"

@@ -5,11 +5,10 @@ import pytest
 from typer.testing import CliRunner
 
 from hospflow_core.cli import app
-from hospflow_core.intake.profiles import profile_from
-from hospflow_core.intake.saving import save_profile
-
 from hospflow_core.intake import import_files, take_drop_folder, undo_import
 from hospflow_core.intake.history import held_back
+from hospflow_core.intake.profiles import profile_from
+from hospflow_core.intake.saving import save_profile
 
 HEADER = "stay_id,patient_id,admitted_at,discharged_at\n"
 
@@ -104,7 +103,10 @@ def test_an_empty_file_after_full_extracts_is_held_back(running):
 def test_an_extract_that_lacks_many_patients_is_held_back(running):
     in_bed = [f"o{n},o{n},2024-04-09,\n" for n in range(40)]
     drop(running, stays(range(100)) + "".join(in_bed))
-    assert "it lacks 20 of the 40 patients" in drop(running, stays(range(101)) + "".join(in_bed[20:]))["stays.csv"]
+    assert (
+        "it lacks 20 of the 40 patients"
+        in drop(running, stays(range(101)) + "".join(in_bed[20:]))["stays.csv"]
+    )
     assert not drop(running, stays(range(101)) + "".join(in_bed[2:]))
 
 

@@ -14,7 +14,8 @@ EVENTS = "stay_id,occurred_at,kind,name,value\n"
 SLOTS = "slot_id,starts_at,clinic\n"
 NIGHTS = [
     STAYS + "a,a,2024-03-01 10:00,,North\nb,b,2024-03-01 20:00,,North\n",
-    STAYS + "a,a,2024-03-01 10:00,,ICU\nb,b,2024-03-01 20:00,2024-03-02 11:00,North\nc,c,2024-03-02 20:00,,North\n",
+    STAYS
+    + "a,a,2024-03-01 10:00,,ICU\nb,b,2024-03-01 20:00,2024-03-02 11:00,North\nc,c,2024-03-02 20:00,,North\n",
     STAYS + "a,a,2024-03-01 10:00,,North\nb,b,2024-03-01 20:00,2024-03-02 11:00,North\n"
     "c,c,2024-03-02 20:00,2024-03-03 12:00,North\nd,d,2024-03-03 20:00,,North\n",
 ]
@@ -67,7 +68,10 @@ def test_a_mistyped_discharge_does_not_make_later_files_look_old(site):
 @pytest.mark.parametrize("together", [True, False])
 def test_of_several_nights_only_the_newest_snapshot_counts(site, names, step, together):
     site.take("stays.csv", NIGHTS[1])
-    lists = ["1,2024-03-01 09:00,Eye\n2,2024-03-05 09:00,Eye\n3,2024-03-06 09:00,Eye\n", "3,2024-03-06 09:00,Eye\n"]
+    lists = [
+        "1,2024-03-01 09:00,Eye\n2,2024-03-05 09:00,Eye\n3,2024-03-06 09:00,Eye\n",
+        "3,2024-03-06 09:00,Eye\n",
+    ]
     files = [site.write(name, SLOTS + rows) for name, rows in zip(names, lists, strict=True)][::step]
     for paths in [files] if together else zip(files):
         import_files(site.workspace, paths)

@@ -15,7 +15,9 @@ def mapped(table, date_order="", **columns):
 
 def test_saving_under_a_profiles_name_adds_to_it_or_asks(site, viewer_of):
     viewer, adt = viewer_of(site.workspace), site.write("adt.csv", "No,Who,Day\n1,p,03/04/2024\n")
-    uploads.take(viewer, [adt], mapped("stays", "dmy", stay_id="No", patient_id="Who", admitted_at="Day"), "nightly")
+    uploads.take(
+        viewer, [adt], mapped("stays", "dmy", stay_id="No", patient_id="Who", admitted_at="Day"), "nightly"
+    )
     beds = [site.write("wards.csv", "Ward,Beds\nNorth,20\n")]
     with pytest.raises(HospFlowError, match="another date order"):
         uploads.take(viewer, beds, mapped("beds", "mdy", unit="Ward", staffed_beds="Beds"), "nightly")
@@ -26,7 +28,9 @@ def test_saving_under_a_profiles_name_adds_to_it_or_asks(site, viewer_of):
 
 
 @pytest.mark.parametrize("table", [None, "beds"])
-@pytest.mark.parametrize(("title", "remarks"), [("Read me", ["Owner", "Bed office"]), ("Sheet9", ["Beds by unit"])])
+@pytest.mark.parametrize(
+    ("title", "remarks"), [("Read me", ["Owner", "Bed office"]), ("Sheet9", ["Beds by unit"])]
+)
 def test_a_workbooks_sheet_of_remarks_is_skipped(site, table, title, remarks):
     with xlsxwriter.Workbook(path := site.folder / "beds.xlsx") as book:
         book.add_worksheet(title).write_row(0, 0, remarks)

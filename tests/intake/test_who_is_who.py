@@ -43,7 +43,9 @@ def test_records_that_name_each_other_are_one_patient(site):
 def test_work_follows_a_merge_and_erasure_reaches_every_id(site, viewer_of):
     site.take("stays.csv", STAYS + "1,old,2024-03-01,\n2,other,2024-03-01,\n")
     pat, sam = viewer_of(site.workspace), viewer_of(site.workspace, user="sam")
-    pat.record(Permission.HUDDLE_WORK, CALLS, stay_id="1", patient_id="old", unit="North", leaves_on=date(2024, 3, 2))
+    pat.record(
+        Permission.HUDDLE_WORK, CALLS, stay_id="1", patient_id="old", unit="North", leaves_on=date(2024, 3, 2)
+    )
     site.take("patients.csv", MERGES + "old,Ann,new\nnew,Ann,\n")
     for asked in (CALLS.c.patient_id == "new", CALLS.c.patient_id.in_(["new", "other"])):
         assert sam.records(Permission.HUDDLE, CALLS, asked)["patient_id"].tolist() == ["new"]
@@ -55,7 +57,10 @@ def test_work_follows_a_merge_and_erasure_reaches_every_id(site, viewer_of):
 def test_an_id_that_a_spreadsheet_respelled_joins_its_twin(site, spelled):
     site.take("stays.csv", STAYS + "7000031,p,2024-03-01,\n")
     site.write("events.csv", f"{EVENTS}{spelled},2024-03-02,lab,Na\n")
-    site.write("notes.csv", f"note_id,stay_id,written_at,text,line\n1,{spelled},2024-03-02,a,1\n1,{spelled},2024-03-02,b,2\n")
+    site.write(
+        "notes.csv",
+        f"note_id,stay_id,written_at,text,line\n1,{spelled},2024-03-02,a,1\n1,{spelled},2024-03-02,b,2\n",
+    )
     site.write("stays.csv", f"{STAYS}{spelled},p,2024-03-01,2024-03-03\n")
     import_files(site.workspace, [site.folder])
     assert site.rows("stays", "stay_id, discharged_at::DATE") == [("7000031", "2024-03-03")]
@@ -94,7 +99,9 @@ def test_an_id_given_to_another_patient_overwrites_nothing_and_brings_no_chart(s
     report = import_files(site.workspace, [site.folder])
     assert site.rows("stays", "stay_id, patient_id, discharged_at") == [("1", "ann", None), ("2", "cy", None)]
     assert site.column("events", "name") == ["Cy's"]
-    assert [file.set_aside for file in report.files] == [{"stay_id already belongs to another patient": 1}] * 2
+    assert [file.set_aside for file in report.files] == [
+        {"stay_id already belongs to another patient": 1}
+    ] * 2
 
 
 def test_a_stay_that_the_source_gives_to_another_record_follows_it(site):
@@ -127,16 +134,25 @@ def test_a_weekly_series_keeps_every_visit_as_each_is_attended(site):
 
 @pytest.mark.parametrize("order", permutations(range(3)), ids=str)
 def test_a_miss_that_is_rebooked_under_its_id_still_happened(site, order):
-    nights = ["04 09:00,booked,2024-03-01 09:00", "04 09:00,no_show,2024-03-01 09:00", "20 09:00,booked,2024-03-06 09:00"]
+    nights = [
+        "04 09:00,booked,2024-03-01 09:00",
+        "04 09:00,no_show,2024-03-01 09:00",
+        "20 09:00,booked,2024-03-06 09:00",
+    ]
     for night in order:
         site.take("appointments.csv", f"{VISITS}1,p,2024-03-{nights[night]}\n")
-    assert site.rows("appointments", "appointment_id, status") == [("1", "booked"), ("1~20240304-090000", "no_show")]
+    assert site.rows("appointments", "appointment_id, status") == [
+        ("1", "booked"),
+        ("1~20240304-090000", "no_show"),
+    ]
 
 
 def test_a_moved_visit_is_one_visit_and_keeps_what_the_file_lacks(site):
     site.take("appointments.csv", VISITS + "1,p,2024-03-09 09:00,booked,2024-03-01\n")
     site.take("appointments.csv", "appointment_id,starts_at,status\n1,2024-03-12 10:00,booked\n")
-    assert site.rows("appointments", "appointment_id, patient_id, starts_at") == [("1", "p", "2024-03-12 10:00:00")]
+    assert site.rows("appointments", "appointment_id, patient_id, starts_at") == [
+        ("1", "p", "2024-03-12 10:00:00")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +166,15 @@ def test_a_moved_visit_is_one_visit_and_keeps_what_the_file_lacks(site):
         ("2024-03-03 09:00,", "2024-03-03 12:00", ["ward"]),
         ("2024-03-02 09:00,2024-03-03 09:00", "2024-03-05 06:00", ["ward"]),
     ],
-    ids=["day case", "closed twin", "near twin", "from emergency", "readmitted", "in endoscopy", "still charted on"],
+    ids=[
+        "day case",
+        "closed twin",
+        "near twin",
+        "from emergency",
+        "readmitted",
+        "in endoscopy",
+        "still charted on",
+    ],
 )
 def test_an_open_stay_beside_another_of_the_patients(site, other, charted, left):
     site.write("stays.csv", f"{STAYS}ward,p,2024-03-01 10:00,\nother,p,{other}\n")
@@ -168,7 +192,11 @@ def test_a_death_ends_the_stay_unless_it_is_taken_back(site):
 
 
 def test_overlapping_stays_fill_one_bed(site):
-    report = site.take("stays.csv", STAYS + "1,p,2024-03-01 10:00,2024-03-05 10:00\n2,p,2024-03-03 10:00,2024-03-08 10:00\n3,q,2024-03-09 10:00,\n")
+    report = site.take(
+        "stays.csv",
+        STAYS
+        + "1,p,2024-03-01 10:00,2024-03-05 10:00\n2,p,2024-03-03 10:00,2024-03-08 10:00\n3,q,2024-03-09 10:00,\n",
+    )
     facts = site.workspace.facts()
     assert report.census["2024-03-04"] == len(in_bed(facts.at(datetime(2024, 3, 4)))) == 1
     assert len(patient_days(facts, date(2024, 3, 1), date(2024, 3, 9), beds=True)) == 7
@@ -179,13 +207,21 @@ def test_moves_around_autumns_repeated_hour_keep_their_order(site, settings, wri
     site.set(f'[site]\ntime_zone = "{settings}"' * bool(settings))
     minutes = sorted({100, 160, *random.Random(3).sample(range(240), 20)})  # the first two are both 01:40
     moments = [datetime(2024, 11, 3, 4, tzinfo=UTC) + timedelta(minutes=minute) for minute in minutes]
-    rows = [f"1,{moment.astimezone(ZoneInfo(written_in)).isoformat()},U{n:02}\n" for n, moment in enumerate(moments)]
+    rows = [
+        f"1,{moment.astimezone(ZoneInfo(written_in)).isoformat()},U{n:02}\n"
+        for n, moment in enumerate(moments)
+    ]
     site.take("moves.csv", "stay_id,moved_at,unit\n" + "".join(reversed(rows)))
-    assert [unit for _, unit in site.rows("moves", "moved_at, unit")] == [f"U{n:02}" for n in range(len(rows))]
+    assert [unit for _, unit in site.rows("moves", "moved_at, unit")] == [
+        f"U{n:02}" for n in range(len(rows))
+    ]
 
 
 def test_a_unit_that_changes_with_no_move_is_followed_until_the_move_comes(site):
-    header, moves = "stay_id,patient_id,admitted_at,unit\n", "stay_id,moved_at,unit\n1,2024-03-01 10:00,North\n"
+    header, moves = (
+        "stay_id,patient_id,admitted_at,unit\n",
+        "stay_id,moved_at,unit\n1,2024-03-01 10:00,North\n",
+    )
     site.write("moves.csv", moves)
     site.write("stays.csv", header + "1,p,2024-03-01 10:00,North\n")
     import_files(site.workspace, [site.folder])

@@ -34,7 +34,10 @@ def test_a_full_extract_withdraws_the_open_stay_that_it_lacks_until_it_returns(s
     report = site.take("stays.csv", stays("acd"))
     assert (in_bed(site), site.column("events", "value")) == (["a", "c", "d"], [])
     assert report.tables["stays"].withdrawn == {"no longer in the full extract": 1}
-    assert "an earlier import,,stays,,no longer in the full extract,b," in Path(report.set_aside_file).read_text()
+    assert (
+        "an earlier import,,stays,,no longer in the full extract,b,"
+        in Path(report.set_aside_file).read_text()
+    )
     undo_import(site.workspace)
     assert in_bed(site) == ["a", "b", "c"]
     site.take("stays.csv", stays("acd"))
@@ -79,7 +82,8 @@ def test_an_extract_of_the_open_and_the_lately_ended_is_full(site):
 
 
 @pytest.mark.parametrize(
-    ("extract", "tonight", "left"), [("changes", stays("acd"), "abcd"), ("full", stays("ad", history=""), "ad")]
+    ("extract", "tonight", "left"),
+    [("changes", stays("acd"), "abcd"), ("full", stays("ad", history=""), "ad")],
 )
 def test_a_profile_may_say_which_kind_a_file_is(site, extract, tonight, left):
     site.take("stays.csv", stays("abc"))
@@ -97,7 +101,11 @@ def test_a_full_extract_withdraws_only_the_coming_visits_of_its_clinics_and_days
     }
     site.take("appointments.csv", VISITS + past + "".join(f"{one},p,{row}\n" for one, row in coming.items()))
     site.take("appointments.csv", f"{VISITS}{past}kept,p,{coming['kept']}\n")
-    assert site.rows("appointments", "appointment_id", "status = 'booked'") == [("elsewhere",), ("far",), ("kept",)]
+    assert site.rows("appointments", "appointment_id", "status = 'booked'") == [
+        ("elsewhere",),
+        ("far",),
+        ("kept",),
+    ]
 
 
 @pytest.mark.parametrize("status", ["entered-in-error", "Entered in Error", "CANCELLED"])
@@ -122,6 +130,8 @@ def test_a_rule_withdraws_a_stored_row_but_not_one_that_the_same_file_keeps(site
 def test_a_deletion_needs_only_the_id_and_holds_against_a_file_that_comes_late(site):
     header = VISITS.replace("\n", ",deleted\n")
     site.take("appointments.csv", header + "1,p,2024-03-09 09:00,booked,2024-03-01 09:00,Eye,\n")
-    site.take("appointments.csv", header + "1,,,,,,Y\n2,,,,,,Y\n3,r,2024-03-09 11:00,booked,2024-03-03 09:00,Eye,\n")
+    site.take(
+        "appointments.csv", header + "1,,,,,,Y\n2,,,,,,Y\n3,r,2024-03-09 11:00,booked,2024-03-03 09:00,Eye,\n"
+    )
     site.take("appointments.csv", header + "2,q,2024-03-09 10:00,booked,2024-03-02 09:00,Eye,\n")
     assert site.column("appointments", "appointment_id") == ["3"]

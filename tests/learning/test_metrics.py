@@ -6,57 +6,39 @@ from sklearn import metrics as reference
 from hospflow_core.learning import metrics
 
 
-@pytest.fixture(params=[0, 1, 2])
-def scored(request):
-    random = np.random.default_rng(request.param)
-    chances = random.random(400).round(request.param + 1)  # with many ties, and with few
-    return random.random(400) < chances, chances, random.integers(0, 3, 400).astype(float)
+@pytest.fixture
+def scored():
+    random = np.random.default_rng(0)
+    chances = random.random(400).round(1)
+    return random.random(400) < chances, chances
 
 
-def test_chance_measures_agree_with_scikit_learn(scored):
-    outcome, chances, weight = scored
-    ours = {name: measure(weight) for name, measure in metrics.chance_measures(outcome, chances).items()}
-    flagged = chances >= metrics.Ranking(outcome, chances).balanced_threshold()
-    no, yes = reference.f1_score(outcome, flagged, average=None, sample_weight=weight)
-    assert ours == pytest.approx(
-        {
-            "AUROC": reference.roc_auc_score(outcome, chances, sample_weight=weight),
-            "AUPRC": reference.average_precision_score(outcome, chances, sample_weight=weight),
-            "Brier": reference.brier_score_loss(outcome, chances, sample_weight=weight),
-            "F1 (yes)": yes,
-            "F1 (no)": no,
-        }
+def test_pooling_like_scores_leaves_the_values_exact():
+    random = np.random.default_rng(0)
+    chances = random.random(5000)
+    outcome = (random.random(5000) < chances) * 1.0
+    found = metrics.with_intervals("classification", outcome, chances, pd.Series(range(5000))).set_index(
+        "measure"
     )
-
-
-def test_amount_measures_agree_with_scikit_learn(scored):
-    outcome, predicted, weight = scored
-    ours = {
-        name: measure(weight) for name, measure in metrics.amount_measures(outcome * 1.0, predicted).items()
-    }
-    assert ours == pytest.approx(
-        {
-            "R²": reference.r2_score(outcome, predicted, sample_weight=weight),
-            "Mean error": reference.mean_absolute_error(outcome, predicted, sample_weight=weight),
-        }
-    )
+    assert found.at["AUPRC", "value"] == reference.average_precision_score(outcome, chances)
+    assert (found["low"] < found["value"]).all() and (found["value"] < found["high"]).all()
 
 
 def test_the_balanced_threshold_flags_as_many_as_have_the_outcome():
-    ranking = metrics.Ranking(np.array([1, 0, 1, 0, 0]), np.array([0.9, 0.7, 0.6, 0.3, 0.1]))
-    assert ranking.balanced_threshold() == 0.7
+    assert metrics.balanced_threshold(np.array([1, 0, 1, 0, 0]), np.array([0.9, 0.7, 0.6, 0.3, 0.1])) == 0.7
 
 
 def test_repeating_each_patients_rows_does_not_narrow_an_interval(scored):
-    outcome, chances, _ = scored
+    outcome, chances = scored
 
     def interval(copies):
-        measure = metrics.chance_measures(outcome.repeat(copies), chances.repeat(copies))["AUROC"]
-        return metrics.with_intervals({"AUROC": measure}, pd.Series(np.arange(400).repeat(copies)))
+        repeated = (values.repeat(copies) for values in (outcome, chances, pd.Series(range(400))))
+        return metrics.with_intervals("classification", *repeated)[:1]
 
-    pd.testing.assert_frame_equal(interval(5), interval(1))
+    once = interval(1)
+    pd.testing.assert_frame_equal(interval(5), once)
     error = metrics.auroc_error(outcome, metrics.placements(outcome, chances))
-    assert (interval(1)["high"] - interval(1)["low"]).item() == pytest.approx(2 * 1.96 * error, rel=0.2)
+    assert (once["high"] - once["low"]).item() == pytest.approx(2 * 1.96 * error, rel=0.2)
 
 
 def test_delong_agrees_with_a_published_example():

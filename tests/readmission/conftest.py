@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
 
 FILLER = [
     "Slept well",
@@ -36,8 +36,8 @@ def made_up_notes(count):
 @pytest.fixture(scope="session")
 def noted():
     notes, readmitted = made_up_notes(1500)
-    cases = pd.DataFrame({"stay_id": map(str, range(len(notes)))})
-    return Examples(cases, pd.DataFrame({"notes": notes}), readmitted.astype(float))
+    cases = pd.DataFrame({"group": map(str, range(len(notes)))})
+    return Dataset(cases, pd.DataFrame({"notes": notes}), readmitted.astype(float))
 
 
 def stay(stay_id, admitted, discharged=None, **others):

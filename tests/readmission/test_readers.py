@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hospflow_core.learning import stored
+from hospflow_core.learning import storage
 from hospflow_core.learning.estimator import BASE
 from hospflow_core.readmission.highlights import highlights
 from hospflow_core.readmission.readers.filters import strong_filters
@@ -22,12 +22,12 @@ def frame(*texts):
 
 @pytest.fixture(scope="module")
 def network(noted):
-    return NoteNetwork(pretrained=True).fit(*noted.split())
+    return NoteNetwork(pretrained=True).learn(*noted.split())
 
 
 @pytest.fixture(scope="module")
 def sparse(noted):
-    return PhraseModel().fit(*noted.split())
+    return PhraseModel().learn(*noted.split())
 
 
 @pytest.fixture(scope="module", params=["sparse", "network"])
@@ -59,8 +59,10 @@ WORDS = [
 
 @given(st.lists(st.sampled_from(WORDS), max_size=40).map(" ".join))
 def test_highlights_and_the_bias_add_up_to_the_score_and_never_overlap(reader, text):
-    marked, bias = found(reader, text), reader.score(frame(""))[0]
-    assert bias + sum(one.share for one in marked) == pytest.approx(reader.score(frame(text))[0], abs=1e-9)
+    marked, bias = found(reader, text), reader.decision_function(frame(""))[0]
+    assert bias + sum(one.share for one in marked) == pytest.approx(
+        reader.decision_function(frame(text))[0], abs=1e-9
+    )
     places = [(one.note, place) for one in marked for place in range(one.start, one.end)]
     assert len(places) == len(set(places))
 
@@ -83,7 +85,7 @@ def test_a_span_falls_on_the_original_characters(sparse, before):
 
 def test_only_the_patients_own_finding_raises_the_score(reader):
     others = [f"{cue} fluid overload." for cue in ("No", "Mother had", "Call if")]
-    plain, own, *denied = reader.score(frame("Slept well.", "Has fluid overload.", *others))
+    plain, own, *denied = reader.decision_function(frame("Slept well.", "Has fluid overload.", *others))
     assert own - plain > 1 and max(denied) - plain < 0.4
     for text, manner in zip(others, ("denied", "family", "hypothetical"), strict=True):
         assert all(one.stated == manner for one in found(reader, text) if "fluid" in one.phrase)
@@ -91,7 +93,7 @@ def test_only_the_patients_own_finding_raises_the_score(reader):
 
 def test_the_top_highlights_are_the_planted_findings(reader, noted):
     tops = {
-        one.phrase for text in noted.inputs["notes"][:200] for one in found(reader, text) if one.share > 0.5
+        one.phrase for text in noted.features["notes"][:200] for one in found(reader, text) if one.share > 0.5
     }
     assert tops == {"fluid overload", "unstable housing"}
 
@@ -117,23 +119,28 @@ def test_a_long_note_is_read_whole(reader):
 
 
 def test_a_saved_reader_scores_the_same(reader, noted, tmp_path):
-    stored.save(reader, tmp_path)
-    assert (stored.load(tmp_path).score(noted.inputs[:50]) == reader.score(noted.inputs[:50])).all()
-    assert len(reader.score(noted.inputs[:0])) == 0
+    storage.save(reader, tmp_path)
+    assert (
+        storage.load(tmp_path).decision_function(noted.features[:50])
+        == reader.decision_function(noted.features[:50])
+    ).all()
+    assert len(reader.decision_function(noted.features[:0])) == 0
 
 
 def test_numpy_agrees_with_keras(network, noted):
-    texts = ["", "unknown words", *noted.inputs["notes"][:60]]
-    model = keras_network(network.weights[0])
-    model.set_weights(network.weights)
+    texts = ["", "unknown words", *noted.features["notes"][:60]]
+    model = keras_network(network.weights_[0])
+    model.set_weights(network.weights_)
     by_keras = np.ravel(model(padded([network.document(text)[0] for text in texts])))
-    assert network.score(frame(*texts)) == pytest.approx(by_keras, abs=1e-5)
+    assert network.decision_function(frame(*texts)) == pytest.approx(by_keras, abs=1e-5)
 
 
 def test_training_is_repeatable(network, noted):
-    again = NoteNetwork(network.pretrained)
-    again.epochs = network.epochs
-    assert (again.fit(noted.split()[0]).score(noted.inputs) == network.score(noted.inputs)).all()
+    again = network.tuned()
+    assert (
+        again.learn(noted.split()[0]).decision_function(noted.features)
+        == network.decision_function(noted.features)
+    ).all()
 
 
 def test_the_strongest_filter_shows_a_planted_finding_and_no_rare_phrase(network, noted):
@@ -143,15 +150,17 @@ def test_the_strongest_filter_shows_a_planted_finding_and_no_rare_phrase(network
 
 
 def test_the_forest_gives_phrases_too(noted):
-    forest, text = PhraseForest().fit(noted), "Slept well. Has fluid overload."
+    forest, text = PhraseForest().learn(noted), "Slept well. Has fluid overload."
     assert found(forest, text)[0].phrase == "fluid overload"
     shares = forest.explain(frame(text)).iloc[0]
     assert shares[BASE] + sum(one.share for one in found(forest, text)) == pytest.approx(
-        forest.score(frame(text))[0]
+        forest.decision_function(frame(text))[0]
     )
 
 
 @pytest.mark.parametrize("kind", [PhraseModel, PhraseForest, lambda: NoteNetwork(pretrained=True)])
 def test_notes_with_no_words_teach_nothing(noted, kind):
-    wordless = replace(noted, inputs=noted.inputs.assign(notes="12/3."))[np.arange(200)]
-    assert np.ptp(kind().fit(*wordless.split()).score(frame("12/3.", "Has fluid overload."))) == 0
+    wordless = replace(noted, features=noted.features.assign(notes="12/3."))[np.arange(200)]
+    assert (
+        np.ptp(kind().learn(*wordless.split()).decision_function(frame("12/3.", "Has fluid overload."))) == 0
+    )

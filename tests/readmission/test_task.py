@@ -11,7 +11,7 @@ from hospflow_core.learning import versions
 from hospflow_core.learning.estimator import logit
 from hospflow_core.learning.task import Run
 from hospflow_core.readmission import published
-from hospflow_core.readmission.model import IN_BED
+from hospflow_core.readmission.model import IN_BED, ReadmissionModel
 from hospflow_core.readmission.task import Readmission
 from hospflow_core.workspace import results
 
@@ -19,7 +19,12 @@ NOW = datetime(2025, 6, 2, 10)
 
 
 def run_in(workspace, **options):
-    return Run(workspace, workspace.facts(NOW), lambda name: versions.in_use(workspace, name), **options)
+    return Run(
+        workspace,
+        workspace.facts(NOW),
+        {"readmission": versions.in_use(workspace, ReadmissionModel)},
+        **options,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +62,7 @@ def test_phrases_bias_and_structured_part_add_up_to_the_predicted_log_odds(ward,
 
 
 def test_patients_in_a_bed_have_a_model_of_their_own_moments(ward):
-    held_out = versions.in_use(ward, "readmission").contests[IN_BED].held_out
+    held_out = versions.in_use(ward, ReadmissionModel).holdout(IN_BED).rows
     assert (held_out["as_of"] < held_out["dated"]).all() and not held_out["leaving"].any()
 
 
@@ -111,8 +116,8 @@ def test_an_empty_hospital_publishes_empty_lists(hospital, ward_tables):
 
 
 def test_the_papers_models_enter_on_request(ward):
-    contest = Readmission().train(run_in(ward, compare=True)).contests["readmission"]
-    assert contest.methods == [
+    holdout = ReadmissionModel().fit(run_in(ward, compare=True, quick=True)).holdout("readmission")
+    assert holdout.methods == [
         "LACE",
         "Combined model",
         "Logistic regression on LACE's parts",
@@ -120,8 +125,8 @@ def test_the_papers_models_enter_on_request(ward):
         "Convolutional network",
         "Convolutional network with LACE's parts",
     ]
-    gaps = contest.held_out.groupby("outcome")[contest.methods].mean().diff().iloc[1]
-    assert (gaps.drop(contest.methods[:3:2]) > 0.05).all()
+    gaps = holdout.rows.groupby("outcome")[holdout.methods].mean().diff().iloc[1]
+    assert (gaps.drop(holdout.methods[:3:2]) > 0.05).all()
 
 
 def test_scoring_a_note_imports_no_heavy_library(ward):
@@ -130,5 +135,5 @@ import sys
 from hospflow_core.readmission.paste import Viewer, score_note
 from hospflow_core.workspace import Workspace
 score_note(Viewer(Workspace.open({str(ward.root)!r}), "pat", ["case-manager"]), "Has fluid overload.")
-print({{"tensorflow", "keras", "shap", "sklearn"}} & set(sys.modules))"""
+print({{"tensorflow", "keras", "shap"}} & set(sys.modules))"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -189,4 +189,4 @@ def sam(clinic, viewer_of):
 @pytest.fixture(scope="session")
 def run_on():
     """`run_on(workspace)` knows everything, as in a backtest."""
-    return lambda workspace: Run(workspace, workspace.facts(datetime(2100, 1, 1)), None)
+    return lambda workspace: Run(workspace, workspace.facts(datetime(2100, 1, 1)))

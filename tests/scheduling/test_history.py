@@ -73,9 +73,7 @@ def test_continuity_and_rates_worked_by_hand(hospital, run_on):
     assert pd.isna(list(nameless.values())).all()
 
 
-@pytest.mark.parametrize("at_once", [1000, 40])
-def test_it_agrees_with_a_plain_loop_on_random_visits(hospital, run_on, monkeypatch, at_once):
-    monkeypatch.setattr("hospflow_core.scheduling.history.CASES_TO_A_LEDGER", at_once)
+def test_it_agrees_with_a_plain_loop_on_random_visits(hospital, run_on):
     rng, count = np.random.default_rng(0), 300
     starts = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.choice(5 * 365 * 24, count, replace=False), "h")
     visits = pd.DataFrame(

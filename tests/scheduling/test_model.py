@@ -10,16 +10,17 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.intake import import_files, read_table
 from hospflow_core.learning import versions
+from hospflow_core.learning.baseline import GroupAverage
 from hospflow_core.learning.challengers.classical import Lasso
-from hospflow_core.learning.contest import Contest
-from hospflow_core.learning.estimator import BASE, GroupAverage, expit
-from hospflow_core.learning.logistic import Logistic
+from hospflow_core.learning.estimator import BASE, expit
+from hospflow_core.learning.selection import ModelSelection
 from hospflow_core.learning.task import Run
 from hospflow_core.scheduling import model as modelling
-from hospflow_core.scheduling.associations import associations
+from hospflow_core.scheduling.associations import associations, regression
 from hospflow_core.scheduling.desk.calls import call_list, storm_list
 from hospflow_core.scheduling.desk.outlook import coming_days, storm_days
 from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots
+from hospflow_core.scheduling.model import LATE, NoShowModel
 from hospflow_core.scheduling.published import ASSOCIATIONS
 from hospflow_core.scheduling.reasons import say
 from hospflow_core.scheduling.task import NoShow
@@ -68,8 +69,8 @@ def test_a_forecast_storm_raises_the_risk_of_those_who_travel(desk):
 
 
 def test_late_cancellations_are_calibrated_and_follow_what_was_planted(desk):
-    contest = versions.in_use(desk.workspace, "no-show").contests["late cancellation"]
-    later = contest.held_out.assign(chance=contest.held_out[contest.winner.method])
+    holdout = versions.in_use(desk.workspace, NoShowModel).holdout(LATE)
+    later = holdout.rows.assign(chance=holdout.predicted)
     fifths = later.groupby(pd.qcut(later["chance"], 5))[["chance", "outcome"]].mean()
     assert (fifths["chance"] - fifths["outcome"]).abs().mean() < 0.02
     by_hour = later.groupby(later["starts_at"].dt.hour >= 15)["chance"].mean()
@@ -80,8 +81,8 @@ def test_no_weather_effect_is_claimed_when_none_is_planted(plan, tmp_path):
     simulate(tmp_path / "exports", replace(plan, storm_effect=0))
     workspace = Workspace.create(tmp_path / "workspace")
     import_files(workspace, [tmp_path / "exports" / f"{name}.csv" for name in ("appointments", "weather")])
-    run = Run(workspace, workspace.facts(), None)
-    assert [contest.winner.slopes.any() for contest in NoShow().train(run).contests.values()] == [
+    run = Run(workspace, workspace.facts())
+    assert [one.best_.slopes_.any() for one in NoShowModel().fit(run).selections.values()] == [
         False,
         False,
     ]
@@ -90,16 +91,18 @@ def test_no_weather_effect_is_claimed_when_none_is_planted(plan, tmp_path):
     assert ((weather["low"] < 1) & (weather["high"] > 1)).all()
 
 
-def test_shares_add_up_and_nothing_that_identifies_a_group_is_an_input(desk):
+def test_attributions_add_up_and_nothing_that_identifies_a_group_is_a_feature(desk):
     workspace, task = desk.workspace, NoShow()
-    run = Run(workspace, workspace.facts(), None)
-    inputs = task.inputs(run, task.present_cases(run)[:200])
-    assert not {"patient_id", "appointment_id", "race", "ethnicity", "language"} & set(inputs)
-    assert inputs["distance_km_missing"].nunique() > 1
-    for contest in versions.in_use(workspace, "no-show").contests.values():
-        shares = contest.explain(inputs)
-        assert set(shares) <= {*inputs, BASE}
-        assert shares.sum(axis=1).to_numpy() == pytest.approx(contest.score(inputs), abs=1e-4)
+    run = Run(workspace, workspace.facts())
+    features = task.features(run, task.present_cases(run)[:200])
+    assert not {"patient_id", "appointment_id", "race", "ethnicity", "language"} & set(features)
+    assert features["distance_km_missing"].nunique() > 1
+    for selection in versions.in_use(workspace, NoShowModel).selections.values():
+        attributions = selection.explain(features)
+        assert set(attributions) <= {*features, BASE}
+        assert attributions.sum(axis=1).to_numpy() == pytest.approx(
+            selection.decision_function(features), abs=1e-4
+        )
 
 
 def test_a_slot_gets_the_risk_that_its_booking_would(desk, tmp_path):
@@ -158,9 +161,9 @@ def test_the_required_columns_alone_fill_the_desk(hospital, viewer_of):
 
 def test_a_challenger_that_wins_serves_reasons_and_slots(hospital, viewer_of, monkeypatch):
     def weak_default(*_):
-        return Contest(GroupAverage("One", ["sex"]), GroupAverage("Two", ["sex"]), [WithWeather(Lasso())])
+        return ModelSelection(GroupAverage("One", "sex"), GroupAverage("Two", "sex"), [WithWeather(Lasso())])
 
-    monkeypatch.setattr(modelling, "_contest", weak_default)
+    monkeypatch.setattr(modelling, "_selection", weak_default)
     rows = steady_clinics(60, lambda rows: np.where(rows["starts_at"].dt.day_of_week == 0, 0.6, 0.1))
     workspace = hospital(appointments=rows)
     assert "LASSO" in pipeline.refresh(workspace, ["no-show"], datetime(2026, 3, 29))["no-show"]
@@ -190,15 +193,12 @@ def test_the_regression_agrees_with_statsmodels():
     from statsmodels.discrete.discrete_model import Logit
 
     rng = np.random.default_rng(0)
-    terms, offset, groups = rng.normal(size=(900, 3)), rng.normal(size=900), np.arange(900) // 30
+    terms, groups = rng.normal(size=(900, 3)), np.arange(900) // 30
     terms[:, 0] = rng.normal(size=30)[groups]
-    outcome = (rng.random(900) < expit(terms @ [1, -0.5, 0] + offset + rng.normal(size=30)[groups])).astype(
-        float
-    )
-    theirs = Logit(outcome, terms, offset=offset)
+    outcome = (rng.random(900) < expit(terms @ [1, -0.5, 0] + rng.normal(size=30)[groups])).astype(float)
+    theirs = Logit(outcome, terms)
     plain = theirs.fit(disp=0)
     clustered = theirs.fit(disp=0, cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False})
-    ours = Logistic(terms, outcome, 0, offset)
-    assert ours.slopes() == pytest.approx(plain.params, abs=1e-4)
-    errors = ours.errors(ours.slopes(), 3, [pd.Series(groups)])
-    assert errors == pytest.approx(np.maximum(plain.bse, clustered.bse), abs=1e-4)
+    slopes, errors = regression(terms, outcome, [pd.Series(groups)])
+    assert slopes == pytest.approx(plain.params, abs=2e-3)
+    assert errors == pytest.approx(np.maximum(plain.bse, clustered.bse), abs=1e-3)

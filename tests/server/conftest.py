@@ -9,11 +9,11 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.testclient import TestClient
 
 from dashboard.server import application
-from hospflow_core import pipeline
 from hospflow_core.access import programs
 from hospflow_core.access.accounts import Account, Kind
 from hospflow_core.access.network import Address
 from hospflow_core.access.settings import Access
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.browser.signing_in import add_account
@@ -58,7 +58,7 @@ def workspace(tmp_path):
 
 @pytest.fixture(scope="session")
 def predicted(published):
-    return published(*pipeline.TASKS)
+    return published(*TASKS)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import jsonschema
 import pandas as pd
 import pytest
 
-from hospflow_core import pipeline
 from hospflow_core.access import accounts, programs
 from hospflow_core.access.accounts import Account, Kind
 from hospflow_core.inpatient.huddle import records
@@ -34,7 +33,7 @@ def conforms(document, path, method, answer):
     jsonschema.validate(answer.json(), promised["content"]["application/json"]["schema"] | document)
 
 
-@pytest.mark.parametrize("task", pipeline.TASKS)
+@pytest.mark.parametrize("task", TASKS)
 def test_each_task_needs_a_token_and_answers_as_its_document_says(client, bearer, document, task):
     path = f"/api/v1/{task}"
     for headers in ({}, {"authorization": "Bearer hospflow_made-up"}, {"authorization": "Basic cGF0"}):
@@ -87,10 +86,9 @@ def test_a_token_reaches_only_its_roles_tasks_and_its_units(client, bearer, pred
     for role, tasks in allowed.items():
         headers = bearer(role)
         statuses = {
-            task: client.get(f"/api/v1/{task}?limit=1", headers=headers).status_code
-            for task in pipeline.TASKS
+            task: client.get(f"/api/v1/{task}?limit=1", headers=headers).status_code for task in TASKS
         }
-        assert statuses == {task: 200 if task in tasks else 403 for task in pipeline.TASKS}
+        assert statuses == {task: 200 if task in tasks else 403 for task in TASKS}
     assert client.post("/api/v1/slots", json={}, headers=bearer(Role.CASE_MANAGER)).status_code == 403
 
     patients = stored(predicted, "discharge", "patients")

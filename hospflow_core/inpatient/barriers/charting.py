@@ -11,8 +11,7 @@ from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.entries import text_of
 from hospflow_core.inpatient.barriers.timeline import HOUR, NEVER, NONE, pick
-from hospflow_core.learning.examples import stable_hash
-from hospflow_core.learning.stored import Stored
+from hospflow_core.learning.sampling import stable_hash
 from hospflow_core.learning.task import Run
 
 BARRIER, MILESTONE, LATEST, TREND = "barrier:", "milestone:", "latest:", "trend:"
@@ -27,7 +26,7 @@ FRESH = 72 * HOUR
 TREND_OVER = 24 * HOUR
 
 
-class Charting(Stored):
+class Charting:
     """A barrier is two inputs: (1, 0) while raised, (0, 1) once clear and (0, 0) when not charted.
 
     One input with NaN for "not charted" would let trees put raised and clear on the same side of a

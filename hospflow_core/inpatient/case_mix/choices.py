@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hospflow_core.inpatient.case_mix.published import EVERYWHERE, INPUTS, OTHERS
+from hospflow_core.inpatient.case_mix.published import EVERYWHERE, FEATURES, OTHERS
 
 GRADES = ("Minor", "Moderate", "Major", "Extreme")  # APR-DRG's subclasses 1 to 4
 _GRADED = ("severity", "mortality_risk")
@@ -42,7 +42,7 @@ def offered(choices: pd.DataFrame, lead: str, group: str | None) -> dict[str, Ch
     seen = own["value"].astype(object).where(own["value"].notna(), None).groupby(own["input"]).agg(list)
     return {
         name: _choice(name, seen[name], choices)
-        for name in INPUTS
+        for name in FEATURES
         if name != lead and any(seen.get(name, []))
     }
 

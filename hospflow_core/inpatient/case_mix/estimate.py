@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix.model import CaseMixModel
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES
 from hospflow_core.learning import versions
 from hospflow_core.learning.challengers.classes import CLASSES
 from hospflow_core.learning.estimator import BASE
@@ -21,20 +21,20 @@ class Estimate:
     high: float
     chances: pd.Series  # by class
     base: float
-    shares: pd.Series  # by input, the largest first: the nights that it adds to `base`
+    attributions: pd.Series  # by feature, the largest first: the nights that it adds to `base`
 
 
 def estimate(viewer: Viewer, case: dict[str, str | None]) -> Estimate:
     viewer.require(Permission.TOTALS)
-    model: CaseMixModel = versions.in_use(viewer.workspace, "case-mix")
-    inputs = pd.DataFrame([case], columns=list(INPUTS), dtype="str").astype({BIRTH_WEIGHT: float})
-    found, shares = model.predict(inputs).iloc[0], model.contests["nights"].explain(inputs).iloc[0]
+    model = versions.in_use(viewer.workspace, CaseMixModel)
+    features = pd.DataFrame([case], columns=list(FEATURES), dtype="str").astype({BIRTH_WEIGHT: float})
+    found, attributions = model.predict(features).iloc[0], model.estimator.explain(features).iloc[0]
     return Estimate(
         expected=found["expected_nights"],
         median=found["median_nights"],
         low=found["p10"],
         high=found["p90"],
         chances=found[list(CLASSES)],
-        base=shares[BASE],
-        shares=shares.drop(BASE).sort_values(key=abs, ascending=False),
+        base=attributions[BASE],
+        attributions=attributions.drop(BASE).sort_values(key=abs, ascending=False),
     )

@@ -8,23 +8,27 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix.effects import Effects
+from hospflow_core.inpatient.case_mix.features import labelled_abstracts
 from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT
 from hospflow_core.inpatient.case_mix.spread import Spread
+from hospflow_core.learning.baseline import GroupAverage
 from hospflow_core.learning.challengers import catboost
 from hospflow_core.learning.challengers.classes import five_classes
-from hospflow_core.learning.challengers.classical import TargetLinear
+from hospflow_core.learning.challengers.classical import target_encoded_linear
 from hospflow_core.learning.challengers.forest import Forest
-from hospflow_core.learning.contest import Contest
-from hospflow_core.learning.estimator import Blend, Estimator, GroupAverage
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.ensemble import Blend
+from hospflow_core.learning.estimator import Estimator
 from hospflow_core.learning.linear import Linear
+from hospflow_core.learning.preprocessing import ColumnTypes
+from hospflow_core.learning.selection import ModelSelection
 from hospflow_core.learning.task import Model, Run
-from hospflow_core.learning.trees import Trees
+from hospflow_core.learning.trees import BoostedTrees
 
 BASELINE = "Mean by DRG"
+MOST_LEARNED, MOST_COMPARED = 1_000_000, 400_000
 FEWEST_APART = 1000  # of newborns and of others; with fewer, one model for both errs less
 TREES: dict[str, Any] = {
-    "rounds": 60,
     "learning_rate": 0.15,
     "feature_fraction": 0.5,
     "max_bin": 255,
@@ -36,86 +40,96 @@ TREES: dict[str, Any] = {
 
 
 class CaseMixModel(Model):
-    def fit(self, run: Run, examples: Examples) -> Self:
+    task = "case-mix"
+
+    def fit(self, run: Run) -> Self:
+        dataset = labelled_abstracts(run.facts).sample(MOST_COMPARED if run.compare else MOST_LEARNED)
+        compared = run.compare and bool(ColumnTypes().fit(dataset.features).names_)
         baseline, challengers = (
-            GroupAverage(BASELINE, ["drg"], "amount"),
-            _challengers() if run.compare else [],
+            GroupAverage(BASELINE, "drg", "regression"),
+            _challengers() if compared else [],
         )
-        contest = Contest(baseline, NewbornsApart(), challengers).fit(examples)
-        compared = run.compare and not contest.provisional
-        self.five_classes = five_classes(examples, _classifiers()) if compared else None
-        self.contests = {"nights": contest}
-        if contest.held_out is None:
-            judged, expected = examples, contest.predict(examples.inputs)
-        else:
-            judged, expected = examples.split()[1], contest.held_out[contest.winner.method].to_numpy()
+        selection = ModelSelection(baseline, NewbornsApart(), challengers, run.periods).learn(dataset)
+        self.selections, holdout = {self.task: selection}, selection.holdout_
+        self.five_classes = five_classes(dataset, _classifiers()) if compared and holdout else None
+        judged = dataset.split()[1] if holdout else dataset
+        expected = holdout.predicted.to_numpy() if holdout else selection.predict(dataset.features)
         self.spreads = [
-            Spread().fit(expected[own], judged.outcome[own]) for own in self._groups(judged.inputs)
+            Spread().fit(expected[own], judged.outcome[own]) for own in self._groups(judged.features)
         ]
-        self.fingerprint = f"{contest.methods} {len(examples)} {expected.sum()!r}"
+        self.fingerprint = f"{self.method} {len(challengers)} {len(dataset)} {expected.sum()!r}"
         return self
+
+    def extra_evidence(self) -> dict[str, pd.DataFrame]:
+        return {} if self.five_classes is None else {"As five classes of stay": self.five_classes}
+
+    @property
+    def estimator(self) -> ModelSelection:
+        return self.selections[self.task]
 
     @property
     def newborns_apart(self) -> bool:
-        winner = self.contests["nights"].winner
-        return isinstance(winner, NewbornsApart) and len(winner.parts) > 1
+        return isinstance(self.estimator.best_, NewbornsApart) and len(self.estimator.best_.parts_) > 1
 
-    def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, features: pd.DataFrame) -> pd.DataFrame:
         """Row for row: `expected_nights`, `median_nights`, p10, p90 and the chance of each of `CLASSES`."""
-        expected = pd.Series(self.contests["nights"].predict(inputs)).clip(lower=0)
-        groups = zip(self.spreads, self._groups(inputs), strict=True)
+        expected = pd.Series(self.estimator.predict(features)).clip(lower=0)
+        groups = zip(self.spreads, self._groups(features), strict=True)
         described = pd.concat(spread.describe(expected[own]) for spread, own in groups)
         return expected.to_frame("expected_nights").join(described)
 
-    def _groups(self, inputs: pd.DataFrame) -> list[np.ndarray]:
-        return _groups(inputs, apart=self.newborns_apart)
+    def _groups(self, features: pd.DataFrame) -> list[np.ndarray]:
+        return _groups(features, apart=self.newborns_apart)
 
 
 class NewbornsApart(Estimator):
     """One model for newborns, with their birth weight, and one for the rest, when there are enough of each."""
 
     method = "Effects and trees"
-    target = "amount"
+    objective = "regression"
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        apart = min(own.sum() for own in _groups(examples.inputs, apart=True)) >= FEWEST_APART
-        groups = [examples[own] for own in _groups(examples.inputs, apart=True)] if apart else [examples]
-        self.parts = [_blend(len(group)).fit(group) for group in groups]
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        apart = min(own.sum() for own in _groups(train.features, apart=True)) >= FEWEST_APART
+        groups = [train[own] for own in _groups(train.features, apart=True)] if apart else [train]
+        self.parts_ = [_blend(len(group)).learn(group) for group in groups]
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        nights = np.empty(len(inputs))
-        for part, own in zip(self.parts, _groups(inputs, apart=len(self.parts) > 1), strict=True):
-            nights[own] = part.score(inputs[own])
+    def _score(self, features: pd.DataFrame) -> np.ndarray:
+        nights = np.empty(len(features))
+        for part, own in zip(self.parts_, _groups(features, apart=len(self.parts_) > 1), strict=True):
+            nights[own] = part.predict(features[own])
         return nights
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        groups = zip(self.parts, _groups(inputs, apart=len(self.parts) > 1), strict=True)
-        shares = [part.explain(inputs[own]).set_axis(np.flatnonzero(own)) for part, own in groups]
-        return pd.concat(shares).sort_index().fillna(0)
+    def _explain(self, features: pd.DataFrame) -> pd.DataFrame:
+        groups = zip(self.parts_, _groups(features, apart=len(self.parts_) > 1), strict=True)
+        attributions = [part.explain(features[own]).set_axis(np.flatnonzero(own)) for part, own in groups]
+        return pd.concat(attributions).sort_index().fillna(0)
 
 
 def _blend(stays: int) -> Blend:
-    """The effects are sure of rare categories, and the trees find what takes several inputs to see."""
+    """The effects are sure of rare categories, and the trees find what takes several features to see."""
     leaves = int(np.clip(np.sqrt(stays) / 13, 4, 96))
-    return Blend(NewbornsApart.method, [Effects(), Trees("amount", num_leaves=leaves, **TREES)])
+    return Blend(
+        NewbornsApart.method,
+        [Effects(), BoostedTrees("regression", n_estimators=60, params=TREES | {"num_leaves": leaves})],
+    )
 
 
 def _challengers() -> list[Estimator]:
-    one_hot = Linear("amount", method="Linear, one-hot encoding")
-    return [TargetLinear(), one_hot, Forest("amount"), *_catboost()]
+    one_hot = Linear("regression", method="Linear, one-hot encoding")
+    return [target_encoded_linear(), one_hot, Forest("regression"), *_catboost()]
 
 
 def _classifiers() -> list[Estimator]:
-    return [GroupAverage(BASELINE, ["drg"]), Linear(method="Logistic"), Forest(), Trees(), *_catboost()]
+    return [GroupAverage(BASELINE, "drg"), Linear(method="Logistic"), Forest(), BoostedTrees(), *_catboost()]
 
 
 def _catboost() -> list[Estimator]:
     return [catboost.CatBoost()] if catboost.is_installed() else []
 
 
-def _groups(inputs: pd.DataFrame, *, apart: bool) -> list[np.ndarray]:
+def _groups(features: pd.DataFrame, *, apart: bool) -> list[np.ndarray]:
     if not apart:
-        return [np.ones(len(inputs), bool)]
-    newborn = ((inputs["admission_type"] == "newborn") | (inputs[BIRTH_WEIGHT] > 0)).to_numpy(bool)
+        return [np.ones(len(features), bool)]
+    newborn = ((features["admission_type"] == "newborn") | (features[BIRTH_WEIGHT] > 0)).to_numpy(bool)
     return [~newborn, newborn]

@@ -9,8 +9,9 @@ import pandas as pd
 
 from hospflow_core.inpatient.case_mix.effects import Effects
 from hospflow_core.inpatient.case_mix.published import COMPARED, EVERYWHERE, FEWEST_SHOWN, OTHERS
-from hospflow_core.learning.encoding import RAREST_CATEGORY
-from hospflow_core.learning.examples import Examples, stable_hash
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.preprocessing import RAREST_CATEGORY
+from hospflow_core.learning.sampling import in_sample
 
 FOLDS, MOST_LEARNED = 8, 300_000
 LEADS = ("drg", "diagnosis_group", "procedure_group")
@@ -30,46 +31,51 @@ COLUMNS = [
 ]
 
 
-def observed_against_expected(examples: Examples) -> pd.DataFrame:
-    inputs, draw, tables = examples.inputs, stable_hash(examples.subjects, "sample"), []
-    compared = [name for name in COMPARED if inputs[name].nunique() > 1]
+def observed_against_expected(dataset: Dataset) -> pd.DataFrame:
+    features, tables = dataset.features, []
+    sampled = in_sample(dataset.groups, MOST_LEARNED)
+    compared = [name for name in COMPARED if features[name].nunique() > 1]
     for by in compared:
-        stays = against_peers(examples, by, draw)
-        tables.append(_compared(stays.assign(facility=EVERYWHERE, group=inputs[by])).assign(by=by))
+        stays = against_peers(dataset, by, sampled)
+        tables.append(_compared(stays.assign(facility=EVERYWHERE, group=features[by])).assign(by=by))
         if by == "facility":  # a facility's own services and diagnoses, against the other facilities'
-            stays = stays.assign(facility=inputs[by])
+            stays = stays.assign(facility=features[by])
             tables += [
-                _compared(stays.assign(group=inputs[part])).assign(by=part) for part in compared if part != by
+                _compared(stays.assign(group=features[part])).assign(by=part)
+                for part in compared
+                if part != by
             ]
     return pd.concat(tables, ignore_index=True)[COLUMNS] if tables else pd.DataFrame(columns=COLUMNS)
 
 
-def lead_of(inputs: pd.DataFrame) -> str:
-    """The input that says best what kind of stay it was; empty if there is none."""
-    return next((name for name in LEADS if name in inputs and inputs[name].nunique() > 1), "")
+def lead_of(features: pd.DataFrame) -> str:
+    """The feature that says best what kind of stay it was; empty if there is none."""
+    return next((name for name in LEADS if name in features and features[name].nunique() > 1), "")
 
 
-def against_peers(examples: Examples, by: str, draw: np.ndarray) -> pd.DataFrame:
+def against_peers(dataset: Dataset, by: str, sampled: np.ndarray) -> pd.DataFrame:
     """Row for row: the `observed` and `expected` nights, and the `peers` behind the expected.
 
     Those are the stays of its `kind` where it is `matched`, and otherwise all of the peers' stays.
-    Where peers are too many, those with the lowest `draw` stand for them.
+    Where peers are too many, those `sampled` stand for them.
     """
-    groups = pd.factorize(examples.inputs[by], sort=True, use_na_sentinel=False)[0]
+    groups = pd.factorize(dataset.features[by], sort=True, use_na_sentinel=False)[0]
     folds = np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups] % FOLDS  # dealt out by size
-    examples = examples.only(examples.inputs.columns.difference([*NOT_CASE_MIX, by]).tolist())
-    lead = lead_of(examples.inputs)
-    kinds = pd.factorize(examples.inputs[lead], use_na_sentinel=False)[0] if lead else np.zeros_like(groups)
-    found = np.empty((len(examples), 3))
+    dataset = dataset.with_features(
+        dataset.features[dataset.features.columns.difference([*NOT_CASE_MIX, by])]
+    )
+    lead = lead_of(dataset.features)
+    kinds = pd.factorize(dataset.features[lead], use_na_sentinel=False)[0] if lead else np.zeros_like(groups)
+    found = np.empty((len(dataset), 3))
     for fold in np.unique(folds):
         own = folds == fold
-        peers = ~own & (draw < MOST_LEARNED / (~own).sum())
-        found[own, 0] = Effects().fit(examples[peers]).predict(examples.inputs[own])
+        peers = ~own & sampled if (~own).sum() > MOST_LEARNED else ~own
+        found[own, 0] = Effects().learn(dataset[peers]).predict(dataset.features[own])
         alike = np.bincount(kinds[peers], minlength=kinds.max() + 1)[kinds[own]]
         found[own, 1] = matched = alike >= RAREST_CATEGORY
         found[own, 2] = np.where(matched, alike, peers.sum())
     stays = pd.DataFrame(found, columns=["expected", "matched", "peers"])
-    return stays.assign(observed=examples.outcome, kind=np.where(stays["matched"], kinds, -1))
+    return stays.assign(observed=dataset.outcome, kind=np.where(stays["matched"], kinds, -1))
 
 
 def _compared(stays: pd.DataFrame) -> pd.DataFrame:

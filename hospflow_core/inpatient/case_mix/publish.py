@@ -8,56 +8,59 @@ from hospflow_core.inpatient.case_mix.model import BASELINE, CaseMixModel
 from hospflow_core.inpatient.case_mix.observed import lead_of, observed_against_expected
 from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, EVERYWHERE, FEWEST_SHOWN, OTHERS
 from hospflow_core.inpatient.case_mix.tree import readable_tree
-from hospflow_core.learning.encoding import RAREST_CATEGORY
+from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import BASE
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.preprocessing import RAREST_CATEGORY
 from hospflow_core.workspace.results import Result
 
 MOST_EXPLAINED, MOST_IN_TREE = 1500, 200_000
 ACCURACY_COLUMNS = ["group", "stays", "mean_nights", "error", "baseline_error", "r2", "baseline_r2"]
 
 
-def of_model(model: CaseMixModel, examples: Examples) -> dict[Result, pd.DataFrame]:
+def of_model(model: CaseMixModel, dataset: Dataset) -> dict[Result, pd.DataFrame]:
     """What stands for as long as the model does."""
-    sample = examples.at_most(MOST_EXPLAINED)
-    shares = model.contests["nights"].explain(sample.inputs).drop(columns=BASE)
-    drivers = shares.abs().mean().sort_values(ascending=False).rename_axis("input").reset_index(name="nights")
-    return {published.ACCURACY: _accuracy(model, examples), published.DRIVERS: drivers}
+    sample = dataset.sample(MOST_EXPLAINED)
+    attributions = model.estimator.explain(sample.features).drop(columns=BASE)
+    drivers = (
+        attributions.abs().mean().sort_values(ascending=False).rename_axis("input").reset_index(name="nights")
+    )
+    return {published.ACCURACY: _accuracy(model, dataset), published.DRIVERS: drivers}
 
 
-def of_abstracts(model: CaseMixModel, examples: Examples, fingerprint: str) -> dict[Result, pd.DataFrame]:
-    lead = lead_of(examples.inputs)
-    summary = {"stays": len(examples), "mean_nights": examples.outcome.mean(), "fingerprint": fingerprint}
+def of_abstracts(model: CaseMixModel, dataset: Dataset, fingerprint: str) -> dict[Result, pd.DataFrame]:
+    lead = lead_of(dataset.features)
+    summary = {"stays": len(dataset), "mean_nights": dataset.outcome.mean(), "fingerprint": fingerprint}
     summary |= {"lead": lead, "method": model.method, "newborns_apart": model.newborns_apart}
-    sample = examples.at_most(MOST_IN_TREE)
+    sample = dataset.sample(MOST_IN_TREE)
     return {
         published.SUMMARY: pd.DataFrame([summary]),
-        published.OBSERVED: observed_against_expected(examples),
-        published.TREE: readable_tree(sample.inputs, sample.outcome),
-        published.CHOICES: _choices(examples.inputs, lead),
+        published.OBSERVED: observed_against_expected(dataset),
+        published.TREE: readable_tree(sample.features, sample.outcome),
+        published.CHOICES: _choices(dataset.features, lead),
     }
 
 
-def _accuracy(model: CaseMixModel, examples: Examples) -> pd.DataFrame:
-    contest = model.contests["nights"]
-    if contest.held_out is None:
+def _accuracy(model: CaseMixModel, dataset: Dataset) -> pd.DataFrame:
+    if (holdout := model.holdout(model.task)) is None:
         return pd.DataFrame(columns=ACCURACY_COLUMNS)
-    groups = examples.cases.assign(group=examples.inputs["diagnosis_group"].astype("str"))
-    stays = contest.held_out.merge(groups, how="left", on="abstract_id")
+    groups = dataset.cases.assign(group=dataset.features["diagnosis_group"].astype("str"))
+    stays = holdout.rows.drop(columns="group").merge(groups, how="left", on="abstract_id")
     common = stays["group"].map(stays["group"].value_counts()) >= FEWEST_SHOWN
     parts = [(EVERYWHERE, stays), *stays.groupby(stays["group"].where(common, OTHERS))]
     rows = []
     for group, own in parts if common.any() else parts[:1]:
-        errors = own[[contest.winner.method, BASELINE]].sub(own["outcome"], axis=0)
+        errors = own[[holdout.winner, BASELINE]].sub(own["outcome"], axis=0)
         explained = 1 - (errors**2).mean() / (own["outcome"].var(ddof=0) or np.nan)
         rows.append((group, len(own), own["outcome"].mean(), *errors.abs().mean(), *explained))
     return pd.DataFrame(rows, columns=ACCURACY_COLUMNS).query("stays >= @FEWEST_SHOWN")
 
 
-def _choices(inputs: pd.DataFrame, lead: str) -> pd.DataFrame:
+def _choices(features: pd.DataFrame, lead: str) -> pd.DataFrame:
     """The values seen with each of the lead's groups, the commonest first; birth weight to 250 g."""
-    inputs = inputs.assign(**{BIRTH_WEIGHT: ((inputs[BIRTH_WEIGHT] / 250).round() * 250).astype("Int64")})
-    group = inputs[lead] if lead else pd.Series(EVERYWHERE, inputs.index)
+    features = features.assign(
+        **{BIRTH_WEIGHT: ((features[BIRTH_WEIGHT] / 250).round() * 250).astype("Int64")}
+    )
+    group = features[lead] if lead else pd.Series(EVERYWHERE, features.index)
     counts = pd.concat(
         pd.DataFrame({"group": group, "value": values})
         .groupby(["group", "value"], dropna=False)
@@ -65,7 +68,7 @@ def _choices(inputs: pd.DataFrame, lead: str) -> pd.DataFrame:
         .reset_index(name="stays")
         .astype({"group": "str", "value": "str"})
         .assign(input=name)
-        for name, values in inputs.items()
+        for name, values in features.items()
     )
     common = counts["group"].notna() & (counts["stays"] >= RAREST_CATEGORY)
     choices = counts.loc[common, ["input", "group", "value", "stays"]]

@@ -1,4 +1,4 @@
-"""What case mix publishes, and the inputs that it speaks of. No row is about one patient."""
+"""What case mix publishes, and the features that it speaks of. No row is about one patient."""
 
 from functools import partial
 
@@ -8,8 +8,8 @@ from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 
 BIRTH_WEIGHT = "birth_weight_g"
-# The only inputs, with their names on the page. Charges, costs and disposition are not among them.
-INPUTS = {
+# The only features, with their names on the page. Charges, costs and disposition are not among them.
+FEATURES = {
     "drg": "DRG",
     "diagnosis_group": "Diagnosis group",
     "procedure_group": "Procedure group",

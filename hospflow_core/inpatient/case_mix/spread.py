@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.learning.challengers.classes import CLASSES, class_of
-from hospflow_core.learning.stored import Stored
 
 STEPS = np.geomspace(0.25, 400, 300)  # expected stays, 2.5% apart
 FEWEST_NEIGHBOURS, NEIGHBOUR_SHARE = 400, 0.04
 
 
-class Spread(Stored):
+class Spread:
     def fit(self, expected: np.ndarray, nights: np.ndarray) -> Self:
         order = np.lexsort((nights, expected))
         expected, nights = np.maximum(expected[order], STEPS[0]), nights[order]

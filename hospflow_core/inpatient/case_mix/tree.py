@@ -5,29 +5,31 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEWEST_SHOWN, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES, FEWEST_SHOWN
 
 DEPTH, NAMED = 3, 3
 SMALLEST_SHARE = 0.005
 
 
-def readable_tree(inputs: pd.DataFrame, nights: np.ndarray) -> pd.DataFrame:
+def readable_tree(features: pd.DataFrame, nights: np.ndarray) -> pd.DataFrame:
     fewest = max(FEWEST_SHOWN, SMALLEST_SHARE * len(nights))
-    nodes = _nodes("All stays", inputs, nights, 0, fewest)
+    nodes = _nodes("All stays", features, nights, 0, fewest)
     return pd.DataFrame(nodes, columns=["depth", "rule", "stays", "mean_nights"])
 
 
-def _nodes(rule: str, inputs: pd.DataFrame, nights: np.ndarray, depth: int, fewest: float) -> Iterator[tuple]:
+def _nodes(
+    rule: str, features: pd.DataFrame, nights: np.ndarray, depth: int, fewest: float
+) -> Iterator[tuple]:
     yield depth, rule, len(nights), nights.mean()
     if depth == DEPTH:
         return
-    splits = {name: _best_split(inputs[name], nights, fewest) for name in inputs}
+    splits = {name: _best_split(features[name], nights, fewest) for name in features}
     name = max(splits, key=lambda name: splits[name][0])
     gain, chosen = splits[name]
     if gain > 12 * nights.var():  # less than that can be found in noise
-        inside = inputs[name].isin(chosen).to_numpy()
-        for words, own in zip(_rules(inputs[name], inside), (inside, ~inside), strict=True):
-            yield from _nodes(words, inputs[own], nights[own], depth + 1, fewest)
+        inside = features[name].isin(chosen).to_numpy()
+        for words, own in zip(_rules(features[name], inside), (inside, ~inside), strict=True):
+            yield from _nodes(words, features[own], nights[own], depth + 1, fewest)
 
 
 def _best_split(column: pd.Series, nights: np.ndarray, fewest: float) -> tuple[float, list]:
@@ -46,7 +48,7 @@ def _rules(column: pd.Series, inside: np.ndarray) -> list[str]:
     """In words, the rows `inside` and the rest."""
     if column.name == BIRTH_WEIGHT:
         return [f"Birth weight up to {column[inside].max():,.0f} g", "Heavier, or no birth weight"]
-    return [f"{INPUTS[str(column.name)]}: {_listed(column[own])}" for own in (inside, ~inside)]
+    return [f"{FEATURES[str(column.name)]}: {_listed(column[own])}" for own in (inside, ~inside)]
 
 
 def _listed(values: pd.Series) -> str:

@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import PoissonRegressor
 
 from hospflow_core.inpatient.census.history import STREAMS, History
 from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import DAY, YEAR
-from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace.calendar import is_holiday
 from hospflow_core.workspace.settings import Site
 
-HARMONICS = 2
+HARMONICS, PENALTY = 2, 2
 HALF_LIFE = 30  # days
 WARM_UP = 28  # days before a level is worth judging
 # How a busy or quiet spell carries on: the half-life of its memory, and its weight today, which fades daily.
@@ -23,7 +23,7 @@ SPELLS, FADING = list(product((2, 4), (0, 0.2, 0.4))), 0.75
 PRIOR_ARRIVALS = 5
 
 
-class Stream(Stored):
+class Stream:
     """The hospital's daily arrivals of one kind."""
 
     def fit(self, counts: np.ndarray, days: pd.DatetimeIndex, site: Site) -> Self:
@@ -67,7 +67,7 @@ class Stream(Stored):
         self.own_excess = float(np.clip((squares - rates.sum()) / rate_squares - self.shared_excess, 0, 1))
 
 
-class Arrivals(Stored):
+class Arrivals:
     def fit(self, history: History, site: Site) -> Self:
         came = history.arrivals
         # An export often reaches back, thinly, to the first days of its longest stays.
@@ -120,12 +120,13 @@ def _calendar_effects(counts: np.ndarray, days: pd.DatetimeIndex, site: Site) ->
     years, seasonal = len(days) / 365, slice(8, 8 + 2 * HARMONICS)
     design = np.column_stack([_design(days, site), np.linspace(-0.5, 0.5, len(days))])
     design[:, seasonal] *= years >= 1
-    effects, penalty = np.zeros(design.shape[1]), 2
-    for _ in range(25):
-        rates = counts.mean() * np.exp(design @ effects)
-        curvature = design.T * rates @ design + penalty * np.eye(len(effects))
-        effects += np.linalg.solve(curvature, design.T @ (counts - rates) - penalty * effects).clip(-1, 1)
-    effects[seasonal] *= max(1 - 1 / years, 0)  # until it has come round again, a season may be a spell
+    if not counts.any():
+        return np.zeros(design.shape[1] - 1)
+    regression = PoissonRegressor(
+        alpha=PENALTY / counts.sum(), fit_intercept=False, solver="newton-cholesky", tol=1e-8
+    )
+    effects = regression.fit(design, counts / counts.mean()).coef_
+    effects[seasonal] *= max(1 - 1 / years, 0)  # one year cannot tell a season from a busy spell
     return effects[:-1]
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import DAY, YEAR
-from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace.facts import Facts
 
 FEWEST_KEPT = 30  # listed admissions seen through, before the list's own record is trusted
@@ -29,7 +28,7 @@ def listed(facts: Facts, moments: pd.Series) -> pd.DataFrame:
     )
 
 
-class Bookings(Stored):
+class Bookings:
     """By days ahead: the share of listed admissions that are `kept`, and of planned work still `unbooked`.
 
     `unbooked` is None where the export cannot say what the list showed in the past.

@@ -1,4 +1,6 @@
-"""The methods that can serve the forecast, side by side, and which of them has earned it."""
+"""The methods that can serve the forecast, side by side, and the choice among them."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ from hospflow_core.inpatient.census.published import FLOW, RULES, SAME_AS_LAST_W
 from hospflow_core.inpatient.census.ranges import DAYS_AHEAD
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.learning.contest import beyond_noise
+from hospflow_core.learning.holdout import Holdout, in_periods, select
+from hospflow_core.learning.metrics import absolute_errors
 from hospflow_core.workspace.results import ALL_UNITS
 
 METHODS = [FLOW, *RULES, SEASONAL]
@@ -47,13 +50,15 @@ def rule_forecasts(history: History, forecasts: pd.DataFrame) -> dict[str, np.nd
     }
 
 
-def best_method(replay: pd.DataFrame) -> str:
-    """The flow unless a rule errs less, and the challenger only if it wins the hospital's total beyond noise."""
-    errors = replay.filter(METHODS).sub(replay["actual"], axis=0).abs()
-    holder = errors[[FLOW, *RULES]].mean().idxmin()
-    if SEASONAL not in errors:
-        return holder
-    total = replay["unit"] == ALL_UNITS
-    fortnights = (replay["made_on"] - replay["made_on"].min()).dt.days // 14
-    gains = (errors[holder] - errors[SEASONAL])[total].to_numpy()
-    return SEASONAL if fortnights.nunique() > 2 and beyond_noise(gains, fortnights[total]) else holder
+def judge(replay: pd.DataFrame) -> Holdout:
+    """Chosen on every unit's errors, and reported for the hospital's total."""
+    made_on = replay["made_on"]
+    # Neighbouring days' errors go together, so a week is one unit of noise.
+    rows = replay.filter(["date", "unit", *METHODS]).assign(
+        outcome=replay["actual"],
+        dated=made_on,
+        period=in_periods(made_on),
+        group=(made_on - made_on.min()).dt.days // 7,
+    )
+    holdout = select(rows, absolute_errors, RULES, FLOW, [SEASONAL] if SEASONAL in rows else [])
+    return replace(holdout, rows=rows[rows["unit"] == ALL_UNITS])

@@ -17,7 +17,6 @@ from hospflow_core.inpatient.census.paths import Paths
 from hospflow_core.inpatient.census.present import Present
 from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.learning.stored import Stored
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.stays import NO_UNIT
@@ -63,7 +62,7 @@ class Beds:
         return from_today(self.unlisted.sum(axis=0), np.arange(HORIZON)).sum(axis=0)
 
 
-class Flow(Stored):
+class Flow:
     def fit(self, facts: Facts, history: History) -> Self:
         self.arrivals = Arrivals().fit(history, facts.site)
         self.paths = Paths().fit(history)

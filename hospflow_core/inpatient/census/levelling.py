@@ -9,10 +9,9 @@ import pandas as pd
 
 from hospflow_core.inpatient.census.published import FLOW, HORIZON, SEASONAL
 from hospflow_core.inpatient.census.ranges import near
-from hospflow_core.learning.stored import Stored
 
 USUAL_DAYS = 21
-PRIOR = 200  # squared beds of pull that it takes to believe half of what the errors say
+PRIOR = 200  # sum of squared pulls at which the fitted weight is halved
 
 
 def pull(mean: np.ndarray, below: np.ndarray, above: np.ndarray, census: pd.DataFrame) -> np.ndarray:
@@ -27,8 +26,8 @@ def pull(mean: np.ndarray, below: np.ndarray, above: np.ndarray, census: pd.Data
     return np.pad(toward, ((0, 0), (0, 1)))
 
 
-class Levelling(Stored):
-    """For each day ahead, how much of that move comes true at this hospital: none, until errors show it."""
+class Levelling:
+    """For each day ahead, a ridge estimate of the share of that move that comes true. It starts at none."""
 
     def __init__(self) -> None:
         self.weight = np.zeros(HORIZON)

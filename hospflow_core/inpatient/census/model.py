@@ -1,4 +1,4 @@
-"""The census model. It earns its place, and its ranges, on a replay of the hospital's later months."""
+"""The census model. Its method and its ranges are chosen on a replay of the hospital's later months."""
 
 from __future__ import annotations
 
@@ -12,16 +12,17 @@ import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.census import present
-from hospflow_core.inpatient.census.candidates import METHODS, best_method, candidates
+from hospflow_core.inpatient.census.candidates import METHODS, candidates, judge
 from hospflow_core.inpatient.census.flow import Beds, Flow
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.levelling import Levelling
-from hospflow_core.inpatient.census.published import RULES, SAME_AS_TODAY, SEASONAL
+from hospflow_core.inpatient.census.published import SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.ranges import Ranges
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
 from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.inpatient.leaving.model import LeavingModel
-from hospflow_core.learning.examples import LATER_SHARE
+from hospflow_core.learning.dataset import VALIDATION_SHARE
+from hospflow_core.learning.holdout import Holdout, unjudged
 from hospflow_core.learning.task import Model, Run
 
 log = logging.getLogger(__name__)
@@ -38,13 +39,14 @@ class CensusModel(Model):
     for speed, the replay used the hazard in use instead of one trained on the earlier months alone.
     """
 
+    task = "census"
+
     def fit(self, run: Run) -> Self:
-        self.contests = {}
+        self.judged: Holdout | None = None
         self.record: pd.DataFrame | None = None
         self.series: SeasonalSeries | None = None
         self.winner, self.hazard_saw_replay = SAME_AS_TODAY, run.quick
         self.levelling, self.ranges = Levelling(), Ranges()
-        run.model("discharge")  # without it there is no forecast
         today = pd.Timestamp(run.facts.moment).normalize()
         history = History.read(run.facts, today - 3 * YEAR, today)
         if history.rows.empty:
@@ -52,18 +54,15 @@ class CensusModel(Model):
         self.flow = Flow().fit(run.facts, history)
         days = (today - pd.Timestamp(self.flow.arrivals.start)).days
         if days >= FEWEST_DAYS:
-            self._earn_place(run, history, today - max(int(LATER_SHARE * days), FEWEST_REPLAYED) * DAY)
+            self._replay(run, history, today - max(int(VALIDATION_SHARE * days), FEWEST_REPLAYED) * DAY)
         return self
 
-    @property
-    def provisional(self) -> bool:
-        return self.record is None
+    def holdout(self, outcome: str) -> Holdout | None:
+        return self.judged
 
     @property
     def method(self) -> str:
-        if self.provisional:
-            return f"{self.winner} (baseline: too little history)"
-        return self.winner + (" (baseline)" if self.winner in RULES else "")
+        return self.judged.label if self.judged else unjudged(self.winner)
 
     def forecast(self, history: History, beds: Beds) -> tuple[pd.DataFrame, np.ndarray]:
         """`KEYS`, `mean`, p10, p50 and p90 for each coming midnight and unit, and each row's percentiles."""
@@ -72,11 +71,11 @@ class CensusModel(Model):
         served = rows[KEYS].assign(mean=rows[self.winner]).join(self.ranges.around(rows, self.winner))
         return served, served[["mean"]].to_numpy() + self.ranges.stretch(rows)[:, None] * spread
 
-    def _earn_place(self, run: Run, history: History, cut: pd.Timestamp) -> None:
+    def _replay(self, run: Run, history: History, cut: pd.Timestamp) -> None:
         log.info("Replaying the bed forecast from %s", f"{cut:%Y-%m-%d}")
         earlier = replace(run, facts=run.facts.at(cut.to_pydatetime()), compare=False, quick=True)
         try:
-            hazard = run.model("discharge") if run.quick else LeavingModel().fit(earlier)
+            hazard = run.model(LeavingModel) if run.quick else LeavingModel().fit(earlier)
         except NoHistoryError:
             return
         flow = Flow().fit(earlier.facts, history.between(history.first, cut))
@@ -90,7 +89,8 @@ class CensusModel(Model):
         replay["actual"] = history.census_on(replay["date"], replay["unit"])
         fortnights = list(_fortnights(replay))
         as_made = pd.concat(rows for _, rows in fortnights)
-        self.winner = best_method(as_made)
+        self.judged = judge(as_made)
+        self.winner = self.judged.winner
         self.series = SeasonalSeries().fit(totals) if self.winner == SEASONAL else None
         self.ranges.fit(self.levelling.fit(replay)(replay), self.winner)
         ranges = pd.concat(

@@ -10,8 +10,7 @@ import pandas as pd
 from hospflow_core.inpatient.census.history import STREAMS, History
 from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import YEAR
-from hospflow_core.learning.examples import recency
-from hospflow_core.learning.stored import Stored
+from hospflow_core.learning.dataset import recency
 
 GONE = -1
 HALF_LIFE = 120  # days
@@ -20,7 +19,7 @@ PRIOR_STAYS, PRIOR_MOVES = 15, 2
 FIRST_GUESS = 0.8  # the nightly chance of staying on, where no stay has been seen that long
 
 
-class Paths(Stored):
+class Paths:
     """Learned from the last year. Nights run from 0, the starting midnight, to `HORIZON`."""
 
     def fit(self, history: History) -> Self:

@@ -40,7 +40,7 @@ def at_midnights(run: Run, hazard: LeavingModel, history: History, midnights: pd
 def now(run: Run) -> Present:
     """The huddle's list: it holds those admitted since midnight, and not those who have left since."""
     cases = morning_cases(run)
-    curves, to_come = _curves(run, run.model("discharge"), cases), _discharges_to_come(run.facts)
+    curves, to_come = _curves(run, run.model(LeavingModel), cases), _discharges_to_come(run.facts)
     late = to_come < STILL_MORNING
     if late:  # being still here at this hour is news that the morning's chances did not have
         curves = Curves(_given_still_here(curves.alive, to_come), _given_still_here(curves.dying, to_come))
@@ -50,7 +50,7 @@ def now(run: Run) -> Present:
 def _curves(run: Run, hazard: LeavingModel, cases: pd.DataFrame) -> Curves:
     if cases.empty:
         return Curves(*np.empty((2, 0, HORIZON)))
-    return hazard.curves(hazard.inputs(run, cases), run.facts.site, HORIZON)
+    return hazard.curves(hazard.features(run, cases), run.facts.site, HORIZON)
 
 
 def _discharges_to_come(facts: Facts) -> float:

@@ -9,16 +9,15 @@ import pandas as pd
 
 from hospflow_core.inpatient.census.distribution import whole_beds
 from hospflow_core.inpatient.census.published import HORIZON
-from hospflow_core.learning.stored import Stored
 
 HELD = 0.8
-PRIOR_ERRORS = 4  # independent errors' worth of trust in the wider group
+PRIOR_ERRORS = 4  # the weight of the wider group's factor, in independent errors
 SHARED_DAYS = 5  # about one stay
 NEIGHBOURS = 0.5  # horizons within this much, in logarithms, pool their errors
 DAYS_AHEAD = np.arange(1, HORIZON + 1)
 
 
-class Ranges(Stored):
+class Ranges:
     """For each unit and each day ahead, a factor on the spread. It is 1 until errors say otherwise."""
 
     def __init__(self) -> None:

@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.published import HORIZON
-from hospflow_core.learning.stored import Stored
 
-FITTED_DAYS, REMEMBERED_DAYS = 730, 180
+FITTED_DAYS, FILTERED_DAYS = 730, 180
 
 
-class SeasonalSeries(Stored):
+class SeasonalSeries:
     def fit(self, census: pd.Series) -> Self:
-        with warnings.catch_warnings(action="ignore"):  # a poor fit simply loses the contest
+        with warnings.catch_warnings(action="ignore"):  # a poor fit simply is not selected
             self.parameters = np.asarray(_sarima(census.iloc[-FITTED_DAYS:]).fit(disp=False).params)
         return self
 
     def forecast(self, census: pd.Series) -> np.ndarray:
         """The midnights that follow the last one in `census`."""
-        filtered = _sarima(census.iloc[-REMEMBERED_DAYS:]).filter(self.parameters, cov_type="none")
+        filtered = _sarima(census.iloc[-FILTERED_DAYS:]).filter(self.parameters, cov_type="none")
         return np.maximum(filtered.forecast(HORIZON), 0)
 
 

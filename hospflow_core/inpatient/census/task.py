@@ -11,20 +11,46 @@ from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.model import CensusModel
 from hospflow_core.inpatient.census.published import FORECAST, CensusRow
 from hospflow_core.inpatient.days import DAY, YEAR
-from hospflow_core.learning.task import Run, Task, numbered
-from hospflow_core.workspace.results import Result
+from hospflow_core.inpatient.leaving.model import LeavingModel
+from hospflow_core.learning.task import Outcome, Run, Task, numbered
+from hospflow_core.workspace.results import ALL_UNITS, Result
+from hospflow_core.workspace.stays import patient_days
 
 COLUMNS = ["made_on", "date", "unit", "mean", "p10", "p50", "p90"]
 
 
-class Census(Task):
-    name = "census"
-    served, row = FORECAST, CensusRow
-    table = "stays"
-    reads = ("stays", "patients", "moves", "events", "notes", "planned_admissions")
+def _observe(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    """The hospital's total."""
+    due = rows["date"].where((rows["date"] <= run.facts.moment) & (rows["unit"] == ALL_UNITS))
+    census = pd.Series(dtype=float)
+    if due.notna().any():
+        counted = patient_days(run.facts, due.min(), due.max(), beds=True)["as_of"].value_counts()
+        census = counted.reindex(due.dropna().unique(), fill_value=0)
+    return pd.DataFrame(
+        {"dated": rows["date"], "group": rows["date"], "outcome": census.reindex(due).to_numpy(float)}
+    )
 
-    def train(self, run: Run) -> CensusModel:
-        return CensusModel().fit(run)
+
+BEDS = Outcome(
+    "census",
+    "Beds",
+    "regression",
+    column="mean",
+    cases="forecasts",
+    wording="beds",
+    use="Forecasts the hospital's census at each of the next 14 midnights, for planning beds and staff.",
+    limits="It cannot foresee an outbreak, a strike or a closure. Demand that was turned away is not in the data.",
+    observe=_observe,
+    followed="SELECT date, unit, mean FROM mornings WHERE days_ahead = 1",
+    of_patients=False,
+    made_from="It adds past arrivals, planned admissions and moves between units to the model of leaving today.",
+)
+
+
+class Census(Task):
+    model, outcomes, needs = CensusModel, (BEDS,), (LeavingModel,)
+    table, tables, shows = "stays", ("stays", "moves", "planned_admissions"), ("beds",)
+    served, row = FORECAST, CensusRow
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         return _cases(pd.date_range(first, last))
@@ -32,8 +58,8 @@ class Census(Task):
     def present_cases(self, run: Run) -> pd.DataFrame:
         return _cases(pd.DatetimeIndex([run.facts.moment]))
 
-    def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        """In brief: the flow also reads each present patient's own inputs, through the hazard."""
+    def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+        """In brief: the flow also reads each present patient's own features, through the hazard."""
         if cases.empty:
             return pd.DataFrame(columns=["census", "arrivals_last_week", "listed"])
         history = _history(run, cases)
@@ -50,18 +76,18 @@ class Census(Task):
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         if cases.empty:
             return pd.DataFrame(columns=COLUMNS)
-        model, history = run.model(self.name), _history(run, cases)
+        model, history = run.model(CensusModel), _history(run, cases)
         if (cases["as_of"] == run.facts.moment).all():
             mornings = [present.now(run)]
         else:
-            mornings = present.at_midnights(run, run.model("discharge"), history, cases["as_of"])
+            mornings = present.at_midnights(run, run.model(LeavingModel), history, cases["as_of"])
         forecasts = (
             model.forecast(history, beds)[0] for beds in model.flow.beds(run.facts, history, mornings)
         )
         return pd.concat(forecasts, ignore_index=True)[COLUMNS]
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        model, history = run.model(self.name), _history(run, self.present_cases(run))
+        model, history = run.model(CensusModel), _history(run, self.present_cases(run))
         beds: Beds = next(model.flow.beds(run.facts, history, [present.now(run)]))
         return publish.tables(run, model, history, beds)
 

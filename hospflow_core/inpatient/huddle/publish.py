@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,34 +16,33 @@ from hospflow_core.inpatient.huddle import overnight, published
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.reasons import reasons
 from hospflow_core.inpatient.leaving.features import MEDIAN
-from hospflow_core.learning.metrics import Ranking
+from hospflow_core.inpatient.leaving.model import LeavingModel
+from hospflow_core.learning import metrics
+from hospflow_core.learning.holdout import Holdout
 from hospflow_core.learning.task import Run
 from hospflow_core.tables import EXPECTED_DISCHARGE
 from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
-if TYPE_CHECKING:
-    from hospflow_core.inpatient.leaving.model import LeavingModel
-
-LINES = np.arange(1, 100) / 100
-UNTRIED_LINE = 0.5
+THRESHOLDS = np.arange(1, 100) / 100
+UNTRIED_THRESHOLD = 0.5
 DAYS_AHEAD = 15  # a date any later than this is not worth giving
 _WHO = ["stay_id", "patient_id", "name", "record_number", "unit", "bed", "age", "sex", "service", "procedure"]
 
 
 def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     """`cases` is everyone in a bed. Chances are as of each case's moment; the chart is read up to now."""
-    model: LeavingModel = run.model(published.TASK)
-    inputs, rules = model.inputs(run, cases), catalogue.current(run.workspace)
-    line, lines = _lines(model.later_mornings())
-    patients = cases[[*_WHO, "admitted_at", "as_of"]].assign(line=line, bed_order=_bed_order(cases))
-    patients = pd.concat([patients, _outlook(run.facts, model, inputs), _plans(run.facts, cases)], axis=1)
+    model = run.model(LeavingModel)
+    features, rules = model.features(run, cases), catalogue.current(run.workspace)
+    threshold, thresholds = _thresholds(model.holdout(model.task))
+    patients = cases[[*_WHO, "admitted_at", "as_of"]].assign(line=threshold, bed_order=_bed_order(cases))
+    patients = pd.concat([patients, _outlook(run.facts, model, features), _plans(run.facts, cases)], axis=1)
 
     entries = _entries(rules, catalogue.parsed(model.charting.catalogue))
     found = findings(Chart(run.facts, rules, cases.assign(as_of=run.facts.moment), model.charting.lasting))
     comparable = found["raised"] & among(found["barrier"], entries["barrier"][~entries["edited"]])
-    found["chance_if_cleared"] = _if_cleared(run.facts, model, inputs, found[comparable], patients)
+    found["chance_if_cleared"] = _if_cleared(run.facts, model, features, found[comparable], patients)
     patients["is_charted"] = patients.index.isin(found["case"])
     found = (
         patients[["stay_id", "patient_id", "unit"]].iloc[found.pop("case")].reset_index(drop=True).join(found)
@@ -58,7 +56,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         published.PATIENTS: overnight.with_changes(patients, found, week_found, entries),
         published.FINDINGS: found,
         published.CATALOGUE: entries,
-        published.LINES: lines,
+        published.LINES: thresholds,
         **overnight.looking_back(run.workspace, run.facts, patients, week, departures),
         published.DEPARTURES: departures,
     }
@@ -71,32 +69,32 @@ def _bed_order(cases: pd.DataFrame) -> pd.Series:
     return padded.rank(method="first").astype(int)
 
 
-def _outlook(facts: Facts, model: LeavingModel, inputs: pd.DataFrame) -> pd.DataFrame:
-    curves = model.curves(inputs, facts.site, DAYS_AHEAD)
+def _outlook(facts: Facts, model: LeavingModel, features: pd.DataFrame) -> pd.DataFrame:
+    curves = model.curves(features, facts.site, DAYS_AHEAD)
     days_left = pd.Series(curves.nights_at(0.5)).where(lambda days: days < DAYS_AHEAD)
     return pd.DataFrame(
         {
-            "day_of_stay": inputs["nights_so_far"],
-            "usual_nights": inputs[MEDIAN],
+            "day_of_stay": features["nights_so_far"],
+            "usual_nights": features[MEDIAN],
             "p_discharge": curves.leaves[:, 0],
             "p_three_days": curves.leaves[:, :3].sum(axis=1),
             "p_by_day": list(curves.leaves[:, : published.DAYS_SHOWN]),
             "model_date": pd.Timestamp(facts.moment).normalize() + pd.to_timedelta(days_left, "D"),
-            **reasons(*model.explain_today(inputs, facts.site)),
+            **reasons(*model.explain_today(features, facts.site)),
         }
     )
 
 
 def _if_cleared(
-    facts: Facts, model: LeavingModel, inputs: pd.DataFrame, raised: pd.DataFrame, patients: pd.DataFrame
+    facts: Facts, model: LeavingModel, features: pd.DataFrame, raised: pd.DataFrame, patients: pd.DataFrame
 ) -> pd.Series:
     """Toggle each barrier that the model saw raised, and rescore them all in one batch."""
-    flags = inputs.filter(regex=f"^{BARRIER}")
+    flags = features.filter(regex=f"^{BARRIER}")
     columns = flags.columns.get_indexer(BARRIER + raised["barrier"])
     seen = raised[np.column_stack([flags, np.zeros(len(flags))])[raised["case"], columns] == 1]
     if seen.empty:
         return pd.Series(dtype=float)
-    toggled = model.charting.without(inputs.iloc[seen["case"]].reset_index(drop=True), seen["barrier"])
+    toggled = model.charting.without(features.iloc[seen["case"]].reset_index(drop=True), seen["barrier"])
     # The flags are monotone, but a lab value that is put back to normal with its flag is not.
     chances = np.maximum(
         model.chance_today(toggled, facts.site), patients["p_discharge"].to_numpy()[seen["case"]]
@@ -118,17 +116,17 @@ def _plans(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _lines(mornings: pd.DataFrame | None) -> tuple[float, pd.DataFrame]:
-    """The line at which sensitivity equals positive predictive value, and what every line would have meant."""
-    if mornings is None or not mornings["left"].any():
-        return UNTRIED_LINE, pd.DataFrame({"line": LINES, "sensitivity": np.nan, "ppv": np.nan})
-    ranking = Ranking(mornings["left"].to_numpy(), mornings["chance"].to_numpy())
-    above = np.searchsorted(-ranking.thresholds, -LINES, side="right")
-    hits, misses = (pd.Series(np.append(0, counts)[above]) for counts in ranking.flagged())
-    lines = pd.DataFrame(
-        {"line": LINES, "sensitivity": hits / mornings["left"].sum(), "ppv": hits / (hits + misses)}
-    )
-    return float(LINES[np.abs(LINES - ranking.balanced_threshold()).argmin()]), lines
+def _thresholds(holdout: Holdout | None) -> tuple[float, pd.DataFrame]:
+    """The threshold at which sensitivity equals positive predictive value, and what each would have meant."""
+    table = pd.DataFrame({"line": THRESHOLDS, "sensitivity": np.nan, "ppv": np.nan})
+    if holdout is None or not holdout.rows["outcome"].any():
+        return UNTRIED_THRESHOLD, table
+    left, chances = holdout.rows["outcome"].to_numpy(), holdout.predicted.to_numpy()
+    *counts, scores = metrics.flagged(left, chances)
+    above = np.searchsorted(-scores, -THRESHOLDS, side="right")
+    hits, misses = (pd.Series(np.append(0, count)[above]) for count in counts)
+    nearest = THRESHOLDS[np.abs(THRESHOLDS - metrics.balanced_threshold(left, chances)).argmin()]
+    return float(nearest), table.assign(sensitivity=hits / left.sum(), ppv=hits / (hits + misses))
 
 
 def _entries(rules: Catalogue, learned: Catalogue) -> pd.DataFrame:

@@ -13,12 +13,12 @@ from hospflow_core.inpatient.barriers.charting import (
     MILESTONE,
     TREND,
 )
-from hospflow_core.inpatient.leaving.features import INPUTS
+from hospflow_core.inpatient.leaving.features import FEATURES
 from hospflow_core.learning.reasons import plain_name, top_reasons
 from hospflow_core.tables import EXTRA_PREFIX
 from hospflow_core.workspace.wording import counted
 
-SMALLEST_SHARE = 0.1  # of the log odds
+SMALLEST_ATTRIBUTION = 0.1  # of the log odds
 _TIME_IN_BED = ["day_of_stay", "nights_so_far", "days_past_median"]
 _SAID: dict[str, Callable[[Any], str | None]] = {
     "day_of_stay": lambda day: f"Day {day:.0f} of the stay",
@@ -28,24 +28,26 @@ _SAID: dict[str, Callable[[Any], str | None]] = {
 }
 
 
-def reasons(shares: pd.DataFrame, inputs: pd.DataFrame) -> dict[str, list[list[str]]]:
+def reasons(attributions: pd.DataFrame, features: pd.DataFrame) -> dict[str, list[list[str]]]:
     """Row for row, what is `raising` the chance and `lowering` it. Barriers have a list of their own."""
-    together = shares.filter(_TIME_IN_BED).sum(axis=1)
+    together = attributions.filter(_TIME_IN_BED).sum(axis=1)
     others = [
-        name for name in shares if name not in _TIME_IN_BED and not name.startswith((BARRIER, MILESTONE))
+        name
+        for name in attributions
+        if name not in _TIME_IN_BED and not name.startswith((BARRIER, MILESTONE))
     ]
-    shares = pd.DataFrame(shares[others].to_numpy(), columns=others).assign(day_of_stay=together)
+    attributions = pd.DataFrame(attributions[others].to_numpy(), columns=others).assign(day_of_stay=together)
     return {
-        side: top_reasons(sign * shares, inputs, say, smallest=SMALLEST_SHARE)
+        side: top_reasons(sign * attributions, features, say, smallest=SMALLEST_ATTRIBUTION)
         for side, sign in (("raising", 1), ("lowering", -1))
     }
 
 
 def say(name: str, value: Any) -> str | None:
-    """None for a missing value, and for an input that nobody would give as a reason."""
+    """None for a missing value, and for a feature that nobody would give as a reason."""
     if pd.isna(value):
         return None
-    if said := INPUTS[name].said if name in INPUTS else _SAID.get(name):
+    if said := FEATURES[name].said if name in FEATURES else _SAID.get(name):
         return said(value)
     prefix, colon, rest = name.partition(":")
     prefix, what = prefix + colon, rest[:1].upper() + rest[1:]

@@ -4,29 +4,83 @@ from datetime import date
 
 import pandas as pd
 
+from hospflow_core.inpatient.barriers import catalogue
+from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.publish import publish
 from hospflow_core.inpatient.huddle.published import PATIENTS, DischargeRow
 from hospflow_core.inpatient.leaving.cases import admissions_of, morning_cases
 from hospflow_core.inpatient.leaving.features import on_day
 from hospflow_core.inpatient.leaving.model import LeavingModel
-from hospflow_core.learning.task import Run, Task, numbered
+from hospflow_core.inpatient.settings import HuddleSettings
+from hospflow_core.learning.reasons import plain_name
+from hospflow_core.learning.task import Outcome, Run, Task, numbered
+from hospflow_core.tables import EXPECTED_DISCHARGE
+from hospflow_core.workspace import Workspace
+from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.stays import patient_days
 from hospflow_core.workspace.viewer import Viewer
 
 
+def _observe(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    return run.facts.query(
+        """SELECT date AS dated, patient_id AS "group", if(date < $now::DATE AND patient_id IS NOT NULL,
+                      discharged_at::DATE IS NOT DISTINCT FROM date AND disposition IS DISTINCT FROM 'died',
+                      NULL)::DOUBLE AS outcome
+           FROM asked LEFT JOIN stays USING (stay_id) ORDER BY case_id""",
+        asked=numbered(rows[["stay_id", "date"]]),
+        now=run.facts.moment,
+    )
+
+
+def _teams_date(facts: Facts, rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """1 where the team's latest date was that day or had passed, 0 where it was later."""
+    found = facts.query(
+        f"""SELECT (expected <= cases.as_of::DATE)::DOUBLE AS score FROM cases LEFT JOIN (
+                SELECT case_id, arg_max(try_cast(value AS DATE), (occurred_at, value)) AS expected
+                FROM {facts.seen("events", "stay_id")} WHERE kind = 'plan' AND lower(name) = $name GROUP BY case_id
+            ) USING (case_id) ORDER BY case_id""",
+        cases=rows[["case_id", "stay_id", "as_of"]],
+        name=EXPECTED_DISCHARGE,
+    )
+    return {"The team's date": found["score"]}
+
+
+LEAVING_TODAY = Outcome(
+    "discharge",
+    "Leaving today",
+    "classification",
+    column="p_discharge",
+    cases="patients",
+    wording="left that day",
+    use="Ranks a unit's patients for the morning huddle by the chance of leaving alive that day.",
+    limits="It does not say that a patient is ready: a clinician decides that. It sees only what was "
+    "charted by the cut-off. What clearing a barrier would do is an estimate, not a tested cause.",
+    observe=_observe,
+    followed="SELECT stay_id, date_trunc('day', published_as_of) AS date, p_discharge FROM mornings",
+    benchmarks=_teams_date,
+)
+
+
 class Discharge(Task):
-    name = "discharge"
+    model, outcomes = LeavingModel, (LEAVING_TODAY,)
+    table, tables = "stays", ("stays", "patients", "moves", "events", "notes")
     served, row = PATIENTS, DischargeRow
-    table = "stays"
-    reads = ("stays", "patients", "moves", "events", "notes")
 
-    def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return on_day(run.model("discharge").inputs(run, cases), 0, run.facts.site)
+    def settings(self, workspace: Workspace) -> tuple[object, ...]:
+        return *super().settings(workspace), workspace.settings(HuddleSettings).cut_off
 
-    def train(self, run: Run) -> LeavingModel:
-        return LeavingModel().fit(run)
+    def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+        return on_day(run.model(LeavingModel).features(run, cases), 0, run.facts.site)
+
+    def feature_label(self, run: Run, name: str) -> str:
+        barriers = catalogue.parsed(run.model(LeavingModel).charting.catalogue).barriers
+        if name.startswith(BARRIER):
+            return f"Barrier: {barriers[name.removeprefix(BARRIER)].name}"
+        if name.startswith(MILESTONE):
+            return f"Milestone: {barriers[name.removeprefix(MILESTONE)].milestone}"
+        return "Days past the median stay" if name == "days_past_median" else plain_name(name)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         return numbered(patient_days(run.facts, first, last))
@@ -39,8 +93,8 @@ class Discharge(Task):
         return cases.assign(as_of=cases["as_of"].clip(lower=keys["as_of"].dt.normalize().max()))
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        model = run.model(self.name)
-        chances = model.chance_today(model.inputs(run, cases), run.facts.site)
+        model = run.model(LeavingModel)
+        chances = model.chance_today(model.features(run, cases), run.facts.site)
         return cases[["stay_id"]].assign(date=cases["as_of"].dt.normalize(), p_discharge=chances)
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.workspace.calendar import WEEKDAYS, is_holiday
-from hospflow_core.workspace.facts import Facts, identifier
+from hospflow_core.workspace.facts import Facts, age_on, identifier
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.stays import whereabouts
 from hospflow_core.workspace.wording import counted
 
-TODAY, MEDIAN = "today", "median_nights"  # carried beside the inputs, for `on_day` to work from
+TODAY, MEDIAN = "today", "median_nights"  # carried beside the features, for `on_day` to work from
 
 
 @dataclass(frozen=True)
-class Input:
+class Feature:
     """`sql` reads the `stay`, `patients` and `as_of`, or else sums up the patient's `earlier` stays of a year."""
 
     sql: str
@@ -26,47 +26,47 @@ class Input:
     in_usual_stay: bool = True  # whether `Hazard` sums it up; it must then be fixed at admission
 
 
-INPUTS = {
-    "nights_so_far": Input("date_diff('day', admitted_at, as_of)", in_usual_stay=False),
-    "admission_hour": Input(
+FEATURES = {
+    "nights_so_far": Feature("date_diff('day', admitted_at, as_of)", in_usual_stay=False),
+    "admission_hour": Feature(
         "if(admitted_at_has_clock, hour(admitted_at), NULL)",
         "Admitted at about {:02.0f}:00".format,
         in_usual_stay=False,
     ),
-    "admission_type": Input("admission_type", lambda kind: f"{kind.capitalize()} admission"),
-    "service": Input("service", "{} service".format),
-    "procedure": Input("procedure", str),
-    "payer": Input("payer", "Payer: {}".format),
-    "sex": Input("coalesce(stay.sex, patients.sex)"),
-    "age": Input("coalesce(age, date_sub('year', birth_date, admitted_at::DATE))", "Age {:.0f}".format),
-    "earlier_stays": Input(
+    "admission_type": Feature("admission_type", lambda kind: f"{kind.capitalize()} admission"),
+    "service": Feature("service", "{} service".format),
+    "procedure": Feature("procedure", str),
+    "payer": Feature("payer", "Payer: {}".format),
+    "sex": Feature("coalesce(stay.sex, patients.sex)"),
+    "age": Feature(age_on("admitted_at"), "Age {:.0f}".format),
+    "earlier_stays": Feature(
         "count(stay_id)",
         lambda stays: f"{counted(stays, 'stay')} in the past year" if stays else None,
         earlier=True,
     ),
-    "days_since_last_stay": Input(
+    "days_since_last_stay": Feature(
         "min(date_diff('day', discharged_at, own_admission))",
         lambda days: f"Back after {counted(days, 'day')}",
         earlier=True,
     ),
-    "last_stay_nights": Input(
+    "last_stay_nights": Feature(
         "arg_max(date_diff('day', admitted_at, discharged_at), (admitted_at, stay_id))",
         lambda nights: f"Last stay took {counted(nights, 'night')}",
         earlier=True,
     ),
-    "last_stay_ended": Input("arg_max(disposition, (admitted_at, stay_id))", earlier=True),
+    "last_stay_ended": Feature("arg_max(disposition, (admitted_at, stay_id))", earlier=True),
 }
 
 
 def at_admission(facts: Facts) -> list[str]:
-    return [*(name for name, one in INPUTS.items() if one.in_usual_stay), *facts.extras("stays")]
+    return [*(name for name, one in FEATURES.items() if one.in_usual_stay), *facts.extras("stays")]
 
 
-def stay_inputs(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
-    summed = [f"{one.sql} AS {name}" for name, one in INPUTS.items() if one.earlier]
-    columns = [f"earlier.{name}" if one.earlier else f"{one.sql} AS {name}" for name, one in INPUTS.items()]
+def stay_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
+    summed = [f"{one.sql} AS {name}" for name, one in FEATURES.items() if one.earlier]
+    columns = [f"earlier.{name}" if one.earlier else f"{one.sql} AS {name}" for name, one in FEATURES.items()]
     columns += [f"stay.{identifier(name)}" for name in facts.extras("stays")]
-    inputs = facts.query(
+    features = facts.query(
         f"""WITH asked AS (
                 SELECT case_id, as_of, patient_id, admitted_at AS own_admission
                 FROM cases JOIN {facts.own("stays")} USING (stay_id)),
@@ -80,18 +80,18 @@ def stay_inputs(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
             LEFT JOIN patients USING (patient_id) JOIN earlier USING (case_id) ORDER BY case_id""",
         cases=cases[["case_id", "stay_id", "as_of"]],
     )
-    inputs["unit"] = whereabouts(facts, cases)["moved_to"]
+    features["unit"] = whereabouts(facts, cases)["moved_to"]
     # Each row is repeated for every day ahead, which is far cheaper as categories.
-    return inputs.astype(dict.fromkeys(inputs.select_dtypes("str"), "category"))
+    return features.astype(dict.fromkeys(features.select_dtypes("str"), "category"))
 
 
-def on_day(inputs: pd.DataFrame, days_ahead: np.ndarray | int, site: Site) -> pd.DataFrame:
-    """The inputs, frozen as they are, asked about a day to come."""
-    day = inputs[TODAY] + np.asarray(days_ahead) * np.timedelta64(1, "D")
-    return inputs.drop(columns=[TODAY, MEDIAN]).assign(
+def on_day(features: pd.DataFrame, days_ahead: np.ndarray | int, site: Site) -> pd.DataFrame:
+    """The features, frozen as they are, asked about a day to come."""
+    day = features[TODAY] + np.asarray(days_ahead) * np.timedelta64(1, "D")
+    return features.drop(columns=[TODAY, MEDIAN]).assign(
         days_ahead=days_ahead,
-        day_of_stay=inputs["nights_so_far"] + days_ahead,
-        days_past_median=(inputs["nights_so_far"] + days_ahead - inputs[MEDIAN]).clip(-7, 14),
+        day_of_stay=features["nights_so_far"] + days_ahead,
+        days_past_median=(features["nights_so_far"] + days_ahead - features[MEDIAN]).clip(-7, 14),
         weekday=pd.Categorical.from_codes(day.dt.day_of_week, WEEKDAYS),
         holiday=is_holiday(site, day),
     )

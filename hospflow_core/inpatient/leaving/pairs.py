@@ -7,7 +7,7 @@ import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.days import DAY, YEAR, years
-from hospflow_core.learning.examples import stable_hash
+from hospflow_core.learning.dataset import in_sample, stable_hash
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.stays import patient_days
@@ -23,13 +23,12 @@ def moments(facts: Facts, cut_off: time, most: int) -> pd.DataFrame:
     now = pd.Timestamp(facts.moment)
     stays = facts.query(
         f"""SELECT stay_id, patient_id, admitted_at, discharged_at::DATE AS ended_on,
-                   coalesce(disposition = 'died', false) AS died
-            FROM stays WHERE admitted_at >= $since
-            QUALIFY sum({_MOMENTS}) OVER (ORDER BY md5(stay_id) ROWS UNBOUNDED PRECEDING) <= $most""",
+                   coalesce(disposition = 'died', false) AS died, {_MOMENTS} AS moments
+            FROM stays WHERE admitted_at >= $since""",
         since=now - HISTORY,
         now=now,
-        most=most,
     )
+    stays = stays[in_sample(stays["stay_id"], most, stays.pop("moments").clip(lower=1).to_numpy())]
     if stays["ended_on"].isna().all():
         raise NoHistoryError("No stay had ended in the three years before.")
     mornings = (patient_days(facts, *year, cut_off).merge(stays) for year in years(now - HISTORY, now))
@@ -44,7 +43,7 @@ def asked(moments: pd.DataFrame, cut: datetime) -> pd.DataFrame:
     """A sample of the days that each moment's patient began in a bed, and whether the stay `ended` on it.
 
     Only days that were over by `cut` count, so an open stay is censored there. Whether a day is
-    sampled depends on the inputs alone, which leaves the hazard unbiased.
+    sampled depends on the features alone, which leaves the hazard unbiased.
     """
     today = moments["as_of"].dt.normalize()
     last_whole_day = pd.Timestamp(cut).normalize() - DAY

@@ -1,4 +1,4 @@
-"""The length of a stay: read off the hazard, unless a plain rule did better on the later months."""
+"""The length of a stay: read off the hazard, unless a plain rule did clearly better on the holdout."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ import pandas as pd
 from hospflow_core.inpatient.case_mix.spread import Spread
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.inpatient.leaving.pairs import LAST_DAY
-from hospflow_core.learning.estimator import GroupAverage
-from hospflow_core.learning.examples import Examples
-from hospflow_core.learning.stored import Stored
+from hospflow_core.learning.baseline import GroupAverage
+from hospflow_core.learning.dataset import grouped
+from hospflow_core.learning.holdout import Holdout, in_periods, select
+from hospflow_core.learning.metrics import squared_errors
+from hospflow_core.learning.sampling import in_sample
 from hospflow_core.learning.task import Model, Run, numbered
 from hospflow_core.workspace.facts import Facts
 
@@ -24,48 +26,44 @@ _ENDED = """SELECT stay_id, patient_id, admitted_at AS as_of, admitted_at AS dat
 
 
 class StayModel(Model):
-    """`later_stays` has the stays judged on: their nights as `outcome`, and what each of `methods` expected."""
+    task = "stay"
 
     def fit(self, run: Run) -> Self:
-        hazard: LeavingModel = run.model("discharge")
-        self.contests, self.methods, self.winner = {}, [MEAN_RULE, hazard.method], hazard.method
-        self.later_stays: pd.DataFrame | None = None
+        hazard = run.model(LeavingModel)
+        self.hazard_method, since = hazard.method, hazard.validation_begins
+        self.judged: Holdout | None = None
         self.rule: MeanRule | None = None
-        since = hazard.later_months_begin
-        if since is None or len(stays := _later_stays(run.facts, since)) < FEWEST_JUDGED:
+        if since is None or len(stays := _validation_stays(run.facts, since)) < FEWEST_JUDGED:
             return self
-        expected = pd.DataFrame(
-            {
-                MEAN_RULE: MeanRule().fit(run.facts.at(since)).mean.predict(stays),
-                hazard.method: _by_hazard(hazard.as_judged(), run, stays)["expected_nights"],
-            }
+        expected = {
+            MEAN_RULE: MeanRule().fit(run.facts.at(since)).mean.predict(stays),
+            hazard.method: _by_hazard(run, stays, as_validated=True)["expected_nights"],
+        }
+        rows = stays.drop(columns=["procedure", "case_id"]).assign(
+            period=in_periods(stays["dated"]), **expected
         )
-        self.later_stays = stays.drop(columns=["procedure", "case_id"]).join(expected)
-        self.winner = (expected.sub(stays["outcome"], axis=0) ** 2).mean().idxmin()
-        if self.winner == MEAN_RULE:
+        self.judged = select(grouped(rows, "stay_id"), squared_errors, [MEAN_RULE], hazard.method)
+        if self.judged.winner == MEAN_RULE:
             self.rule = MeanRule().fit(run.facts)
         return self
 
-    @property
-    def provisional(self) -> bool:
-        return self.later_stays is None
+    def holdout(self, outcome: str) -> Holdout | None:
+        return self.judged
 
     @property
     def method(self) -> str:
-        return self.winner + (" (baseline)" if self.rule else "")
+        return self.judged.label if self.judged else self.hazard_method
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         """Row for row, `expected_nights` and each of `QUANTILES`."""
-        if self.rule:
-            return self.rule.predict(run.facts, cases)
-        return _by_hazard(run.model("discharge"), run, cases)
+        return self.rule.predict(run.facts, cases) if self.rule else _by_hazard(run, cases)
 
 
-class MeanRule(Stored):
+class MeanRule:
     def fit(self, facts: Facts) -> Self:
         stays = facts.query(f"{_ENDED} ORDER BY admitted_at DESC, stay_id LIMIT {MOST_AVERAGED}")
         nights = stays["outcome"].to_numpy()
-        self.mean = GroupAverage(MEAN_RULE, ["procedure"], "amount").fit(Examples(stays, stays, nights))
+        self.mean = GroupAverage(MEAN_RULE, "procedure", "regression").fit(stays, nights)
         self.spread = Spread().fit(self.mean.predict(stays), nights)
         return self
 
@@ -80,18 +78,18 @@ class MeanRule(Stored):
         )
 
 
-def _by_hazard(hazard: LeavingModel, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-    curves = hazard.curves(hazard.inputs(run, cases), run.facts.site)
+def _by_hazard(run: Run, cases: pd.DataFrame, *, as_validated: bool = False) -> pd.DataFrame:
+    hazard = run.model(LeavingModel)
+    curves = hazard.curves(hazard.features(run, cases), run.facts.site, as_validated=as_validated)
     quantiles = {name: curves.nights_at(share) for name, share in QUANTILES.items()}
     return pd.DataFrame({"expected_nights": curves.expected_nights(), **quantiles})
 
 
-def _later_stays(facts: Facts, since: datetime) -> pd.DataFrame:
+def _validation_stays(facts: Facts, since: datetime) -> pd.DataFrame:
     """The last month's admissions are left out, because only the short ones among them have ended."""
     stays = facts.query(
-        f"""{_ENDED} AND admitted_at BETWEEN $since AND $now - INTERVAL {LAST_DAY} DAY
-            ORDER BY hash(stay_id), stay_id LIMIT {MOST_JUDGED}""",
+        f"{_ENDED} AND admitted_at BETWEEN $since AND $now - INTERVAL {LAST_DAY} DAY ORDER BY stay_id",
         since=since,
         now=facts.moment,
     )
-    return numbered(stays)
+    return numbered(stays[in_sample(stays["stay_id"], MOST_JUDGED)])

@@ -1,7 +1,5 @@
 """CatBoost, where that extra is installed."""
 
-from __future__ import annotations
-
 import importlib.util
 import tempfile
 from functools import cached_property
@@ -11,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.encoding import Encoder
-from hospflow_core.learning.estimator import BASE, Estimator
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.estimator import Estimator, attributions
+from hospflow_core.learning.preprocessing import ColumnTypes
 
-SETTINGS = {"learning_rate": 0.12, "max_ctr_complexity": 1, "verbose": 0, "allow_writing_files": False}
+PARAMS = {"learning_rate": 0.12, "max_ctr_complexity": 1, "verbose": 0, "allow_writing_files": False}
 
 
 def is_installed() -> bool:
@@ -23,44 +21,41 @@ def is_installed() -> bool:
 
 
 class CatBoost(Estimator):
-    method, target = "CatBoost", "amount"
+    method, objective = "CatBoost", "regression"
 
-    def __init__(self, rounds: int = 400) -> None:
-        self.rounds = rounds
+    def __init__(self, n_estimators: int = 400) -> None:
+        self.n_estimators = n_estimators
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
         import catboost
 
-        self.encoder = Encoder().fit(examples.inputs)
-        check = None if later is None else self._pool(later.inputs, later.outcome)
-        fitted = catboost.CatBoostRegressor(iterations=self.rounds, early_stopping_rounds=30, **SETTINGS)
-        fitted.fit(self._pool(examples.inputs, examples.outcome), eval_set=check)
-        self.rounds = fitted.tree_count_
+        self.types_ = ColumnTypes().fit(train.features)
+        check = self._pool(validation.features, validation.outcome) if validation else None
+        fitted = catboost.CatBoostRegressor(iterations=self.n_estimators, early_stopping_rounds=30, **PARAMS)
+        fitted.fit(self._pool(train.features, train.outcome), eval_set=check)
         with tempfile.TemporaryDirectory() as folder:  # it saves only to a file
             fitted.save_model(file := str(Path(folder, "model.cbm")))
-            self.trees = Path(file).read_bytes()
-        vars(self).pop("_fitted", None)
+            self.trees_ = Path(file).read_bytes()
+        self._fitted = fitted
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self._fitted.predict(self._pool(inputs)) if len(inputs) else np.empty(0)
+    def tuned(self) -> Self:
+        return super().tuned().set_params(n_estimators=self._fitted.tree_count_)
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        shares = (
-            self._fitted.get_feature_importance(self._pool(inputs), "ShapValues") if len(inputs) else None
-        )
-        return pd.DataFrame(shares, columns=[*self.encoder.names, BASE], dtype=float)
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return self._fitted.predict(self._pool(X))
 
-    def _pool(self, inputs: pd.DataFrame, outcome: np.ndarray | None = None) -> Any:
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        values = self._fitted.get_feature_importance(self._pool(X), "ShapValues")
+        return attributions(values[:, :-1], self.types_.columns, values[:, -1])
+
+    def _pool(self, X: pd.DataFrame, outcome: np.ndarray | None = None) -> Any:
         import catboost
 
-        table = pd.DataFrame(self.encoder.transform(inputs), columns=self.encoder.names)
-        categories = list(self.encoder.categories)
-        table[categories] = table[categories].fillna(-1).astype(int)
-        return catboost.Pool(table, outcome, cat_features=categories)
+        return catboost.Pool(self.types_.transform(X), outcome, cat_features=list(self.types_.categories_))
 
     @cached_property
     def _fitted(self) -> Any:
         import catboost
 
-        return catboost.CatBoostRegressor().load_model(blob=self.trees)
+        return catboost.CatBoostRegressor().load_model(blob=self.trees_)

@@ -1,91 +1,91 @@
-"""LASSO, naive Bayes, and linear regression on target-encoded categories."""
+"""LASSO, naive Bayes, and regressions on imputed or target-encoded features."""
 
-from __future__ import annotations
-
-from dataclasses import replace
-from typing import Any, Self
+import warnings
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 
-from hospflow_core.learning.encoding import Encoder
-from hospflow_core.learning.estimator import BASE, Estimator
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.ensemble import Preprocessed, Wrapper
+from hospflow_core.learning.estimator import Estimator, attributions
 from hospflow_core.learning.linear import Linear
-from hospflow_core.learning.target_encoding import TargetEncoder
+from hospflow_core.learning.preprocessing import CATEGORIES, NUMBERS, ColumnTypes, target_encoding
+
+MOST_IMPUTED_FROM = 20_000
 
 
 class Lasso(Linear):
     def __init__(self) -> None:
-        super().__init__(method="LASSO logistic", penalty=3)
+        super().__init__(method="LASSO logistic", alpha=3)
 
-    def _solve(self, matrix: Any, outcome: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, float]:
-        from sklearn.linear_model import LogisticRegression
-
-        fitted = LogisticRegression(
-            C=1 / self.penalty, l1_ratio=1, solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=0
-        ).fit(matrix, outcome, sample_weight=weight)
-        return fitted.coef_[0], float(fitted.intercept_[0])
+    def _regression(self) -> LogisticRegression:
+        return LogisticRegression(
+            C=1 / self.alpha, l1_ratio=1, solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=0
+        )
 
 
-class TargetLinear(Linear):
-    def __init__(self) -> None:
-        super().__init__("amount", method="Linear, target encoding", penalty=1)
+def target_encoded_linear() -> Estimator:
+    return Preprocessed("Linear, target encoding", Linear("regression", alpha=1), target_encoding())
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        self.encoder = TargetEncoder()
-        matrix = self.encoder.fit_transform(examples)
-        return super().fit(replace(examples, inputs=pd.DataFrame(matrix, columns=self.encoder.names)))
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return super().score(self._encoded(inputs))
+class Imputed(Wrapper):
+    """With missing numbers filled in by chained equations, and missing categories by the commonest."""
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        return super().explain(self._encoded(inputs))
+    def _fit_transform(self, train: Dataset) -> pd.DataFrame:
+        parts = [
+            ("categories", SimpleImputer(missing_values=-1, strategy="most_frequent"), CATEGORIES),
+            ("numbers", IterativeImputer(max_iter=5, skip_complete=True, random_state=0), NUMBERS),
+        ]
+        imputers = ColumnTransformer(parts, verbose_feature_names_out=False).set_output(transform="pandas")
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.imputer_ = make_pipeline(ColumnTypes(), imputers).fit(
+                train.sample(MOST_IMPUTED_FROM).features
+            )
+        return self._transform(train.features)
 
-    def _encoded(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(self.encoder.transform(inputs), columns=self.encoder.names)
+    def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self.imputer_.transform(X).astype(dict.fromkeys(self.imputer_[0].categories_, "category"))
 
 
 class NaiveBayes(Estimator):
-    """Over categories and tenths of numbers. Each input's share is its own log likelihood ratio."""
+    """Over categories and tenths of numbers. A feature's attribution is its own log likelihood ratio."""
 
     method = "Naive Bayes"
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        self.encoder = Encoder().fit(examples.inputs)
-        self.edges: dict[str, list[float]] = {}
-        self.ratios: dict[str, list[float]] = {}
-        happened = examples.outcome.astype(bool)
-        self.prior = float(np.log((happened.sum() + 1) / ((~happened).sum() + 1)))
-        for name, values in self._columns(examples.inputs):
-            categories = self.encoder.categories.get(name)
-            edges = (
-                np.arange(len(categories)) if categories else np.nanquantile(values, np.arange(1, 10) / 10)
-            )
-            self.edges[name] = np.unique(edges).tolist()
-            bins, width = self._bins(name, values), len(self.edges[name]) + 2
-            with_it, without = (
-                np.bincount(bins[side], minlength=width) + 1 for side in (happened, ~happened)
-            )
-            ratios = np.log(with_it / with_it.sum()) - np.log(without / without.sum())
-            self.ratios[name] = np.where(with_it + without > 2, ratios, 0).tolist()
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        lowest = SimpleImputer(
+            strategy="constant", fill_value=-1e9
+        )  # a missing number falls in the first bin
+        tenths = make_pipeline(lowest, KBinsDiscretizer(10, encode="ordinal", subsample=None))
+        binned = ColumnTransformer(
+            [("numbers", tenths, NUMBERS)], remainder="passthrough", verbose_feature_names_out=False
+        )
+        self.design_ = make_pipeline(ColumnTypes(), binned, OneHotEncoder(handle_unknown="ignore"))
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # a count has fewer than ten bins
+            bayes = MultinomialNB().fit(self.design_.fit_transform(train.features), train.outcome)
+        self.ratios_, self.prior_ = (
+            np.diff(bayes.feature_log_prob_, axis=0)[0],
+            np.diff(bayes.class_log_prior_).item(),
+        )
+        levels = zip(binned.get_feature_names_out(), self.design_[-1].categories_, strict=True)
+        self.sources_ = [name for name, own in levels for _ in own]
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self.explain(inputs).to_numpy(float).sum(axis=1)
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return self.design_.transform(X) @ self.ratios_ + self.prior_
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        shares = {
-            name: np.array(self.ratios[name])[self._bins(name, values)]
-            for name, values in self._columns(inputs)
-        }
-        return pd.DataFrame(shares | {BASE: np.full(len(inputs), self.prior)})
-
-    def _columns(self, inputs: pd.DataFrame) -> list[tuple[str, np.ndarray]]:
-        return list(zip(self.encoder.names, self.encoder.transform(inputs).T, strict=True))
-
-    def _bins(self, name: str, values: np.ndarray) -> np.ndarray:
-        return np.where(
-            np.isnan(values), len(self.edges[name]) + 1, np.searchsorted(self.edges[name], values)
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        return attributions(
+            self.design_.transform(X).multiply(self.ratios_).tocsr(), self.sources_, self.prior_
         )

@@ -1,61 +1,53 @@
-"""A random forest, with reasons from tree SHAP."""
-
-from __future__ import annotations
+"""A random forest, with attributions from tree SHAP."""
 
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 
-from hospflow_core.learning.estimator import BASE, Estimator, Target
-from hospflow_core.learning.examples import Examples
-from hospflow_core.learning.target_encoding import TargetEncoder
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.estimator import Estimator, Objective, attributions
+from hospflow_core.learning.preprocessing import target_encoding
 
 MOST_ROWS_FOR_A_TREE = 40_000
 
 
 class Forest(Estimator):
-    def __init__(self, target: Target = "chance", *, method: str = "Random forest", trees: int = 100) -> None:
-        self.method, self.target, self.trees = method, target, trees
+    method = "Random forest"
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        from sklearn.ensemble import RandomForestRegressor
+    def __init__(self, objective: Objective = "classification", n_estimators: int = 100) -> None:
+        self.objective, self.n_estimators = objective, n_estimators
 
-        self.encoder = TargetEncoder()
-        # On a 0/1 outcome, squared error splits exactly as Gini does, so one forest serves both targets.
-        self.forest = RandomForestRegressor(
-            self.trees,
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        # On a 0/1 outcome, squared error splits exactly as Gini does, so one forest serves both objectives.
+        forest = RandomForestRegressor(
+            self.n_estimators,
             max_features=0.3,
             min_samples_leaf=15,
             max_leaf_nodes=256,  # keeps SHAP quick enough for a nightly refresh
-            max_samples=min(len(examples), MOST_ROWS_FOR_A_TREE),
+            max_samples=min(len(train), MOST_ROWS_FOR_A_TREE),
             n_jobs=-1,
             random_state=0,
-        ).fit(_padded(self.encoder.fit_transform(examples)), examples.outcome, sample_weight=examples.weight)
-        self.forest.n_jobs = 1  # threads would add the trees up in varying order
+        )
+        lowest = SimpleImputer(strategy="constant", fill_value=-1e9)  # missing values sort below all others
+        self.pipeline_ = make_pipeline(target_encoding(), lowest, forest).fit(
+            train.features, train.outcome.astype(float), randomforestregressor__sample_weight=train.weight
+        )
+        forest.n_jobs = 1  # threads would add the trees up in varying order
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        if not len(inputs):
-            return np.empty(0)
-        return self._to_score(self.forest.predict(_padded(self.encoder.transform(inputs))))
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return self._link(self.pipeline_.predict(X))
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        if not len(inputs):
-            return pd.DataFrame(columns=[*self.encoder.names, BASE], dtype=float)
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
         import shap
 
-        explainer = shap.TreeExplainer(self.forest)
-        shares = explainer.shap_values(_padded(self.encoder.transform(inputs)), check_additivity=False)[:, 1:]
-        base = self._to_score(np.ravel(explainer.expected_value))[0]
-        # The forest averages chances, so its shares are stretched to add up in log odds.
-        total = shares.sum(axis=1)
-        stretch = np.divide(
-            self.score(inputs) - base, total, out=np.ones(len(total)), where=np.abs(total) > 1e-12
-        )
-        return pd.DataFrame(shares * stretch[:, None], columns=self.encoder.names).assign(**{BASE: base})
-
-
-def _padded(matrix: np.ndarray) -> np.ndarray:
-    """A forest needs a column even when no input varies. Missing values sort below all others."""
-    return np.column_stack([np.zeros(len(matrix), np.float32), np.nan_to_num(matrix, nan=-1e9)])
+        explainer = shap.TreeExplainer(self.pipeline_[-1])
+        values = explainer.shap_values(self.pipeline_[:-1].transform(X), check_additivity=False)
+        base, total = self._link(np.ravel(explainer.expected_value))[0], values.sum(axis=1)
+        # The forest averages probabilities, so its attributions are scaled to add up in log odds.
+        scale = np.divide(self._score(X) - base, total, out=np.ones(len(X)), where=np.abs(total) > 1e-12)
+        return attributions(values * scale[:, None], self.pipeline_[1].feature_names_in_, base)

@@ -1,90 +1,83 @@
-"""A feed-forward network: trained in Keras, scored in NumPy, explained by DeepLIFT."""
+"""A feed-forward network: trained in Keras, scored in NumPy, and explained by SHAP's deep explainer."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+import warnings
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from hospflow_core.learning.encoding import Indicators
-from hospflow_core.learning.estimator import BASE, Estimator, logit
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.estimator import Estimator, attributions, logit
 from hospflow_core.learning.neural import seeded_keras
+from hospflow_core.learning.preprocessing import design_matrix, sources
 
-MOST_EXAMPLES, MOST_EPOCHS, BATCH = 200_000, 30, 512
+MOST_CASES, MOST_EPOCHS, BATCH = 200_000, 30, 512
 
 
 class Network(Estimator):
-    """ReLU layers of the `hidden` sizes. `directions` holds inputs that may only raise (1) or lower (-1) it."""
+    """ReLU layers of the `hidden` sizes. `monotone_constraints` is as for `BoostedTrees`."""
 
     def __init__(
-        self, hidden: list[int], directions: dict[str, int] | None = None, *, method: str = ""
+        self, hidden: list[int], monotone_constraints: dict[str, int] | None = None, epochs: int = 10
     ) -> None:
-        self.method = method or f"Keras network ({'-'.join(map(str, hidden))})"
-        self.hidden, self.directions, self.epochs = hidden, directions or {}, 10
+        self.hidden, self.monotone_constraints, self.epochs = hidden, monotone_constraints, epochs
+        self.method = f"Keras network ({'-'.join(map(str, hidden))})"
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        examples = examples.at_most(MOST_EXAMPLES)
-        self.indicators = Indicators(knots=3).fit(examples.inputs)
-        self.reference = np.append(self.indicators.transform(examples.inputs).mean(axis=0), 0)
-        network = self._keras(float(logit(examples.outcome.mean())))
-        options: dict[str, Any] = {"epochs": self.epochs}
-        if later is not None:
-            stop = seeded_keras().callbacks.EarlyStopping(patience=3, restore_best_weights=True)
-            check = later.at_most(MOST_EXAMPLES // 4)
-            options = {"epochs": MOST_EPOCHS, "callbacks": [stop]}
-            options["validation_data"] = (self._matrix(check.inputs), check.outcome.astype(np.float32))
-        losses = self._train(network, examples, **options).get("val_loss")
-        self.epochs = int(np.argmin(losses)) + 1 if losses else self.epochs
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        train = train.sample(MOST_CASES)
+        self.design_ = design_matrix(knots=3).fit(train.features)
+        matrix = self._matrix(train.features)
+        self.background_ = matrix.mean(axis=0, keepdims=True)
+        network, options = self._keras(float(logit(train.outcome.mean()))), dict[str, Any](epochs=self.epochs)
+        if validation:
+            check = validation.sample(MOST_CASES // 4)
+            options = {
+                "epochs": MOST_EPOCHS,
+                "callbacks": [seeded_keras().callbacks.EarlyStopping(patience=3, restore_best_weights=True)],
+                "validation_data": (self._matrix(check.features), check.outcome.astype(np.float32)),
+            }
+        outcome = train.outcome.astype(np.float32)
+        run = network.fit(matrix, outcome, sample_weight=train.weight, batch_size=BATCH, verbose=0, **options)
+        self.epochs_ = int(np.argmin(run.history["val_loss"])) + 1 if validation else self.epochs
+        self.weights_: list[np.ndarray] = network.get_weights()
+        self.__dict__.pop("_explainer", None)
         return self
 
-    def update(self, examples: Examples) -> Self:
-        """Learn from new days, starting from the present weights."""
+    def tuned(self) -> Self:
+        return super().tuned().set_params(epochs=self.epochs_)
+
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        """In NumPy, so that ranking slots never waits for TensorFlow."""
+        values = self._matrix(X)
+        for kernel, bias in zip(self.weights_[::2], self.weights_[1::2], strict=True):
+            summed = values @ kernel.astype(float) + bias
+            values = np.maximum(summed, 0)
+        return summed[:, 0]
+
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Against the average training case."""
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            values = self._explainer.shap_values(self._matrix(X), check_additivity=False)[..., 0]
+        return attributions(values, sources(self.design_), self._score(X) - values.sum(axis=1))
+
+    @cached_property
+    def _explainer(self) -> Any:
         network = self._keras()
-        network.set_weights(self.weights)
-        self._train(network, examples.at_most(MOST_EXAMPLES), epochs=2)
-        return self
+        network.set_weights(self.weights_)
+        import shap
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        *_, scores = self._before_activation(self._matrix(inputs))
-        return scores[:, 0]
+        with warnings.catch_warnings(
+            action="ignore", category=UserWarning
+        ):  # it warns of every recent TensorFlow
+            return shap.DeepExplainer(
+                seeded_keras().Model(network.inputs[0], network.outputs[0]), self.background_
+            )
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        """DeepLIFT's rescale rule, against the average training case."""
-        matrix = self._matrix(inputs)
-        actual, usual = (
-            list(self._before_activation(matrix)),
-            list(self._before_activation(self.reference[None])),
-        )
-        kernels, multipliers = self.weights[::2], np.ones((len(matrix), 1))
-        for kernel, own, reference in reversed(list(zip(kernels[1:], actual, usual, strict=False))):
-            moved, passed = own - reference, np.maximum(own, 0) - np.maximum(reference, 0)
-            slopes = np.divide(passed, moved, out=(own > 0).astype(float), where=np.abs(moved) > 1e-9)
-            multipliers = multipliers @ kernel.T * slopes
-        shares = (multipliers @ kernels[0].T * (matrix - self.reference))[:, :-1]
-        return self.indicators.by_input(shares).assign(**{BASE: usual[-1][0, 0]})
-
-    def _before_activation(self, matrix: np.ndarray) -> Iterator[np.ndarray]:
-        for kernel, bias in zip(self.weights[::2], self.weights[1::2], strict=True):
-            yield (summed := matrix @ kernel.astype(float) + bias)
-            matrix = np.maximum(summed, 0)
-
-    def _matrix(self, inputs: pd.DataFrame) -> np.ndarray:
-        # A layer needs a column even when no input varies.
-        return np.column_stack(
-            [self.indicators.transform(inputs).toarray(), np.zeros(len(inputs), np.float32)]
-        )
-
-    def _train(self, network: Any, examples: Examples, **options: Any) -> dict[str, list[float]]:
-        matrix, outcome = self._matrix(examples.inputs), examples.outcome.astype(np.float32)
-        run = network.fit(
-            matrix, outcome, sample_weight=examples.weight, batch_size=BATCH, verbose=0, **options
-        )
-        self.weights: list[np.ndarray] = network.get_weights()
-        return run.history
+    def _matrix(self, X: pd.DataFrame) -> np.ndarray:
+        return sparse.csr_array(self.design_.transform(X), dtype=np.float32).toarray()
 
     def _keras(self, base_log_odds: float = 0) -> Any:
         keras = seeded_keras()
@@ -93,18 +86,16 @@ class Network(Estimator):
             return lambda kernel: kernel * keras.ops.cast(kernel * signs >= 0, "float32")
 
         *hidden, last = self._signs()
+        penalty = keras.regularizers.L2(1e-4)
         layers = [
             keras.layers.Dense(
-                signs.shape[1],
-                "relu",
-                kernel_constraint=keeping(signs),
-                kernel_regularizer=keras.regularizers.L2(1e-4),
+                signs.shape[1], "relu", kernel_constraint=keeping(signs), kernel_regularizer=penalty
             )
             for signs in hidden
         ]
         start = keras.initializers.Constant(base_log_odds)
         output = keras.layers.Dense(1, kernel_constraint=keeping(last), bias_initializer=start)
-        network = keras.Sequential([keras.Input((len(self.reference),)), *layers, output])
+        network = keras.Sequential([keras.Input(self.background_.shape[1:]), *layers, output])
         loss = keras.losses.BinaryCrossentropy(from_logits=True)
         network.compile(keras.optimizers.Adam(2e-3), loss, steps_per_execution=16)
         return network
@@ -112,13 +103,14 @@ class Network(Estimator):
     def _signs(self) -> list[np.ndarray]:
         """The sign that each weight must keep, or 0 where it is free.
 
-        Each hidden unit either only raises the score or only lowers it, so every path from an input
-        with a direction has that direction.
+        Each hidden unit either only raises the score or only lowers it, so every path from a constrained
+        feature has that feature's sign.
         """
-        owners = self.indicators.owners
-        # An input's last column flags a missing value, which has no direction.
+        constraints = self.monotone_constraints or {}
+        # A feature's last column flags a missing value, which is unconstrained.
         first = [
-            self.directions.get(name, 0) * (name == following) for name, following in pairwise([*owners, ""])
+            constraints.get(name, 0) * (name == after)
+            for name, after in pairwise([*sources(self.design_), ""])
         ]
-        layers = [np.array([*first, 0]), *(np.resize([1, -1], size) for size in self.hidden), np.ones(1)]
+        layers = [np.array(first), *(np.resize([1, -1], size) for size in self.hidden), np.ones(1)]
         return [np.outer(before, after).astype(np.float32) * any(first) for before, after in pairwise(layers)]

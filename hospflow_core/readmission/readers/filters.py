@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hospflow_core.learning.examples import Examples
+from hospflow_core.learning.dataset import Dataset
 from hospflow_core.readmission.readers.network import NoteNetwork
 from hospflow_core.readmission.readers.reader import texts_in
 from hospflow_core.readmission.readers.vocabulary import read
@@ -20,12 +20,12 @@ COLUMNS = {
 }
 
 
-def strong_filters(network: NoteNetwork, examples: Examples) -> pd.DataFrame:
-    """A filter's `strength` is the standard deviation of its share, as in the paper. Empty if it is untrained."""
-    if not network.weights:
+def strong_filters(network: NoteNetwork | None, dataset: Dataset) -> pd.DataFrame:
+    """A filter's `strength` is the standard deviation of its attribution, as in the paper."""
+    if network is None:
         return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
-    examples, rows = examples.at_most(MOST_CASES), []
-    for patient, text in zip(examples.subjects, texts_in(examples.inputs), strict=True):
+    dataset, rows = dataset.sample(MOST_CASES), []
+    for patient, text in zip(dataset.groups, texts_in(dataset.features), strict=True):
         terms = read(text)
         for number, (first, end, share) in enumerate(network.by_filter(text), 1):
             rows.append(

@@ -1,12 +1,11 @@
 """The network of Craig et al. (2017): embedding, trigram convolution, max pooling and one dense output.
 
 It is trained in Keras and scored in NumPy. Each filter keeps only its best trigram, so the score is
-exactly the bias plus one share for each of those trigrams.
+exactly the bias plus one attribution for each of those trigrams.
 """
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
@@ -14,9 +13,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import logit
-from hospflow_core.learning.examples import Examples
 from hospflow_core.learning.neural import seeded_keras
+from hospflow_core.learning.sampling import in_sample
 from hospflow_core.readmission.combination import fitted_loss
 from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
 from hospflow_core.readmission.readers.vectors import word_vectors
@@ -31,33 +31,33 @@ LEARNING_RATE, DROPOUT, VECTOR_LENGTH = 5e-3, 0.2, 0.5
 
 
 class NoteNetwork(Reader):
-    """`pretrained` says whether to start from the site's word vectors; None leaves that to the later months."""
+    """`pretrained` says whether to start from the site's word vectors; None leaves that to the validation set."""
 
     method = "Convolutional network"
 
-    def __init__(self, pretrained: bool | None = None) -> None:
-        self.pretrained, self.epochs = pretrained, 3
-        self.weights: list[np.ndarray] = []  # in Keras's order
+    def __init__(self, pretrained: bool | None = None, epochs: int = 3) -> None:
+        self.pretrained, self.epochs = pretrained, epochs
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        if hasattr(self, "_fitted_on") and self._fitted_on() is examples:  # it is part of several entrants
-            return self
-        self._fitted_on: weakref.ref[Examples] = weakref.ref(examples)
-        examples = _affordable(examples)
-        texts = texts_in(examples.inputs)
-        self.vocabulary = Vocabulary().fit(texts, examples.subjects)
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        train = _affordable(train)
+        texts = texts_in(train.features)
+        self.vocabulary_ = Vocabulary().fit(texts, train.groups)
+        self.pretrained_, self.epochs_ = bool(self.pretrained), self.epochs
         documents = [self.document(text)[0] for text in texts]
-        if later is None:
-            *_, self.weights = _epochs(
-                self._start(documents, bool(self.pretrained)), documents, examples, self.epochs
+        if validation is None:  # the weights are in Keras's order
+            *_, self.weights_ = _epochs(
+                self._start(documents, self.pretrained_), documents, train, self.epochs
             )
         else:
-            self._settle(documents, examples, _affordable(later))
-        vars(self).pop("_tables", None)
+            self._tune(documents, train, _affordable(validation))
+        self.__dict__.pop("_tables", None)
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return _scores([self.document(text)[0] for text in texts_in(inputs)], self._tables, self.weights)
+    def tuned(self) -> Self:
+        return type(self)(self.pretrained_, self.epochs_)
+
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return _scores([self.document(text)[0] for text in texts_in(X)], self._tables, self.weights_)
 
     def spans(self, notes: str) -> list[Span]:
         return [span for span in self.by_filter(notes) if span.attribution]
@@ -67,47 +67,47 @@ class NoteNetwork(Reader):
         document, places = self.document(notes)
         firing = _firing(document, self._tables)
         centres = len(firing) - firing[::-1].argmax(axis=0)
-        shares = firing.max(axis=0) * self.weights[3][:, 0].astype(float)
+        attributions = firing.max(axis=0) * self.weights_[3][:, 0].astype(float)
         firsts, ends = (
             places[centres] - (document[centres - 1] > 0),
             places[centres] + (document[centres + 1] > 0) + 1,
         )
-        return list(map(Span, firsts.tolist(), ends.tolist(), shares.tolist()))
+        return list(map(Span, firsts.tolist(), ends.tolist(), attributions.tolist()))
 
     def document(self, notes: str) -> tuple[np.ndarray, np.ndarray]:
         """The known terms with one gap between phrases, so that no trigram spans two; and their places."""
-        numbers = self.vocabulary.numbers(notes)
+        numbers = self.vocabulary_.numbers(notes)
         places = np.flatnonzero(numbers)
-        after_gap = ~self.vocabulary.joined(numbers)[places - 1]
+        after_gap = ~self.vocabulary_.joined(numbers)[places - 1]
         positions = np.arange(len(places)) + np.cumsum(after_gap)
         document, origins = np.zeros((2, max(len(places) + after_gap.sum() + 1, 3)), np.int32)
         document[positions], origins[positions] = numbers[places], places
         return document, origins
 
     def _start(self, documents: list[np.ndarray], pretrained: bool) -> np.ndarray:
-        noise = np.random.default_rng(0).normal(0, 0.03, (len(self.vocabulary), WIDTH)).astype(np.float32)
+        noise = np.random.default_rng(0).normal(0, 0.03, (len(self.vocabulary_), WIDTH)).astype(np.float32)
         return (
-            noise + VECTOR_LENGTH * word_vectors(documents, len(self.vocabulary), WIDTH)
+            noise + VECTOR_LENGTH * word_vectors(documents, len(self.vocabulary_), WIDTH)
             if pretrained
             else noise
         )
 
-    def _settle(self, documents: list[np.ndarray], examples: Examples, later: Examples) -> None:
-        """Keep the start and the epoch that do best on the later cases."""
-        check, best = [self.document(text)[0] for text in texts_in(later.inputs)], np.inf
+    def _tune(self, documents: list[np.ndarray], train: Dataset, validation: Dataset) -> None:
+        """Keep the start and the epoch that do best on the validation set."""
+        check, best = [self.document(text)[0] for text in texts_in(validation.features)], np.inf
         for pretrained in (True, False) if self.pretrained is None else (self.pretrained,):
             losses = []
-            for weights in _epochs(self._start(documents, pretrained), documents, examples, MOST_EPOCHS):
-                losses.append(fitted_loss(_scores(check, _by_position(weights), weights), later.outcome))
+            for weights in _epochs(self._start(documents, pretrained), documents, train, MOST_EPOCHS):
+                losses.append(fitted_loss(_scores(check, _by_position(weights), weights), validation.outcome))
                 if losses[-1] < best:
-                    best, self.epochs = losses[-1], len(losses)
-                    self.weights, self.pretrained = weights, pretrained
+                    best, self.epochs_ = losses[-1], len(losses)
+                    self.weights_, self.pretrained_ = weights, pretrained
                 if len(losses) - np.argmin(losses) > PATIENCE:
                     break
 
     @cached_property
     def _tables(self) -> np.ndarray:
-        return _by_position(self.weights)
+        return _by_position(self.weights_)
 
 
 def keras_network(embedding: np.ndarray, bias: float = 0) -> Any:
@@ -130,13 +130,13 @@ def padded(documents: list[np.ndarray]) -> np.ndarray:
 
 
 def _epochs(
-    embedding: np.ndarray, documents: list[np.ndarray], examples: Examples, epochs: int
+    embedding: np.ndarray, documents: list[np.ndarray], dataset: Dataset, epochs: int
 ) -> Iterator[list[np.ndarray]]:
     """Train, and yield the weights after each epoch."""
     keras = seeded_keras()
-    network = keras_network(embedding, float(logit(examples.outcome.mean())))
+    network = keras_network(embedding, float(logit(dataset.outcome.mean())))
     network.compile(keras.optimizers.Adam(LEARNING_RATE), keras.losses.BinaryCrossentropy(from_logits=True))
-    outcome, shuffle = examples.outcome.astype(np.float32), np.random.default_rng(0)
+    outcome, shuffle = dataset.outcome.astype(np.float32), np.random.default_rng(0)
     for _ in range(epochs):
         for rows in _batches(np.array([len(document) for document in documents]), shuffle):
             network.train_on_batch(padded([documents[row] for row in rows]), outcome[rows])
@@ -155,9 +155,9 @@ def _batches(lengths: np.ndarray, shuffle: np.random.Generator) -> list[list[int
     return [batches[place] for place in shuffle.permutation(len(batches))]
 
 
-def _affordable(examples: Examples) -> Examples:
-    size = sum(map(len, texts_in(examples.inputs)))
-    return examples.at_most(int(len(examples) * MOST_CHARACTERS / max(size, 1)))
+def _affordable(dataset: Dataset) -> Dataset:
+    sizes = np.array([len(text) for text in texts_in(dataset.features)])
+    return dataset[in_sample(dataset.groups, MOST_CHARACTERS, sizes)]
 
 
 def _by_position(weights: list[np.ndarray]) -> np.ndarray:

@@ -3,34 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from hospflow_core.learning.examples import Examples
-from hospflow_core.learning.stored import Stored
+from hospflow_core.learning.dataset import Dataset
 from hospflow_core.readmission.readers.reader import Span, texts_in
 from hospflow_core.readmission.readers.vocabulary import Vocabulary
 from hospflow_core.text.terms import LINKS, word_of
 
-if TYPE_CHECKING:
-    from scipy import sparse
-
 LONGEST, FEWEST_CASES, CHUNK = 3, 10, 2000
 
 
-class Phrases(Stored):
+class Phrases:
     """A phrase's key is its terms' numbers, read as the digits of one number."""
 
     def __init__(self, vocabulary: Vocabulary, keys: np.ndarray) -> None:
         self.vocabulary, self.keys = vocabulary, keys
 
     @classmethod
-    def common_in(cls, examples: Examples) -> tuple[Phrases, sparse.csr_array]:
+    def common_in(cls, dataset: Dataset) -> tuple[Phrases, sparse.csr_array]:
         """The phrases that several cases share, and their counts."""
-        texts = texts_in(examples.inputs)
-        phrases = cls(Vocabulary().fit(texts, examples.subjects), np.empty(0, np.int64))
+        texts = texts_in(dataset.features)
+        phrases = cls(Vocabulary().fit(texts, dataset.groups), np.empty(0, np.int64))
         chunks = [phrases._in_chunk(texts[first : first + CHUNK]) for first in range(0, len(texts), CHUNK)]
         rows = np.concatenate([found + number * CHUNK for number, (found, _) in enumerate(chunks)])
         columns, phrases.keys = pd.factorize(np.concatenate([keys for _, keys in chunks]), sort=True)
@@ -47,7 +43,6 @@ class Phrases(Stored):
         return 1 + np.searchsorted(len(self.vocabulary) ** np.arange(1, LONGEST), self.keys, "right")
 
     def counts(self, texts: list[str]) -> sparse.csr_array:
-        from scipy import sparse
 
         blocks, known = [], pd.Index(self.keys)
         for first in range(0, len(texts) or 1, CHUNK):
@@ -57,7 +52,7 @@ class Phrases(Stored):
             blocks.append(_counted(rows[columns >= 0], columns[columns >= 0], (len(chunk), len(known))))
         return sparse.vstack(blocks, format="csr")
 
-    def spans(self, notes: str, shares: np.ndarray) -> list[Span]:
+    def spans(self, notes: str, attributions: np.ndarray) -> list[Span]:
         """Each phrase that the notes hold gets its share once, where it was last written."""
         spans: dict[int, Span] = {}
         for length, firsts, keys in self._occurrences(self.vocabulary.numbers(notes)):
@@ -65,7 +60,7 @@ class Phrases(Stored):
             for first, column in zip(
                 firsts[known].tolist(), np.searchsorted(self.keys, keys[known]), strict=True
             ):
-                spans[column] = Span(first, first + length, float(shares[column]))
+                spans[column] = Span(first, first + length, float(attributions[column]))
         return list(spans.values())
 
     def _dangling(self) -> np.ndarray:
@@ -93,7 +88,6 @@ class Phrases(Stored):
 
 
 def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    from scipy import sparse
 
     places = rows.astype(np.int32), columns.astype(np.int32)
     return sparse.csr_array((np.ones(len(rows), np.float32), places), shape)

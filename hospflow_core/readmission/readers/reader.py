@@ -19,17 +19,17 @@ class Span(NamedTuple):
 
 
 class Reader(Estimator):
-    """A model that can trace its score to words. The share of the `NOTES` input is the sum of its spans."""
+    """A model that can trace its score to words. The `NOTES` feature's attribution is the sum of its spans'."""
 
     @abstractmethod
     def spans(self, notes: str) -> list[Span]: ...
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        shares = np.array(
-            [sum(span.attribution for span in self.spans(text)) for text in texts_in(inputs)], float
+    def _explain(self, features: pd.DataFrame) -> pd.DataFrame:
+        attributions = np.array(
+            [sum(span.attribution for span in self.spans(text)) for text in texts_in(features)], float
         )
-        return pd.DataFrame({NOTES: shares, BASE: self.score(inputs) - shares})
+        return pd.DataFrame({NOTES: attributions, BASE: self._score(features) - attributions})
 
 
-def texts_in(inputs: pd.DataFrame) -> list[str]:
-    return inputs[NOTES].fillna("").tolist() if NOTES in inputs else [""] * len(inputs)
+def texts_in(features: pd.DataFrame) -> list[str]:
+    return features[NOTES].fillna("").tolist() if NOTES in features else [""] * len(features)

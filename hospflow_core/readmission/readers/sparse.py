@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
+from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import logit
-from hospflow_core.learning.examples import Examples
 from hospflow_core.readmission.combination import WORTHWHILE_GAIN, fitted_loss
 from hospflow_core.readmission.readers.phrases import Phrases, association
 from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 STRICTNESS = (5.0, 4.0, 3.2, 2.5, 2.0, 1.5)  # about how many standard errors a phrase must show to be kept
 MOST_CANDIDATES, PASSES = 5000, 3
@@ -27,40 +26,43 @@ class PhraseModel(Reader):
 
     method = "Sparse phrase model"
 
-    def __init__(self) -> None:
-        self.strictness = STRICTNESS[2]
+    def __init__(self, strictness: float = STRICTNESS[2]) -> None:
+        self.strictness = strictness
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        phrases, counts = Phrases.common_in(examples)
-        present, outcome = counts.sign(), examples.outcome
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        phrases, counts = Phrases.common_in(train)
+        present, outcome = counts.sign(), train.outcome
         candidates = np.sort(np.argsort(-association(present, outcome), kind="stable")[:MOST_CANDIDATES])
         phrases, present = phrases.only(candidates), present[:, candidates]
-        if later is None:
-            weights, self.bias = _regression(present, outcome, phrases.lengths, self.strictness)
+        self.strictness_ = self.strictness
+        if validation is None:
+            weights, self.bias_ = _regression(present, outcome, phrases.lengths, self.strictness)
         else:
-            check, best = phrases.counts(texts_in(later.inputs)).sign(), np.inf
+            check, best = phrases.counts(texts_in(validation.features)).sign(), np.inf
             for place, strictness in enumerate(STRICTNESS):
                 tried = _regression(present, outcome, phrases.lengths, strictness)
-                loss = fitted_loss(check @ tried[0], later.outcome)
+                loss = fitted_loss(check @ tried[0], validation.outcome)
                 if loss < best - WORTHWHILE_GAIN:
-                    best, self.strictness, (weights, self.bias) = loss, strictness, tried
-                elif place > STRICTNESS.index(self.strictness) + 1:
+                    best, self.strictness_, (weights, self.bias_) = loss, strictness, tried
+                elif place > STRICTNESS.index(self.strictness_) + 1:
                     break
         kept = np.flatnonzero(weights)
-        self.phrases, self.weights = phrases.only(kept), weights[kept]
+        self.phrases_, self.weights_ = phrases.only(kept), weights[kept]
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self.phrases.counts(texts_in(inputs)).sign() @ self.weights + self.bias
+    def tuned(self) -> Self:
+        return type(self)(self.strictness_)
 
     def spans(self, notes: str) -> list[Span]:
-        return self.phrases.spans(notes, self.weights)
+        return self.phrases_.spans(notes, self.weights_)
+
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return self.phrases_.counts(texts_in(X)).sign() @ self.weights_ + self.bias_
 
 
 def _regression(
     present: sparse.csr_array, outcome: np.ndarray, lengths: np.ndarray, strictness: float
 ) -> tuple[np.ndarray, float]:
-    from sklearn.linear_model import LogisticRegression
 
     rate, cases = outcome.mean(), np.asarray(present.sum(axis=0))
     spread = np.sqrt((cases * (1 - cases / len(outcome)) + RARE_CASES) * rate * (1 - rate))

@@ -1,6 +1,9 @@
 """Word vectors learned from the site's own notes, with no outcomes."""
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 WINDOW = 3
 CONTEXT_SMOOTHING = 0.75
@@ -11,9 +14,6 @@ def word_vectors(documents: list[np.ndarray], terms: int, width: int) -> np.ndar
 
     See Levy and Goldberg (2014). Unlike word2vec this takes seconds, and gives the same answer every time.
     """
-    from scipy import sparse
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
 
     numbers = np.concatenate(documents)
     together = sparse.csr_array((terms, terms), dtype=np.float32)

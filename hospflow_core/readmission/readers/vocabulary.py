@@ -13,38 +13,37 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.stored import Stored
 from hospflow_core.readmission.notes import BETWEEN_NOTES
 from hospflow_core.text.terms import GAP, stated, terms
 
 FEWEST_PATIENTS = 5  # a rarer word teaches little, and may be somebody's name
 MOST_TERMS = 30_000
 
-_remembered: ContextVar[dict[str, list[str]] | None] = ContextVar("remembered", default=None)
+_cached: ContextVar[dict[str, list[str]] | None] = ContextVar("cached", default=None)
 
 
 @contextmanager
 def reading_each_note_once() -> Iterator[None]:
     """Several models read the same notes. Outside this block no note is kept."""
-    token = _remembered.set({})
+    token = _cached.set({})
     try:
         yield
     finally:
-        _remembered.reset(token)
+        _cached.reset(token)
 
 
 def read(notes: str) -> list[str]:
     """The terms of a case's notes, with a gap before each note and after the last."""
-    remembered, found = _remembered.get(), [GAP]
+    cached, found = _cached.get(), [GAP]
     for note in notes.split(BETWEEN_NOTES):
-        if remembered is not None and note not in remembered:
-            remembered[note] = terms(note)
-        found += terms(note) if remembered is None else remembered[note]
+        if cached is not None and note not in cached:
+            cached[note] = terms(note)
+        found += terms(note) if cached is None else cached[note]
         found.append(GAP)
     return found
 
 
-class Vocabulary(Stored):
+class Vocabulary:
     """Numbers the terms from 1. A gap, and any term too rare to be known, is 0."""
 
     def fit(self, texts: Iterable[str], patients: Iterable[str]) -> Self:

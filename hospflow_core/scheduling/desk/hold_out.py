@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hospflow_core.learning.examples import stable_hash
+from hospflow_core.learning.sampling import stable_hash
 from hospflow_core.scheduling.desk.records import call_trial, current_records, exclusively
 from hospflow_core.scheduling.desk.visits import VISIT, with_subject
 from hospflow_core.scheduling.settings import SchedulingSettings

@@ -18,7 +18,7 @@ from hospflow_core.scheduling.features import visit_features
 from hospflow_core.scheduling.history import NO_HISTORY
 from hospflow_core.scheduling.model import NoShowModel
 from hospflow_core.scheduling.people import DIED
-from hospflow_core.scheduling.published import SLOTS, TASK
+from hospflow_core.scheduling.published import SLOTS
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import miss
@@ -108,7 +108,7 @@ def _suiting(viewer: Viewer, request: SlotRequest, now: datetime) -> pd.DataFram
 def _scored(
     viewer: Viewer, slots: pd.DataFrame, who: pd.DataFrame, request: SlotRequest, now: datetime
 ) -> pd.DataFrame:
-    model: NoShowModel = versions.in_use(viewer.workspace, TASK)
+    model = versions.in_use(viewer.workspace, NoShowModel)
     known = who.iloc[0].to_dict() if len(who) else dict.fromkeys(who) | NO_HISTORY
     booking = known | {"as_of": now, "booked_at": now, "booked_at_has_clock": True}
     if request.visit_type:

@@ -9,15 +9,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.challengers.variants import Without
-from hospflow_core.learning.estimator import Estimator
-from hospflow_core.learning.examples import Examples
-from hospflow_core.learning.logistic import Logistic, log_likelihoods
-from hospflow_core.learning.metrics import total_error
+from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.ensemble import Subset, added
+from hospflow_core.learning.estimator import Estimator, attributions, expit
+from hospflow_core.learning.holdout import in_periods
+from hospflow_core.learning.logistic import FIXED, logistic_with_prior
+from hospflow_core.learning.metrics import clustered_error, log_losses
 from hospflow_core.scheduling.features import in_person
 from hospflow_core.scheduling.weather.known import INPUTS, OBSERVED
 
-# For each hardship: its input, the value at which it begins, and the one at which it is at its worst.
+# For each hardship: its feature, the value at which it begins, and the one at which it is at its worst.
 HARDSHIPS = [
     ("weather_snow_cm", 0, 15),
     ("weather_rain_mm", 2, 35),
@@ -27,47 +28,44 @@ HARDSHIPS = [
 ]
 OWNERS = [*(name for name, _, _ in HARDSHIPS), "weather_snow_cm", "weather_rain_mm"]
 USUAL_KM = 10
-PRECISION = 2.0
-STRETCHES = 6
+NOT_WEATHER = "^(?!weather_)"
+SLOPE_SPREAD = 0.7
+PERIODS = 6
 LEAST_GAIN = 3.0  # in log likelihood: twenty to one
 
 
-class WithWeather(Without):
-    """`inner` learns without the weather. `slopes` are zero unless the weather helped on later months."""
+class WithWeather(Subset):
+    """`estimator` learns without the weather. `slopes_` are zero unless the weather helped in later periods."""
 
-    def __init__(self, inner: Estimator) -> None:
-        super().__init__(inner.method, inner, "weather_")
+    def __init__(self, estimator: Estimator) -> None:
+        super().__init__(estimator.method, estimator, NOT_WEATHER)
 
-    def fit(self, examples: Examples, later: Examples | None = None) -> Self:
-        super().fit(examples, later)
-        self.slopes, self.usual = np.zeros(len(OWNERS)), np.zeros(len(OWNERS))
-        if OBSERVED[0] not in examples.cases:
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        super().learn(train, validation)
+        self.slopes_, self.means_ = np.zeros(len(OWNERS)), np.zeros(len(OWNERS))
+        if OBSERVED[0] not in train.cases:
             return self
-        as_it_was = {name: examples.cases[seen] for name, seen in zip(INPUTS, OBSERVED, strict=True)}
-        terms, offset = _terms(examples.inputs.assign(**as_it_was)), super().score(examples.inputs)
-        self.usual = terms.mean(axis=0)
-        if _helps_later(terms - self.usual, offset, examples):
-            self.slopes = Logistic(terms - self.usual, examples.outcome, PRECISION, offset).slopes()
+        as_it_was = {name: train.cases[seen] for name, seen in zip(INPUTS, OBSERVED, strict=True)}
+        terms, offset = _terms(train.features.assign(**as_it_was)), super()._score(train.features)
+        self.means_ = terms.mean(axis=0)
+        if _helps_later(terms - self.means_, offset, train):
+            self.slopes_ = _slopes(terms - self.means_, offset, train.outcome)
         return self
 
-    def score(self, inputs: pd.DataFrame) -> np.ndarray:
-        scores = super().score(inputs)
-        return scores + self._shares(inputs).sum(axis=1) if self.slopes.any() else scores
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return super()._score(X) + (self._effects(X).sum(axis=1) if self.slopes_.any() else 0)
 
-    def explain(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        shares = super().explain(inputs)
-        if self.slopes.any():
-            for name, share in zip(OWNERS, self._shares(inputs).T, strict=True):
-                shares[name] = shares.get(name, 0) + share
-        return shares
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        own = super()._explain(X)
+        return added([own, attributions(self._effects(X), OWNERS, 0)]) if self.slopes_.any() else own
 
-    def _shares(self, inputs: pd.DataFrame) -> np.ndarray:
-        return (_terms(inputs) - self.usual) * self.slopes
+    def _effects(self, X: pd.DataFrame) -> np.ndarray:
+        return (_terms(X) - self.means_) * self.slopes_
 
 
-def _terms(inputs: pd.DataFrame) -> np.ndarray:
+def _terms(features: pd.DataFrame) -> np.ndarray:
     """Each hardship from 0 to 1, then snow and rain by distance. None touches a visit made from home."""
-    given = inputs.reindex(columns=[*INPUTS, "distance_km", "mode"])
+    given = features.reindex(columns=[*INPUTS, "distance_km", "mode"])
     hardships = [
         ((given[name].to_numpy(float) - begins) / (worst - begins)).clip(0, 1)
         for name, begins, worst in HARDSHIPS
@@ -77,17 +75,23 @@ def _terms(inputs: pd.DataFrame) -> np.ndarray:
     return terms * in_person(given["mode"]).to_numpy()[:, None]
 
 
-def _helps_later(terms: np.ndarray, offset: np.ndarray, examples: Examples) -> bool:
-    """Whether slopes from earlier months improve each next stretch, by more than chance and odd days do.
+def _slopes(terms: np.ndarray, offset: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    count = terms.shape[1]
+    design = np.column_stack([offset, terms])
+    return logistic_with_prior(design, outcome, [1, *[0] * count], [FIXED, *[SLOPE_SPREAD] * count])[1:]
 
-    Every stretch but the first is tested, because the last alone may be a summer.
+
+def _helps_later(terms: np.ndarray, offset: np.ndarray, train: Dataset) -> bool:
+    """Whether slopes from earlier months improve each next period, by more than chance and odd days do.
+
+    Every period but the first is tested, because the last alone may be a summer.
     """
-    days, outcome = examples.cases["dated"], examples.outcome
-    stretch = ((days.rank(method="min") - 1) * STRETCHES // len(days)).to_numpy()
-    gains = np.zeros(len(days))
-    for number in np.unique(stretch)[1:]:
-        before, now = stretch < number, stretch == number
-        slopes = Logistic(terms[before], outcome[before], PRECISION, offset[before]).slopes()
-        gains[now] = log_likelihoods(offset[now] + terms[now] @ slopes, outcome[now])
-        gains[now] -= log_likelihoods(offset[now], outcome[now])
-    return bool(gains.sum() > max(LEAST_GAIN, 1.5 * total_error(gains, days)))
+    days, outcome = train.cases["dated"], train.outcome
+    period, gains = in_periods(days, PERIODS), np.zeros(len(days))
+    for number in np.unique(period)[1:]:
+        before, now = period < number, period == number
+        effects = terms[now] @ _slopes(terms[before], offset[before], outcome[before])
+        gains[now] = log_losses(outcome[now], expit(offset[now])) - log_losses(
+            outcome[now], expit(offset[now] + effects)
+        )
+    return bool(gains.sum() > max(LEAST_GAIN, 1.5 * clustered_error(gains, days)))

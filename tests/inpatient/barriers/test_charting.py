@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hospflow_core.inpatient.barriers.charting import BARRIER, Charting
-from hospflow_core.inpatient.leaving.model import LeavingModel  # noqa: F401  (to load the stored model)
+from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning import versions
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.workspace.stays import patient_days
@@ -14,9 +14,9 @@ from hospflow_core.workspace.stays import patient_days
 @pytest.fixture(scope="module")
 def mornings(published):
     workspace = published("discharge")
-    facts, model = workspace.facts(), versions.in_use(workspace, "discharge")
+    facts, model = workspace.facts(), versions.in_use(workspace, LeavingModel)
     cases = numbered(patient_days(facts, facts.moment - pd.Timedelta(days=90), facts.moment))
-    return model, model.inputs(Run(workspace, facts, lambda _: model), cases), facts.site
+    return model, model.features(Run(workspace, facts), cases), facts.site
 
 
 def log_odds(model, inputs, site):
@@ -76,7 +76,7 @@ def test_values_trends_and_local_names_but_not_the_teams_date(hospital):
             for when, kind, name, value in charted
         ],
     )
-    run = Run(workspace, workspace.facts(), None)
+    run = Run(workspace, workspace.facts())
     cases = pd.DataFrame({"stay_id": "3", "as_of": pd.to_datetime(["2026-03-03", "2026-03-02"])})
     later, earlier = (row.dropna().to_dict() for _, row in Charting().fit(run).inputs(run, cases).iterrows())
     assert earlier == {"open_barriers": 1, "barrier:creatinine": 1, "latest:creatinine": 2.5}

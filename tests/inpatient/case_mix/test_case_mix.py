@@ -10,13 +10,14 @@ from hospflow_core.inpatient.case_mix import published as tables
 from hospflow_core.inpatient.case_mix import reading
 from hospflow_core.inpatient.case_mix.effects import Effects
 from hospflow_core.inpatient.case_mix.estimate import estimate
+from hospflow_core.inpatient.case_mix.model import CaseMixModel
 from hospflow_core.inpatient.case_mix.observed import against_peers, observed_against_expected
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, INPUTS
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES
 from hospflow_core.inpatient.case_mix.spread import Spread
 from hospflow_core.intake import import_files, import_frames, read_table
 from hospflow_core.learning import versions
+from hospflow_core.learning.dataset import Dataset, grouped
 from hospflow_core.learning.estimator import BASE
-from hospflow_core.learning.examples import Examples
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 
@@ -35,14 +36,16 @@ def abstracts(count=5000, slow=1.3, seed=0):
     return codes.astype(str).assign(nights=nights, diagnosis_group=rng.choice(["x", "y"], count))
 
 
-def examples_of(rows):
-    inputs = rows.reindex(columns=list(INPUTS)).astype(dict.fromkeys(INPUTS, "str") | {BIRTH_WEIGHT: float})
-    return Examples(rows[["abstract_id"]], inputs, rows["nights"].to_numpy(float))
+def dataset_of(rows):
+    features = rows.reindex(columns=list(FEATURES)).astype(
+        dict.fromkeys(FEATURES, "str") | {BIRTH_WEIGHT: float}
+    )
+    return Dataset(grouped(rows[["abstract_id"]], "abstract_id"), features, rows["nights"].to_numpy(float))
 
 
 def verdicts(rows, by="service"):
     return (
-        reading.with_verdicts(observed_against_expected(examples_of(rows)))
+        reading.with_verdicts(observed_against_expected(dataset_of(rows)))
         .query("by == @by")
         .set_index("group")
     )
@@ -91,7 +94,7 @@ def test_an_expected_stay_never_saw_its_own_groups_outcomes():
     rows = abstracts(800)
     own = rows["service"] == "A"
     before, after = (
-        against_peers(examples_of(rows.assign(nights=nights)), "service", np.zeros(800))["expected"]
+        against_peers(dataset_of(rows.assign(nights=nights)), "service", np.ones(800, bool))["expected"]
         for nights in (rows["nights"], rows["nights"] + 50 * own)
     )
     assert after[own].tolist() == before[own].tolist()
@@ -104,11 +107,10 @@ def test_small_and_unnamed_groups_are_pooled_and_not_dropped():
 
 
 def test_shap_values_of_the_effects_agree_with_enumeration():
-    examples = examples_of(abstracts().rename(columns={"service": "facility"})).only(
-        ["drg", "severity", "facility"]
-    )
-    model, case = Effects().fit(examples), examples.inputs.iloc[0]
-    shares = {name: values.value_counts(normalize=True) for name, values in examples.inputs.items()}
+    dataset = dataset_of(abstracts().rename(columns={"service": "facility"}))
+    dataset = dataset.with_features(dataset.features[["drg", "severity", "facility"]])
+    model, case = Effects().learn(dataset), dataset.features.iloc[0]
+    shares = {name: values.value_counts(normalize=True) for name, values in dataset.features.items()}
     grid = pd.DataFrame(product(*(share.index for share in shares.values())), columns=list(shares))
     weight = np.prod([grid[name].map(share) for name, share in shares.items()], axis=0)
     exact = pd.Series(0.0, list(shares))
@@ -117,18 +119,18 @@ def test_shap_values_of_the_effects_agree_with_enumeration():
             weight @ np.log(model.predict(grid.assign(**case[list(order[:known])]))) for known in range(4)
         ]
         exact[list(order)] += np.diff(values) / 6
-    found = model.explain(examples.inputs.head(1)).iloc[0]
-    assert found.sum() == pytest.approx(model.predict(examples.inputs.head(1))[0])
+    found = model.explain(dataset.features.head(1)).iloc[0]
+    assert found.sum() == pytest.approx(model.predict(dataset.features.head(1))[0])
     found = found.drop(BASE)
     assert (found / found.sum()).tolist() == pytest.approx((exact / exact.sum()).tolist(), abs=1e-4)
 
 
 def test_one_freak_stay_does_not_set_an_effect():
     rows = abstracts(slow=1)
-    case = examples_of(rows.head(1)).inputs
-    usual = Effects().fit(examples_of(rows)).predict(case)
+    case = dataset_of(rows.head(1)).features
+    usual = Effects().learn(dataset_of(rows)).predict(case)
     rows.loc[0, "nights"] = 9999
-    assert Effects().fit(examples_of(rows)).predict(case) == pytest.approx(usual, rel=0.05)
+    assert Effects().learn(dataset_of(rows)).predict(case) == pytest.approx(usual, rel=0.05)
 
 
 def test_the_chances_of_each_length_are_those_of_like_stays():
@@ -141,8 +143,8 @@ def test_the_estimator_finds_the_planted_stay_and_says_why(trained, viewer_of):
     case = {"drg": "2", "severity": "2", "service": "A", "diagnosis_group": "x"}
     found = estimate(viewer_of(trained, Role.ADMINISTRATOR), case)
     assert found.expected == pytest.approx(12, rel=0.06)
-    assert found.base + found.shares.sum() == pytest.approx(found.expected)
-    assert found.shares.index[0] == "severity"
+    assert found.base + found.attributions.sum() == pytest.approx(found.expected)
+    assert found.attributions.index[0] == "severity"
     assert found.chances.sum() == pytest.approx(1) and found.chances.iloc[-1] > 0.9
     with pytest.raises(NotAllowedError):
         estimate(viewer_of(trained, Role.SCHEDULER), case)
@@ -153,7 +155,7 @@ def test_newborns_have_their_own_model_with_birth_weight(trained, viewer_of):
     found = [
         estimate(viewer_of(trained), newborn | {BIRTH_WEIGHT: grams}).expected for grams in ("1000", "3500")
     ]
-    assert versions.in_use(trained, "case-mix").newborns_apart
+    assert versions.in_use(trained, CaseMixModel).newborns_apart
     assert found == pytest.approx([30, 2], rel=0.12)
 
 
@@ -191,7 +193,7 @@ def test_new_abstracts_are_compared_without_explaining_the_model_again(hospital)
     import_frames(workspace, {"abstracts": rows[1000:]})
     pipeline.refresh(workspace, quick=True)
     assert results.latest(workspace, tables.DRIVERS).equals(drivers)
-    expected = observed_against_expected(examples_of(rows.sort_values("abstract_id", ignore_index=True)))
+    expected = observed_against_expected(dataset_of(rows.sort_values("abstract_id", ignore_index=True)))
     pd.testing.assert_frame_equal(results.latest(workspace, tables.OBSERVED), expected)
     pipeline.train(workspace)
     pipeline.refresh(workspace, quick=True)
@@ -203,5 +205,5 @@ def test_a_sparcs_file_alone_is_compared_by_facility(hospital, shared_data):
     import_files(workspace, [shared_data / "sparcs/2016-random-10000.csv"], profile="sparcs")
     pipeline.refresh(workspace)
     assert set(results.latest(workspace, tables.OBSERVED)["by"]) == {"diagnosis_group", "facility"}
-    assert set(results.latest(workspace, tables.DRIVERS)["input"]) <= set(INPUTS)
+    assert set(results.latest(workspace, tables.DRIVERS)["input"]) <= set(FEATURES)
     assert results.latest(workspace, tables.ACCURACY).at[0, "r2"] > 0.25

@@ -7,8 +7,9 @@ import pytest
 
 from hospflow_core import pipeline
 from hospflow_core.inpatient.census import published as tables
-from hospflow_core.inpatient.census.candidates import best_method
+from hospflow_core.inpatient.census.candidates import judge
 from hospflow_core.inpatient.census.levelling import pull
+from hospflow_core.inpatient.census.model import CensusModel
 from hospflow_core.inpatient.census.published import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
 from hospflow_core.inpatient.census.ranges import Ranges
 from hospflow_core.inpatient.census.seasonal import SeasonalSeries
@@ -48,7 +49,7 @@ def test_predict_gives_the_published_forecast(demo):
 
 
 def test_the_flow_beats_both_rules_on_a_made_up_hospital(demo):
-    model = versions.in_use(demo, "census")
+    model = versions.in_use(demo, CensusModel)
     record = model.record
     errors = record[["p50", *RULES]].sub(record["actual"], axis=0).abs().mean()
     assert (model.method, errors.idxmin()) == (FLOW, "p50")
@@ -56,7 +57,7 @@ def test_the_flow_beats_both_rules_on_a_made_up_hospital(demo):
 
 
 def test_the_rules_use_only_midnights_already_counted(demo):
-    record = versions.in_use(demo, "census").record.query("unit == 'all'")
+    record = versions.in_use(demo, CensusModel).record.query("unit == 'all'")
     census = results.latest(demo, tables.RECENT).query("unit == 'all'").set_index("date")["census"]
     made_on = record["made_on"].drop_duplicates().iloc[-16]
     rows = record[record["made_on"] == made_on]
@@ -105,7 +106,7 @@ def replay_with(noise, days=200):
 
 @pytest.mark.parametrize(("challenger", "winner"), [(4.98, FLOW), (3, SEASONAL)])
 def test_the_challenger_needs_to_win_by_more_than_noise(challenger, winner):
-    assert best_method(replay_with({FLOW: 5, SEASONAL: challenger} | dict.fromkeys(RULES, 9))) == winner
+    assert judge(replay_with({FLOW: 5, SEASONAL: challenger} | dict.fromkeys(RULES, 9))).winner == winner
 
 
 def test_the_challenger_learns_a_weekly_pattern():
