@@ -1,6 +1,7 @@
 """A card, as the specification shapes it."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from textwrap import shorten
 from typing import Any
 
@@ -21,11 +22,11 @@ def card(workspace: Workspace, task: str, patient: pd.Series, summary: str, poin
     status = task_status(workspace, task)
     assert status is not None
     who = ", ".join(patient.reindex(["name", "record_number"]).dropna()) or "a patient new to HospFlow"
+    late: dict[datetime, list[str]] = {}
+    for table, moment in status.late_feeds.items():
+        late.setdefault(moment, []).append(FEEDS[table])
     notes = [
-        *(
-            f"No new {FEEDS[table]} since {wording.time(moment)}."
-            for table, moment in status.late_feeds.items()
-        ),
+        *(f"No new {'; '.join(feeds)} since {wording.time(moment)}." for moment, feeds in late.items()),
         *(["The last refresh failed."] if status.failure else []),
         f"For {who}, as of {wording.time(status.as_of)}. A prediction, not a decision.",
     ]
