@@ -11,6 +11,7 @@ import streamlit as st
 
 from dashboard import markup
 from hospflow_core.access.patients import in_csv, in_rows
+from hospflow_core.workspace import results
 from hospflow_core.workspace.spreadsheets import csv_bytes, xlsx_bytes
 from hospflow_core.workspace.viewer import Viewer
 
@@ -57,8 +58,10 @@ def print_button(
     title: str,
     values: Callable[[], dict[str, Any]],
     patients: Iterable[str] = (),
+    *,
+    task: str,
 ) -> None:
-    """Print a template that extends `sheet.html`."""
+    """Print a template that extends `sheet.html`, with the figures that `task` has published."""
     if not st.button("Print", key=f"print-{template}", icon=":material/print:"):
         return
     workspace = viewer.workspace
@@ -66,6 +69,7 @@ def print_button(
         "printed_at": workspace.now(),
         "printed_by": viewer.user,
         "made_up": workspace.manifest()["demo"],
+        "rule_of_thumb": results.rule_of_thumb(workspace, task),
     }
     html = markup.render(template, title=title, **stamp, **values())
     viewer.audit("print", title, patients)

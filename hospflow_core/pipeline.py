@@ -172,7 +172,8 @@ class _Attempts:
 
     def record(self, change: Change) -> None:
         failures, now = change.manifest["failures"], change.workspace.now().isoformat()
-        for name in (*(task.name for task in self.tasks), EVIDENCE):
+        undone = [task for task in TASKS.values() if task.table not in change.manifest["facts"]]
+        for name in (*(task.name for task in (*self.tasks, *undone)), EVIDENCE):
             failures.pop(name, None)
         failures |= {
             name: Failure(failed_at=now, message=str(error)) for name, error in self._failed().items()

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dashboard import markup, navigation, session, widgets
+from dashboard.words import plain
 from hospflow_core.inpatient.census import headline as beds
 from hospflow_core.inpatient.huddle import headline as huddle
 from hospflow_core.readmission import headline as readmission
@@ -28,4 +29,6 @@ for place, (question, page, task, table, headline) in enumerate(answers):
             st.header(question)
             if widgets.is_lit(viewer, task, table) and (answer := headline(viewer)):
                 markup.show("headline.html", key=f"headline-{task}", answer=answer)
+                if rule := results.rule_of_thumb(viewer.workspace, task):
+                    st.caption(plain(rule))
         st.page_link(page.file, label=f"Open {page.title}", icon=page.icon)

@@ -1,6 +1,11 @@
 """One suite over every task, on the made-up hospital."""
 
+import re
+import sys
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -9,10 +14,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hospflow_core import pipeline
+from hospflow_core.evidence.report import reports
 from hospflow_core.learning.task import Run, numbered
-from hospflow_core.tasks import TASKS, in_order, task_named
+from hospflow_core.tables import TABLES
+from hospflow_core.tasks import TASKS, in_order, tables_of, task_named
 from hospflow_core.training import Models
-from hospflow_core.workspace.facts import END_OF_TIME
+from hospflow_core.workspace.facts import END_OF_TIME, Facts
 
 DATED = ["no-show", "discharge", "stay", "census", "readmission"]
 COLUMNS = {
@@ -204,3 +211,35 @@ def test_an_outcome_is_unknown_until_it_has_matured(trained, replaying, name):
         )
         assert then["outcome"].isna().all()
         assert len(now) == len(rows) and now["outcome"].mean() >= 0
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_task_reads_only_the_tables_that_it_declares(trained, replaying, monkeypatch, name):
+    task, read, query = TASKS[name], set(), Facts.query
+
+    def spy(facts, sql, **given):
+        read.update(set(re.findall(r"(?:FROM|JOIN)\s+(\w+)", sql)) & TABLES.keys() - given.keys())
+        return query(facts, sql, **given)
+
+    monkeypatch.setattr(Facts, "query", spy)
+    task.publish(replace(replaying(trained), facts=trained.facts()))
+    assert task.table in read
+    assert read <= {*tables_of(task), *task.shows}
+
+
+def test_the_manuals_new_task_works_with_no_other_change(hospital, tables, viewer_of, monkeypatch):
+    manual = (Path(__file__).parents[1] / "docs/architecture.md").read_text(encoding="utf-8")
+    module = ModuleType("hospflow_core.long_stay")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(re.search(r"```python\n(.*?)```", manual, flags=re.S)[1], vars(module))
+    monkeypatch.setitem(TASKS, "long-stay", task := module.LongStay())
+
+    workspace = hospital(stays=tables["stays"])
+    pipeline.refresh(workspace, ["long-stay"], datetime.combine(CUT, time()), quick=True)
+    pipeline.refresh(workspace, ["long-stay"])
+    viewer = viewer_of(workspace)
+    assert len(workspace.manifest()["models"]["long-stay"]) == 2  # the first was a month old
+    assert len(task.served_rows(viewer)) == tables["stays"]["discharged_at"].isna().sum()
+    report = reports(viewer)["Long stays"]
+    assert set(report.league()["method"]) == {"By service", "Boosted trees"}
+    assert len(report.monitored("weeks"))

@@ -43,7 +43,9 @@ TITLES = {
 
 
 def buttons(viewer: Viewer, outlook: Outlook) -> None:
-    takeaway.print_button(viewer, "beds/brief.html", "Bed brief", lambda: values(viewer, outlook))
+    takeaway.print_button(
+        viewer, "beds/brief.html", "Bed brief", lambda: values(viewer, outlook), task="census"
+    )
     takeaway.download(viewer, "Workbook", "beds.xlsx", lambda: xlsx_bytes(sheets(viewer, outlook)))
 
 

@@ -32,6 +32,7 @@ def model_card(report: Report) -> str:
         tenths=calibration[calibration["method"] == about["in_use"]].to_dict("records") if about else [],
         leading=[report.named(name) for name in report.importance().index[:10]],
         features=sorted(report.labels.values()),
+        rule_of_thumb="",  # the card says so itself, for this outcome
         is_baseline=report.is_baseline,
         held_back=report.evaluated("held_back").to_dict("records"),
         group_tables=[

@@ -60,5 +60,10 @@ def _print(board: Board) -> None:
 
     title = f"Huddle, {covered(board.viewer, board.unit)}"
     takeaway.print_button(
-        board.viewer, "huddle/sheet.html", title, values, board.listed["patient_id"].tolist()
+        board.viewer,
+        "huddle/sheet.html",
+        title,
+        values,
+        board.listed["patient_id"].tolist(),
+        task="discharge",
     )

@@ -52,6 +52,7 @@ def show() -> None:
             f"Readmission list, {covered(viewer, unit)}",
             lambda: {"rows": rows.to_dict("records"), "actions": work.ACTIONS},
             rows["patient_id"],
+            task="readmission",
         )
     if rows.empty:
         st.info("Nobody is on the list with these choices.")

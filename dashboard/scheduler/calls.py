@@ -75,6 +75,7 @@ def take_away(viewer: Viewer, calls: CallList, title: str) -> None:
         title,
         lambda: {"rows": rows.to_dict("records")},
         rows["patient_id"],
+        task="no-show",
     )
     takeaway.export(viewer, title.lower().replace(" ", "-"), rows[EXPORTED])
 

@@ -26,7 +26,7 @@ OF_THE_PATIENT = {
     **{name: f"{name}::DOUBLE" for name in _OF_THE_HOME},
     **{f"{name}_missing": f"{name}_missing" for name in _OF_THE_HOME},
 }
-OF_THE_DAY = ["holiday", "beside_holiday", *known.INPUTS]
+OF_THE_DAY = ["holiday", "beside_holiday", *known.FEATURES]
 LABELS = {
     "coci": "Continuity of care index",
     "held_until_close": "Still booked close to the day",

@@ -71,7 +71,7 @@ def _days(run: Run, now: datetime) -> pd.DataFrame:
         {"day": pd.date_range(now.date(), periods=published.DAYS_SHOWN), "as_of": run.facts.moment}
     )
     weather = days(run, rows["day"], rows["as_of"]).reindex(
-        columns=["holiday", *known.INPUTS, "weather_source"]
+        columns=["holiday", *known.FEATURES, "weather_source"]
     )
     storms = known.storms(run.workspace.settings(WeatherSettings), weather, "weather_")
     return (

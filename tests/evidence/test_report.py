@@ -1,10 +1,15 @@
+from datetime import datetime
+
+import numpy as np
 import pandas as pd
 import pytest
 
-from hospflow_core.evidence.report import Report
+from dashboard.evidence.card import model_card
+from hospflow_core import pipeline
+from hospflow_core.evidence.report import Report, reports
 from hospflow_core.learning.estimator import BASE
 from hospflow_core.scheduling.task import NO_SHOWS, NoShow
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, results
 
 
 @pytest.fixture
@@ -50,3 +55,20 @@ def test_the_steps_lead_from_the_usual_case_to_the_prediction(explained):
 def test_an_inputs_values_are_listed_as_numbers_are_read(explained):
     assert explained.dependence("age").to_numpy().tolist() == [["9", 1, 0.0], ["10", 2, 0.5]]
     assert explained.dependence("income")["Value"].tolist() == ["52,000"]
+
+
+def test_a_rule_of_thumb_is_named_as_one_and_its_card_lists_no_other_models_inputs(hospital, viewer_of):
+    nights = np.tile([2, 45], 800)  # the hazard sees no stay end after day 30
+    admitted, ids = pd.date_range("2023-01-01 03:00", periods=1600, freq="6h"), np.arange(1600)
+    stays = {"stay_id": ids, "patient_id": ids, "admitted_at": admitted, "procedure": nights}
+    workspace = hospital(
+        stays=pd.DataFrame(stays).assign(discharged_at=admitted + pd.to_timedelta(nights, "D")).astype(str)
+    )
+    as_of = datetime(2024, 2, 1)
+    pipeline.refresh(workspace, ["discharge"], as_of, quick=True)
+    pipeline.refresh(workspace, ["stay"], as_of)
+    assert "rule of thumb, “Mean stay by procedure”, because it did better" in results.rule_of_thumb(
+        workspace, "stay"
+    )
+    card = model_card(reports(viewer_of(workspace))["Length of stay"])
+    assert "A rule of thumb serves" in card and "model of leaving" not in card

@@ -16,7 +16,7 @@ from hospflow_core.learning.holdout import in_periods
 from hospflow_core.learning.logistic import FIXED, logistic_with_prior
 from hospflow_core.learning.metrics import clustered_error, log_losses
 from hospflow_core.scheduling.features import in_person
-from hospflow_core.scheduling.weather.known import INPUTS, OBSERVED
+from hospflow_core.scheduling.weather.known import FEATURES, OBSERVED
 
 # For each hardship: its feature, the value at which it begins, and the one at which it is at its worst.
 HARDSHIPS = [
@@ -45,7 +45,7 @@ class WithWeather(Subset):
         self.slopes_, self.means_ = np.zeros(len(OWNERS)), np.zeros(len(OWNERS))
         if OBSERVED[0] not in train.cases:
             return self
-        as_it_was = {name: train.cases[seen] for name, seen in zip(INPUTS, OBSERVED, strict=True)}
+        as_it_was = {name: train.cases[seen] for name, seen in zip(FEATURES, OBSERVED, strict=True)}
         terms, offset = _terms(train.features.assign(**as_it_was)), super()._score(train.features)
         self.means_ = terms.mean(axis=0)
         if _helps_later(terms - self.means_, offset, train):
@@ -65,7 +65,7 @@ class WithWeather(Subset):
 
 def _terms(features: pd.DataFrame) -> np.ndarray:
     """Each hardship from 0 to 1, then snow and rain by distance. None touches a visit made from home."""
-    given = features.reindex(columns=[*INPUTS, "distance_km", "mode"])
+    given = features.reindex(columns=[*FEATURES, "distance_km", "mode"])
     hardships = [
         ((given[name].to_numpy(float) - begins) / (worst - begins)).clip(0, 1)
         for name, begins, worst in HARDSHIPS

@@ -8,7 +8,7 @@ from hospflow_core.tables import TABLES, Type
 from hospflow_core.workspace.facts import Facts
 
 MEASURES = [column.name for column in TABLES["weather"].columns if column.type is Type.NUMBER]
-INPUTS = [f"weather_{measure}" for measure in MEASURES]
+FEATURES = [f"weather_{measure}" for measure in MEASURES]
 OBSERVED = [f"observed_{measure}" for measure in MEASURES]
 FORECAST, NORMAL = "forecast", "seasonal normal"
 FORECAST_DAYS = 16
@@ -18,7 +18,7 @@ _IS_OBSERVED = "(issued_at IS NULL OR issued_at::DATE > date)"
 
 
 def expected(facts: Facts, days: pd.Series, as_of: pd.Series) -> pd.DataFrame:
-    """Row for row, `INPUTS` and `weather_source`: the last forecast by `as_of`, else the seasonal normal.
+    """Row for row, `FEATURES` and `weather_source`: the last forecast by `as_of`, else the seasonal normal.
 
     The normal is the mean of the days of that calendar month that had been observed by then.
     """
