@@ -58,7 +58,7 @@ LATE_CANCELLATIONS = replace(
 class NoShow(Task):
     model, outcomes = NoShowModel, (NO_SHOWS, LATE_CANCELLATIONS)
     table, tables = "appointments", ("appointments", "patients", "weather")
-    shows = ("slots", "waitlist", "stays")
+    shows = ("slots", "waitlist", "stays", "moves")
     served, row = COMING_VISITS, NoShowRow
 
     def settings(self, workspace: Workspace) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 _LEAVING = ["stays", "patients", "moves", "events", "notes"]
 # What each task's model read in format 1, and what else its publication did.
 _TABLES = {
-    "no-show": (["appointments", "patients", "weather"], ["slots", "waitlist", "stays"]),
+    "no-show": (["appointments", "patients", "weather"], ["slots", "waitlist", "stays", "moves"]),
     "discharge": (_LEAVING, []),
     "stay": (_LEAVING, []),
     "census": ([*_LEAVING, "planned_admissions"], ["beds"]),
