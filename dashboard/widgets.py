@@ -1,6 +1,6 @@
 """What every page shares: its heading, its views, and what it says when it has nothing to show."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 
 import streamlit as st
@@ -9,17 +9,15 @@ from streamlit.delta_generator import DeltaGenerator
 from dashboard import markup, tables
 from dashboard.words import plain
 from hospflow_core.tables import TABLES
-from hospflow_core.workspace import freshness, results, wording
+from hospflow_core.workspace import results, wording
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
 
-MOST_FEEDS_NAMED = 4  # with more, all of the exports have stopped
 
-
-def heading(viewer: Viewer, title: str, *tasks: str) -> None:
-    """The page's title, how old the predictions of `tasks` are, and a loud warning if they are stale."""
+def heading(viewer: Viewer, title: str, *tasks: str, feeds: Iterable[str] = ()) -> None:
+    """The page's title, how old the predictions of `tasks` are, and which of their tables, or of `feeds`, are late."""
     workspace = viewer.workspace
     published = [found for task in tasks if (found := results.current(workspace, task))]
     as_of = min((datetime.fromisoformat(found["as_of"]) for found in published), default=None)
@@ -34,19 +32,18 @@ def heading(viewer: Viewer, title: str, *tasks: str) -> None:
         made_up=workspace.manifest()["demo"],
     )
     fix = "Import" if viewer.may(Permission.DATA) else "Ask your analyst to import"
-    read = {table for found in published for table in found["tables"]}
-    late = workspace.late_feeds(read if tasks else freshness.FEEDS)
-    silent = " ".join(
-        f"No new {freshness.FEEDS[table]} since {wording.time(moment)}." for table, moment in late.items()
-    )
+    late = workspace.late_feeds([*feeds, *(table for found in published for table in found["tables"])])
     if age > timedelta(hours=workspace.settings(Site).stale_after_hours):
-        changed = silent if 0 < len(late) <= MOST_FEEDS_NAMED else "Patients and bookings have changed since."
+        changed = wording.late_feeds(late) or "Patients and bookings have changed since."
         st.error(
             f"**This data is {_span(age)} old.** {changed} {fix} a new export and refresh.",
             icon=":material/warning:",
         )
-    elif late and (published or viewer.may(Permission.DATA)):
-        st.warning(f"**Some data is late.** {silent} {fix} it and refresh.", icon=":material/schedule:")
+    elif late:
+        st.warning(
+            f"**Some data is late.** {wording.late_feeds(late)} {fix} it and refresh.",
+            icon=":material/schedule:",
+        )
     for task in tasks:
         if failure := results.failures(workspace).get(task):
             shown = "The last good results are shown. " if results.current(workspace, task) else ""

@@ -4,6 +4,8 @@ from datetime import date, datetime
 
 import pandas as pd
 
+from hospflow_core.workspace.freshness import FEEDS
+
 
 def day(when: date, today: date | None = None) -> str:
     """Such as "Tue 5 Jan"; given `today`, a day next to it goes by its name."""
@@ -18,6 +20,17 @@ def day(when: date, today: date | None = None) -> str:
 
 def time(when: datetime, today: date | None = None) -> str:
     return "" if pd.isna(when) else f"{day(when, today)} {when:%H:%M}"
+
+
+def late_feeds(late: dict[str, datetime]) -> str:
+    """Which tables' files have stopped, and when. Those that stopped on one day are named together."""
+    by_day: dict[date, list[str]] = {}
+    for table, moment in late.items():
+        by_day.setdefault(moment.date(), []).append(table)
+    return " ".join(
+        f"No new {'; '.join(map(FEEDS.__getitem__, tables))} since {time(max(late[table] for table in tables))}."
+        for tables in by_day.values()
+    )
 
 
 def chance(value: float) -> str:

@@ -10,9 +10,11 @@ from hospflow_core import pipeline
 from hospflow_core.access.passwords import Doorkeeper
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.huddle.published import PATIENTS
+from hospflow_core.intake import import_frames, undo_import
 from hospflow_core.learning import versions
 from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, manifest, results
+from hospflow_core.workspace.facts import END_OF_TIME
 from hospflow_core.workspace.settings import Site
 from tests.access.stored_workspace import STORED, contents
 from tests.browser.signing_in import PASSWORD
@@ -32,6 +34,27 @@ def test_its_publications_are_served_before_any_refresh(released, viewer_of):
     with pytest.raises(HospFlowError, match="The next refresh rebuilds it"):
         versions.in_use(released, TASKS["no-show"].model)
     assert (released.root / "manifest.json").read_bytes() == before
+
+
+def test_its_tables_take_further_nights_in_order_and_can_be_undone(released):
+    def stays():
+        return released.facts(END_OF_TIME).query("FROM stays ORDER BY stay_id")
+
+    before = stays()
+    rows = before[["stay_id", "patient_id", "admitted_at", "discharged_at", "unit"]]
+    then = rows["admitted_at"].max() - pd.Timedelta(days=3)
+    old = rows[rows["admitted_at"] < then]
+    import_frames(
+        released, {"stays": old.assign(discharged_at=old["discharged_at"].where(lambda end: end < then))}
+    )
+    pd.testing.assert_frame_equal(stays(), before)
+
+    gone = rows[rows["discharged_at"].isna()].sort_values("admitted_at")["stay_id"].iloc[0]
+    import_frames(released, {"stays": rows[rows["stay_id"] != gone]})
+    assert set(before["stay_id"]) - set(stays()["stay_id"]) == {gone}
+    undo_import(released)
+    pd.testing.assert_frame_equal(stays(), before)
+    assert results.current(released, "discharge")
 
 
 def test_a_refresh_rebuilds_every_model_and_keeps_all_else(released):

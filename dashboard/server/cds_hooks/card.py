@@ -1,7 +1,6 @@
 """A card, as the specification shapes it."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from textwrap import shorten
 from typing import Any
 
@@ -10,7 +9,6 @@ import pandas as pd
 from dashboard.server.status import task_status
 from dashboard.words import plain
 from hospflow_core.workspace import Workspace, wording
-from hospflow_core.workspace.freshness import FEEDS
 
 LONGEST_SUMMARY = 139
 
@@ -22,11 +20,8 @@ def card(workspace: Workspace, task: str, patient: pd.Series, summary: str, poin
     status = task_status(workspace, task)
     assert status is not None
     who = ", ".join(patient.reindex(["name", "record_number"]).dropna()) or "a patient new to HospFlow"
-    late: dict[datetime, list[str]] = {}
-    for table, moment in status.late_feeds.items():
-        late.setdefault(moment, []).append(FEEDS[table])
     notes = [
-        *(f"No new {'; '.join(feeds)} since {wording.time(moment)}." for moment, feeds in late.items()),
+        *([wording.late_feeds(status.late_feeds)] if status.late_feeds else []),
         *(["The last refresh failed."] if status.failure else []),
         f"For {who}, as of {wording.time(status.as_of)}. A prediction, not a decision.",
     ]
