@@ -87,13 +87,13 @@ class _Application:
             if files := [one for one in dated if one.file.table.name == name]:
                 log.info("Storing %s", name)
                 self.report.tables[name] = TableReport()
+                if name == "planned_admissions":  # which of them are still to come depends on it
+                    self._note_exported()
                 for _, readings in groupby(files, key=lambda one: one.moment):
                     self._store(store, list(readings), dated)
                 updating.forget_withdrawn(store, files[-1].moment)
             if name == "patients":
                 resolution.find_merges(store)
-            if name == "beds":  # the tables after it ask what is still to come
-                self._note_exported()
 
     def _store(self, store: Store, readings: list[Dated], batch: list[Dated]) -> None:
         """Store one file, which a profile may read into the table in several ways."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hospflow_core.intake.dating import Dated, last_happening
 from hospflow_core.intake.profiles import CHANGES, FULL
-from hospflow_core.intake.store import Store, main_time, timestamp
+from hospflow_core.intake.store import Store, columns_in, main_time, timestamp
 
 LACKING = "no longer in the full extract"
 PLACES = {"stays": "unit", "appointments": "clinic", "slots": "clinic", "waitlist": "clinic"}
@@ -83,7 +84,9 @@ class Comparison:
         time, place = main_time(table), PLACES[table.name]
         [(first, last, holds_open)] = desk.rows(f"""
             SELECT min({time})::DATE, max({time}), bool_or({is_open(self.store, file.columns)}) FROM {later}""")
-        if not first or not desk.count(earlier):
+        outcome = table.outcome or "status"
+        cannot_tell = outcome not in file.columns and outcome in columns_in(self.store.parts)
+        if not first or cannot_tell or not desk.count(earlier):
             return "", "false"
         [(step,)] = desk.rows(f"""
             SELECT median(step) FROM (SELECT {time} - lag({time}) OVER (ORDER BY {time}) AS step
@@ -95,35 +98,34 @@ class Comparison:
         return kind, covered if kind == FULL and holds_open else "false"
 
     def _repeats_enough(self, later: str, earlier: str, covered: str) -> bool:
-        file, desk = self.dated.file, self.store.desk
-        [key], is_now_open = file.table.key, is_open(self.store, file.columns)
-        happened = last_happening(file.table, file.columns)
+        file, [key] = self.dated.file, self.store.table.key
+        is_still_open, happened = is_open(self.store, file.columns), last_happening(file.table, file.columns)
         # An extract of "open, or ended lately" reaches back only as far as its first end.
-        window = f"(SELECT min({happened}) FROM {later} WHERE NOT {is_now_open})"
-        counted = {
-            (is_open_row, is_recent): (rows, repeated)
-            for is_open_row, is_recent, rows, repeated in desk.rows(f"""
-                SELECT {is_now_open}, coalesce({happened} >= {window}, true), count(*),
-                       count(*) FILTER ({key} IN (SELECT {key} FROM {later} UNION ALL
-                                                  SELECT {key} FROM {file.left_out} WHERE {key} NOTNULL))
-                FROM {earlier} old WHERE {covered} GROUP BY ALL""")
-        }
-
-        def total(*groups: tuple[bool, bool]) -> tuple[int, int]:
-            pairs = [counted.get(group, (0, 0)) for group in groups]
-            return sum(rows for rows, _ in pairs), sum(repeated for _, repeated in pairs)
-
-        def repeats(share: float, *groups: tuple[bool, bool]) -> bool:
-            rows, repeated = total(*groups)
-            return rows >= ENOUGH and repeated >= share * rows
-
-        rows, repeated = total(*counted)
-        if self.unchanged < max(2, repeated / 3) and not repeats(
-            OF_THE_CLOSED, (False, False), (False, True)
-        ):
-            return False
-        if total((False, False), (False, True))[0] < ENOUGH:
-            return repeated >= min(OF_THE_OPEN * rows, rows - 1)
-        return repeats(OF_THE_CLOSED, (False, False), (False, True)) or (
-            repeats(OF_THE_CLOSED, (False, True)) and repeats(OF_THE_OPEN, (True, False))
+        is_recent = (
+            f"coalesce({happened} >= (SELECT min({happened}) FROM {later} WHERE NOT {is_still_open}), true)"
         )
+        listed = f"SELECT {key} FROM {later} UNION ALL SELECT {key} FROM {file.left_out} WHERE {key} NOTNULL"
+        groups = ("true", "NOT is_open", "NOT is_open AND is_recent", "is_open AND NOT is_recent")
+        counts = ", ".join(
+            f"[count(*) FILTER ({one}), count(*) FILTER (is_listed AND {one})]" for one in groups
+        )
+        [found] = self.store.desk.rows(f"""
+            SELECT {counts} FROM (
+                SELECT {is_still_open} AS is_open, {is_recent} AS is_recent, {key} IN ({listed}) AS is_listed
+                FROM {earlier} old WHERE {covered})""")
+        every, closed, closed_lately, long_quiet = (_Repeated(*pair) for pair in found)
+        if closed.at_least(OF_THE_CLOSED):
+            return True
+        if self.unchanged < max(2, every.repeated / 3):
+            return False
+        if closed.rows < ENOUGH:
+            return every.repeated >= min(OF_THE_OPEN * every.rows, every.rows - 1)
+        return closed_lately.at_least(OF_THE_CLOSED) and long_quiet.at_least(OF_THE_OPEN)
+
+
+class _Repeated(NamedTuple):
+    rows: int
+    repeated: int
+
+    def at_least(self, share: float) -> bool:
+        return self.rows >= ENOUGH and self.repeated >= share * self.rows

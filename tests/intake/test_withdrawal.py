@@ -1,5 +1,6 @@
 """Rows that the source takes back."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -52,8 +53,9 @@ def test_a_full_extract_withdraws_the_open_stay_that_it_lacks_until_it_returns(s
         stays("") + "d,d,2024-03-04 10:00,2024-03-04 18:00,North\n",
         stays("d").replace("North", "South"),
         STAYS + "h7,h7,2024-02-17 09:00,2024-02-19 15:00,North\n" + IN_BED["a"] + IN_BED["d"],
+        re.sub(r",[^,]*,North", "", stays("ad")).replace(",discharged_at,unit", ""),
     ],
-    ids=["new rows only", "no open stay", "another unit", "changes that reach far back"],
+    ids=["new rows only", "no open stay", "another unit", "changes that reach far back", "no discharges"],
 )
 def test_other_files_withdraw_nothing(site, tonight):
     site.take("stays.csv", stays("abc"))
