@@ -14,8 +14,8 @@ from hospflow_core.learning.preprocessing import ColumnTypes
 LARGE_SHIFT, LARGE_MISS, LARGE_CHANGE = 0.25, 0.15, 0.25
 FALSE_ALARM_RATE = 0.001  # low, because every refresh looks again
 RECENT_WEEKS, FEWEST_DAYS, FEWEST_PATIENTS = 8, 14, 100
-# These follow the calendar, so they differ between any two periods.
-SEASONAL = r"weather_|.*holiday|weekday|month|season"
+# These follow the calendar or the last weeks' outcomes, so they differ between any two periods.
+SEASONAL = r"weather_|recent_|.*holiday|weekday|month|season"
 
 
 def feature_drift(before: pd.DataFrame, since: pd.DataFrame, patients: list[int]) -> pd.DataFrame:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.days import DAY
+from hospflow_core.inpatient.leaving import life_table
 from hospflow_core.workspace.calendar import WEEKDAYS, is_holiday
 from hospflow_core.workspace.facts import Facts, age_on, identifier
 from hospflow_core.workspace.settings import Site
-from hospflow_core.workspace.stays import whereabouts
 from hospflow_core.workspace.wording import counted
 
 TODAY, MEDIAN = "today", "median_nights"  # carried beside the features, for `on_day` to work from
@@ -59,7 +60,8 @@ FEATURES = {
 
 
 def at_admission(facts: Facts) -> list[str]:
-    return [*(name for name, one in FEATURES.items() if one.in_usual_stay), *facts.extras("stays")]
+    fixed = (name for name, one in FEATURES.items() if one.in_usual_stay)
+    return [*fixed, "admitted_to", *facts.extras("stays")]
 
 
 def stay_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
@@ -80,18 +82,54 @@ def stay_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
             LEFT JOIN patients USING (patient_id) JOIN earlier USING (case_id) ORDER BY case_id""",
         cases=cases[["case_id", "stay_id", "as_of"]],
     )
-    features["unit"] = whereabouts(facts, cases)["moved_to"]
+    features = features.join(_units(facts, cases))
     # Each row is repeated for every day ahead, which is far cheaper as categories.
     return features.astype(dict.fromkeys(features.select_dtypes("str"), "category"))
 
 
-def on_day(features: pd.DataFrame, days_ahead: np.ndarray | int, site: Site) -> pd.DataFrame:
-    """The features, frozen as they are, asked about a day to come."""
-    day = features[TODAY] + np.asarray(days_ahead) * np.timedelta64(1, "D")
-    return features.drop(columns=[TODAY, MEDIAN]).assign(
+def _units(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
+    """The stay's way through the units, from moves alone: a stay's own unit is often its last.
+
+    A move that is known as soon as the admission is belongs to it, even where both have only a date.
+    """
+    return facts.query(
+        f"""WITH asked AS (
+                SELECT case_id, stay_id, greatest(as_of, known_at) AS as_of, known_at AS admission_known,
+                       as_of AS moment FROM cases JOIN {facts.own("stays")} USING (stay_id)),
+            arrivals AS (
+                SELECT case_id, unit, moved_at, known_at,
+                       lag(unit) OVER (PARTITION BY case_id ORDER BY moved_at) AS came_from
+                FROM {facts.seen("moves", "stay_id", "asked")} QUALIFY unit IS DISTINCT FROM came_from)
+            SELECT arg_max(unit, moved_at) AS unit, arg_max_null(came_from, moved_at) AS came_from,
+                   arg_max(unit, moved_at) FILTER (known_at <= admission_known) AS admitted_to,
+                   date_diff('day', max(moved_at), any_value(moment))::DOUBLE AS nights_on_unit,
+                   count(came_from) AS transfers
+            FROM asked LEFT JOIN arrivals USING (case_id) GROUP BY case_id ORDER BY case_id""",
+        cases=cases[["case_id", "stay_id", "as_of"]],
+    )
+
+
+def on_day(
+    features: pd.DataFrame, days_ahead: np.ndarray | int, site: Site, rows: np.ndarray | None = None
+) -> pd.DataFrame:
+    """The features, frozen as they are, asked about a day to come. `rows` asks some of them about several."""
+    tabled = [name for names in life_table.COLUMNS.values() for name in names]
+    asked = features.drop(columns=tabled)
+    if rows is None:
+        rows = np.arange(len(features))
+    else:
+        asked = asked.iloc[rows].reset_index(drop=True)
+    day = asked.pop(TODAY) + np.asarray(days_ahead) * np.timedelta64(1, "D")
+    day_of_stay = asked["nights_so_far"] + days_ahead
+    bands = life_table.band_of(day_of_stay.to_numpy())
+    past_median = (day_of_stay - asked.pop(MEDIAN)).clip(-7, 14)
+    return asked.assign(
+        **{name: features[names].to_numpy()[rows, bands] for name, names in life_table.COLUMNS.items()},
         days_ahead=days_ahead,
-        day_of_stay=features["nights_so_far"] + days_ahead,
-        days_past_median=(features["nights_so_far"] + days_ahead - features[MEDIAN]).clip(-7, 14),
+        day_of_stay=day_of_stay,
+        days_past_median=past_median,
         weekday=pd.Categorical.from_codes(day.dt.day_of_week, WEEKDAYS),
         holiday=is_holiday(site, day),
+        before_holiday=is_holiday(site, day + DAY),
+        after_holiday=is_holiday(site, day - DAY),
     )

@@ -1,27 +1,24 @@
-"""The default hazard: boosted trees that are also told how long such a stay usually lasts."""
+"""The default hazard: boosted trees that correct the life table, and are told how long such a stay usually lasts."""
 
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.leaving.life_table import SIMILAR
 from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.ensemble import Blend
-from hospflow_core.learning.estimator import BASE, Estimator
+from hospflow_core.learning.estimator import BASE, Estimator, logit
 from hospflow_core.learning.linear import Linear
 from hospflow_core.learning.sampling import grouped_folds, stable_hash
 from hospflow_core.learning.trees import BoostedTrees
 
-FOLDS = 3
+FOLDS, MOST_STAYS = 3, 15_000
+MANY_STAYS = 12_000
 USUAL, OVERDUE = "usual_stay", "past_usual_stay"
-# One stay is in many rows. Random split points and large leaves keep a tree from learning it by heart.
-TREES = {
-    "extra_trees": True,
-    "num_leaves": 24,
-    "min_data_in_leaf": 200,
-    "lambda_l2": 200,
-    "feature_fraction": 0.6,
-}
+TREES = {"min_data_in_leaf": 200, "lambda_l2": 200, "feature_fraction": 0.6}
+# One stay is in many rows. Where stays are few, random split points keep a tree from learning them by heart.
+WITH_FEW_STAYS, WITH_MANY_STAYS = {"extra_trees": True, "num_leaves": 24}, {"num_leaves": 48}
 USUAL_STAY_TREES = {"extra_trees": True, "min_data_in_leaf": 10, "feature_fraction": 0.5}
 
 
@@ -45,13 +42,17 @@ class Hazard(Estimator):
     def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
         ended = train.with_features(train.features[[*self.at_admission, "day_of_stay"]])[train.outcome]
         ended = ended[~ended.cases["stay_id"].duplicated().to_numpy()]
+        capacity = WITH_MANY_STAYS if len(ended) >= MANY_STAYS else WITH_FEW_STAYS
+        ended = ended.sample(MOST_STAYS)
         stays = Dataset(ended.cases, ended.features[self.at_admission], _log_days(ended.features))
         self.usual_stay_ = self._regression().learn(stays)
         shown = _with_usual(train.features, self._cross_fitted_usual(train, stays))
         self.trees_ = BoostedTrees(
             n_estimators=self.n_estimators,
             monotone_constraints=self.monotone_constraints,
-            params=TREES | {"learning_rate": 0.25 if self.quick else 0.12},
+            params=TREES | capacity | {"learning_rate": 0.25 if self.quick else 0.12},
+            patience=10,
+            offset=SIMILAR,
         ).learn(
             train.with_features(shown),
             validation and validation.with_features(self._shown(validation.features)),
@@ -109,7 +110,8 @@ def _log_days(features: pd.DataFrame) -> np.ndarray:
 
 
 def _with_usual(features: pd.DataFrame, usual: np.ndarray) -> pd.DataFrame:
-    return features.assign(**{USUAL: usual, OVERDUE: _log_days(features) - usual})
+    overdue, log_odds = _log_days(features) - usual, logit(features[SIMILAR].to_numpy(float))
+    return features.assign(**{USUAL: usual, OVERDUE: overdue, SIMILAR: log_odds})
 
 
 def _usual_attribution(attributions: pd.DataFrame) -> pd.Series:

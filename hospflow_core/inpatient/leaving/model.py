@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.barriers.charting import Charting
-from hospflow_core.inpatient.leaving import pairs
+from hospflow_core.inpatient.leaving import life_table, pairs
 from hospflow_core.inpatient.leaving.curves import Curves
-from hospflow_core.inpatient.leaving.features import MEDIAN, at_admission, on_day, stay_features
+from hospflow_core.inpatient.leaving.features import MEDIAN, TODAY, at_admission, on_day, stay_features
 from hospflow_core.inpatient.leaving.hazard import Hazard
 from hospflow_core.inpatient.settings import HuddleSettings
 from hospflow_core.learning.baseline import GroupAverage
@@ -24,7 +24,10 @@ from hospflow_core.learning.task import Model, Run
 from hospflow_core.learning.trees import BoostedTrees
 from hospflow_core.workspace.settings import Site
 
-MOST_MOMENTS, QUICK_MOMENTS = 120_000, 35_000
+# The most moments and pairs to learn from. A chart is slow to read, and makes each row many times wider.
+SAMPLE, CHARTED_SAMPLE, QUICK_SAMPLE = (300_000, 420_000), (120_000, 400_000), (35_000, 100_000)
+MOST_FOR_DYING = 150_000
+LAST_WEEKS = slice(pairs.LAST_DAY - 13, pairs.LAST_DAY + 1)
 LEAVING = "score_for_leaving"
 PAIRS_AT_ONCE = 200_000
 
@@ -34,17 +37,19 @@ class LeavingModel(Model):
 
     def fit(self, run: Run) -> Self:
         cut_off = run.workspace.settings(HuddleSettings).cut_off
-        moments = pairs.moments(run.facts, cut_off, QUICK_MOMENTS if run.quick else MOST_MOMENTS)
+        charted = run.facts.has("events") or run.facts.has("notes")
+        most_moments, most_pairs = QUICK_SAMPLE if run.quick else CHARTED_SAMPLE if charted else SAMPLE
+        moments = pairs.moments(run.facts, cut_off, most_moments)
         self.charting = Charting().fit(run)
         self.usual_nights = pairs.median_nights(run.facts)
-        asked = pairs.asked(moments, run.facts.moment)
-        features = self.features(run, moments).iloc[asked["case_id"]].reset_index(drop=True)
-        features = on_day(features, asked["days_ahead"].to_numpy(), run.facts.site)
+        asked = pairs.asked(moments, run.facts.moment, most_pairs)
+        days_ahead, rows = asked["days_ahead"].to_numpy(), asked["case_id"].to_numpy()
+        features = on_day(self.features(run, moments), days_ahead, run.facts.site, rows)
         cases = grouped(asked.drop(columns=["case_id", "ended", "died"]), "stay_id")
         died = (asked["ended"] & asked["died"]).to_numpy()
         left = asked["ended"].to_numpy() & ~died
         leaving = self._leaving(run).learn(Dataset(cases, features, left))
-        rest = Dataset(cases, features, died)[~left]
+        rest = Dataset(cases, features, died)[~left].sample(MOST_FOR_DYING)
         scored = rest.features.assign(**{LEAVING: leaving.decision_function(rest.features)})
         dying = _dying(run).learn(rest.with_features(scored))
         self.selections = {self.task: leaving, "death": dying}
@@ -70,7 +75,8 @@ class LeavingModel(Model):
         stays = stay_features(run.facts, cases)
         usual = stays["procedure"].astype("str").map(self.usual_nights)
         stays[MEDIAN] = usual.fillna(self.usual_nights[""]).astype(float)
-        return pd.concat([stays, self.charting.inputs(run, cases)], axis=1)
+        table = life_table.life_table(run.facts, stays, stays[TODAY], self.held_back)
+        return pd.concat([stays, table, self.charting.inputs(run, cases)], axis=1)
 
     def chance_today(self, features: pd.DataFrame, site: Site) -> np.ndarray:
         """The chance of leaving alive today: day 0 of `curves`."""
@@ -92,15 +98,27 @@ class LeavingModel(Model):
         """`as_validated` uses the estimators as they were before they saw the latest period."""
         served: list[Estimator] = [self.selections[self.task], self.selections["death"]]
         leaving, dying = self.validated if as_validated else served
-        hazards = np.empty((2, len(features), days))
-        for start in range(0, len(features), step := PAIRS_AT_ONCE // days):
+        learned = min(days, pairs.LAST_DAY + 1)
+        hazards = np.empty((2, len(features), learned))
+        for start in range(0, len(features), step := PAIRS_AT_ONCE // learned):
             some = features.iloc[start : start + step]
-            repeated = some.iloc[np.repeat(np.arange(len(some)), days)].reset_index(drop=True)
-            asked = on_day(repeated, np.tile(np.arange(days), len(some)), site)
+            rows, days_ahead = np.divmod(np.arange(len(some) * learned), learned)
+            asked = on_day(some, days_ahead, site, rows)
             score = leaving.decision_function(asked)
             both = [expit(score), dying.predict_mean(asked.assign(**{LEAVING: score}))]
-            hazards[:, start : start + step] = np.reshape(both, (2, -1, days))
-        return Curves(*hazards)
+            hazards[:, start : start + step] = np.reshape(both, (2, -1, learned))
+        return _extended(Curves(*hazards), features, days) if days > learned else Curves(*hazards)
+
+
+def _extended(curves: Curves, features: pd.DataFrame, days: int) -> Curves:
+    """Past the days that the trees learned, a curve follows the life table, at the pace of its last two weeks."""
+    bands = life_table.band_of(features[["nights_so_far"]].to_numpy(int) + np.arange(days))
+    table = np.take_along_axis(features[life_table.COLUMNS[life_table.SIMILAR]].to_numpy(float), bands, axis=1)
+    alive, dying, tabled = (
+        hazard[:, LAST_WEEKS].mean(axis=1, keepdims=True) for hazard in (curves.alive, curves.dying, table)
+    )
+    later = (table[:, LAST_WEEKS.stop :] * alive / tabled).clip(max=0.99)
+    return Curves(np.hstack([curves.alive, later]), np.hstack([curves.dying, np.broadcast_to(dying, later.shape)]))
 
 
 def _dying(run: Run) -> ModelSelection:

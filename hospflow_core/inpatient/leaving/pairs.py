@@ -14,6 +14,7 @@ from hospflow_core.workspace.stays import patient_days
 
 LAST_DAY = 30
 HISTORY = 3 * YEAR
+GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly, so one draw serves all of a moment's days
 LONGEST_STAY = 120  # nights; a stay left open by mistake must not outweigh the rest
 _MOMENTS = f"1 + least(date_diff('day', admitted_at, coalesce(discharged_at, $now)), {LONGEST_STAY})"
 
@@ -39,29 +40,33 @@ def moments(facts: Facts, cut_off: time, most: int) -> pd.DataFrame:
     return numbered(found.sort_values(["stay_id", "as_of"]))
 
 
-def asked(moments: pd.DataFrame, cut: datetime) -> pd.DataFrame:
+def asked(moments: pd.DataFrame, cut: datetime, most: int) -> pd.DataFrame:
     """A sample of the days that each moment's patient began in a bed, and whether the stay `ended` on it.
 
-    Only days that were over by `cut` count, so an open stay is censored there. Whether a day is
-    sampled depends on the features alone, which leaves the hazard unbiased.
+    Only days that were over by `cut` count, so an open stay is censored there. Each moment's own day is kept,
+    and later days fill the sample up to about `most`. Whether a day is sampled depends on the features alone,
+    which leaves the hazard unbiased.
     """
     today = moments["as_of"].dt.normalize()
     last_whole_day = pd.Timestamp(cut).normalize() - DAY
     last = moments["ended_on"].fillna(last_whole_day).clip(upper=last_whole_day)
-    pairs = moments.loc[moments.index.repeat(((last - today).dt.days + 1).clip(0, LAST_DAY + 1))]
-    ahead = pairs.groupby(level=0).cumcount().to_numpy()
+    days = ((last - today).dt.days + 1).clip(0, LAST_DAY + 1).to_numpy(int)
+    moment = np.repeat(np.arange(len(moments)), days)
+    ahead = np.arange(days.sum()) - (days.cumsum() - days)[moment]
+    at_admission = (moments["as_of"] == moments["admitted_at"]).to_numpy()[moment]
+    share = np.where(at_admission, 1, 1 / (1 + ahead))
+    share[ahead > 0] *= min(1, (most - len(moments)) / max(share[ahead > 0].sum(), 1))
+    draw = (stable_hash(moments[["stay_id", "as_of"]], "pair")[moment] + ahead * GOLDEN_RATIO) % 1
+    sampled = draw < share
+    pairs, ahead = moments.iloc[moment[sampled]].reset_index(drop=True), ahead[sampled]
     date = pairs["as_of"].dt.normalize() + ahead * np.timedelta64(1, "D")
-    at_admission = (pairs["as_of"] == pairs["admitted_at"]).to_numpy()
-    pairs = pairs.assign(
+    return pairs.assign(
         days_ahead=ahead,
         ended=date == pairs["ended_on"],
-        is_morning=(ahead == 0) & ~at_admission,
+        is_morning=(ahead == 0) & ~at_admission[sampled],
         dated=pairs["admitted_at"],
         matured_at=date + DAY,
-    )
-    share = np.where(at_admission, 1, 1 / (1 + ahead))
-    sampled = stable_hash(pairs[["stay_id", "as_of", "days_ahead"]], "pair") < share
-    return pairs[sampled].drop(columns=["admitted_at", "ended_on"]).reset_index(drop=True)
+    ).drop(columns=["admitted_at", "ended_on"])
 
 
 def median_nights(facts: Facts) -> dict[str, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.case_mix.spread import Spread
 from hospflow_core.inpatient.leaving.model import LeavingModel
-from hospflow_core.inpatient.leaving.pairs import LAST_DAY
+from hospflow_core.inpatient.leaving.pairs import LAST_DAY, LONGEST_STAY
 from hospflow_core.learning.baseline import GroupAverage
 from hospflow_core.learning.dataset import grouped
 from hospflow_core.learning.holdout import Holdout, in_periods, select
@@ -80,7 +80,7 @@ class MeanRule:
 
 def _by_hazard(run: Run, cases: pd.DataFrame, *, as_validated: bool = False) -> pd.DataFrame:
     hazard = run.model(LeavingModel)
-    curves = hazard.curves(hazard.features(run, cases), run.facts.site, as_validated=as_validated)
+    curves = hazard.curves(hazard.features(run, cases), run.facts.site, LONGEST_STAY, as_validated=as_validated)
     quantiles = {name: curves.nights_at(share) for name, share in QUANTILES.items()}
     return pd.DataFrame({"expected_nights": curves.expected_nights(), **quantiles})
 

@@ -1,0 +1,91 @@
+"""How often similar stays have ended on each of their days, counted from the weeks before a case.
+
+It counts every stay, however few the trees can be given, and it keeps up with the hospital between trainings.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from hospflow_core.inpatient.leaving.pairs import LONGEST_STAY
+from hospflow_core.learning.trailing import TrailingSums, day_numbers, group_codes
+from hospflow_core.workspace.facts import Facts, age_on
+
+FIRST_DAYS = np.array([*range(16), 16, 21, 28, 35, 50, 75])  # of each band of days of stay
+AGES = [1, 15, 45, 70]
+KINDS = ["service", "procedure", "admission_type", "age"]
+LONG_RUN_DAYS, RECENT_DAYS = 728, 91
+PRIOR_CHANCE = 0.15
+PRIOR_DAYS, PRIOR_DISCHARGES = 100, 10  # at which a group's own record counts as much as the wider group's
+SIMILAR, OF_PROCEDURE, PACE = "chance_of_similar_stays", "chance_for_the_procedure", "recent_pace"
+COLUMNS = {name: [f"{name}@{day}" for day in FIRST_DAYS] for name in (SIMILAR, OF_PROCEDURE, PACE)}
+
+_BANDS = np.arange(len(FIRST_DAYS))
+_NEIGHBOURS = 0.6 ** np.abs(_BANDS[:, None] - _BANDS) - np.eye(len(_BANDS))
+
+
+def band_of(day_of_stay: np.ndarray) -> np.ndarray:
+    return np.searchsorted(FIRST_DAYS[1:], day_of_stay, "right")
+
+
+def life_table(facts: Facts, stays: pd.DataFrame, today: pd.Series, unused: Collection[str]) -> pd.DataFrame:
+    """Row for row of `stays`, which has `KINDS`: `COLUMNS`, as they stood on the Monday of its `today`."""
+    asked = _kinds(stays, unused).assign(monday=day_numbers(today) // 7 * 7)
+    same = group_codes(asked, asked[:0], list(asked))[0]
+    counts = _Counts(facts, asked.iloc[np.unique(same, return_index=True)[1]], today, unused)
+
+    overall = counts.chances([], np.array(PRIOR_CHANCE))
+    of_procedure = counts.chances(["procedure"], counts.chances(["service"], overall))
+    of_both = counts.chances(["procedure", "service"], of_procedure)
+    pace = np.sqrt(counts.chances(["procedure", "service"], of_both, RECENT_DAYS) / of_both)
+    similar = (counts.chances(KINDS, of_both) * pace).clip(0.001, 0.99)
+    table = np.hstack([similar, of_procedure, pace], dtype=np.float32)[same]
+    return pd.DataFrame(table, stays.index, [name for names in COLUMNS.values() for name in names], copy=False)
+
+
+class _Counts:
+    """The days that stays began in a bed, and those on which they left alive."""
+
+    def __init__(self, facts: Facts, asked: pd.DataFrame, today: pd.Series, unused: Collection[str]) -> None:
+        stays = _stays(facts, today)
+        self.asked, self.kinds = asked, _kinds(stays, unused)
+        days = stays["days"].to_numpy(int)
+        self.stay = np.repeat(np.arange(len(stays)), days)
+        day_of_stay = np.arange(days.sum()) - (days.cumsum() - days)[self.stay]
+        self.band, self.day = band_of(day_of_stay), day_numbers(stays["admitted_at"])[self.stay] + day_of_stay
+        left = day_of_stay == stays["left_on"].to_numpy(int)[self.stay]
+        self.values = np.column_stack([np.ones_like(left), left])
+
+    def chances(self, by: list[str], wider: np.ndarray, span: int = LONG_RUN_DAYS) -> np.ndarray:
+        """A row for each asked, a column for each band. With few days, a chance takes after the `wider` group's,
+        scaled by how the two compare in the neighbouring bands.
+        """
+        past, asked = group_codes(self.kinds, self.asked, by)
+        sums = TrailingSums(past[self.stay] * len(_BANDS) + self.band, self.day, self.values)
+        cells = asked[:, None] * len(_BANDS) + _BANDS
+        days, left = sums.before(cells, self.asked[["monday"]].to_numpy(), span)
+        ratio = (left @ _NEIGHBOURS + PRIOR_DISCHARGES) / ((days * wider) @ _NEIGHBOURS + PRIOR_DISCHARGES)
+        prior = wider * ratio / (1 - wider + wider * ratio)
+        return (left + PRIOR_DAYS * prior) / (days + PRIOR_DAYS)
+
+
+def _stays(facts: Facts, today: pd.Series) -> pd.DataFrame:
+    """An open stay is taken to go on for a week past the export, and no longer."""
+    return facts.query(
+        f"""SELECT admitted_at, service, procedure, admission_type, {age_on("admitted_at")} AS age,
+                   date_diff('day', admitted_at, coalesce(discharged_at, $fresh + INTERVAL 7 DAY)) AS nights,
+                   greatest(least(nights, {LONGEST_STAY}) + 1, 0) AS days,
+                   if(discharged_at IS NULL OR disposition = 'died', -1, nights) AS left_on
+            FROM stays LEFT JOIN patients USING (patient_id)
+            WHERE admitted_at BETWEEN $first::TIMESTAMP - INTERVAL {LONG_RUN_DAYS + LONGEST_STAY + 7} DAY
+                                  AND $last::TIMESTAMP""",
+        fresh=facts.fresh_until("stays"),
+        first=today.min() if len(today) else None,
+        last=today.max() if len(today) else None,
+    )
+
+
+def _kinds(stays: pd.DataFrame, unused: Collection[str]) -> pd.DataFrame:
+    ages = np.digitize(stays["age"].to_numpy(float, na_value=np.nan), [*AGES, np.inf])
+    return stays[KINDS].assign(age=ages).assign(**{name: 0 for name in KINDS if name in unused})
