@@ -6,9 +6,17 @@ import streamlit as st
 from dashboard import markup, session
 from dashboard.scheduler import calendar, caller, parts
 from dashboard.words import plain
+from hospflow_core.errors import HospFlowError
 from hospflow_core.scheduling.desk import outlook
 from hospflow_core.scheduling.desk.records import desk_time
-from hospflow_core.scheduling.desk.slots import Offer, SlotRequest, open_slots, rank_slots, record_offer
+from hospflow_core.scheduling.desk.slots import (
+    Offer,
+    SlotRequest,
+    earliest_slots,
+    open_slots,
+    rank_slots,
+    record_offer,
+)
 from hospflow_core.scheduling.people import DIED
 from hospflow_core.workspace.calendar import WEEKDAYS
 from hospflow_core.workspace.viewer import Viewer
@@ -35,7 +43,12 @@ def view() -> None:
         if who.get("not_to_call") == DIED:
             st.warning("This patient is recorded as having died.", icon=":material/block:")
             return
-        offer = rank_slots(viewer, request)
+        try:
+            offer = rank_slots(viewer, request)
+        except HospFlowError as no_model:  # the patient on the phone still needs a slot
+            _cards(earliest_slots(viewer, request), outlook.storms(viewer))
+            st.caption(f"No risks are shown. {plain(str(no_model))}")
+            return
         if (offered := (request.patient_id, offer.choices.to_csv())) != caller.current().offered:
             record_offer(viewer, request, offer)
             caller.current().offered = offered
@@ -106,12 +119,18 @@ def _request(viewer: Viewer, who: dict[str, str]) -> SlotRequest:
     )
 
 
-def _show(request: SlotRequest, offer: Offer, storms: dict[pd.Timestamp, str]) -> None:
+def _cards(offer: Offer, storms: dict[pd.Timestamp, str]) -> None:
     if offer.slots.empty:
         st.info(plain(offer.verdict), icon=":material/event_busy:")
+    else:
+        choices = parts.worded(offer.choices).to_dict("records")
+        markup.show("scheduler/offer.html", offer=offer, choices=choices, storms=storms)
+
+
+def _show(request: SlotRequest, offer: Offer, storms: dict[pd.Timestamp, str]) -> None:
+    _cards(offer, storms)
+    if offer.slots.empty:
         return
-    choices = parts.worded(offer.choices).to_dict("records")
-    markup.show("scheduler/offer.html", offer=offer, choices=choices, storms=storms)
     calendar.show(offer.slots, request.due_by, storms)
     notes = [
         "" if request.patient_id else "No patient is chosen, so these risks are a new patient's.",

@@ -68,6 +68,9 @@ def test_each_view_opens_on_a_format_1_publication(opened, viewer_of, tmp_path):
     words = {view: opened(viewer_of(Workspace.open(tmp_path)), view)[1] for view in VIEWS}
     assert "0 of 25 calls made" in words["Calls"]
     assert "Cancellation" in words["Gaps"]
+    # Its model is rebuilt at the next refresh. Until then, slots come without risks.
+    assert re.search("The earliest that suit.* Earliest Tue 10 Feb", words["Find a slot"])
+    assert "No-show" not in words["Find a slot"]
 
 
 def test_yesterdays_message_shows_with_its_author_and_date(opened, pat, sam, clock):

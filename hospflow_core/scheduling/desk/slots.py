@@ -58,14 +58,19 @@ def rank_slots(viewer: Viewer, request: SlotRequest) -> Offer:
     now, who = desk_time(viewer), patient(viewer, request.patient_id)
     if (who["not_to_call"] == DIED).any():
         raise HospFlowError("This patient is recorded as having died.")
-    slots = _suiting(viewer, request, now)[:MOST_SLOTS]
-    days = slots["starts_at"].dt.normalize()
-    in_time = days <= pd.Timestamp(request.due_by or date.max)
-    past_due = len(slots) > 0 and not in_time.any()
-    slots = slots[(in_time | past_due) & (days < days.min() + pd.Timedelta(weeks=MOST_WEEKS))]
-    scored = _scored(viewer, slots.reset_index(drop=True), who, request, now)
+    slots, past_due = _in_reach(viewer, request, now)
+    scored = _scored(viewer, slots, who, request, now)
     choices = _choices(scored, by_risk=not past_due)
     return Offer(scored, choices, _verdict(choices, request, past_due), past_due)
+
+
+def earliest_slots(viewer: Viewer, request: SlotRequest) -> Offer:
+    """With no risks, for while there is no model to score them."""
+    slots, past_due = _in_reach(viewer, request, desk_time(viewer))
+    slots = slots.reindex(columns=[*SHOWN, "p_no_show", "p_late_cancel", "p_miss"])
+    choices = _choices(slots, by_risk=False)
+    verdict = _verdict(choices, request, past_due) if past_due or choices.empty else "The earliest that suit."
+    return Offer(slots, choices, verdict, past_due)
 
 
 def record_offer(viewer: Viewer, request: SlotRequest, offer: Offer) -> None:
@@ -87,6 +92,16 @@ def open_slots(viewer: Viewer) -> pd.DataFrame:
     """Without those given to the wait list since the export."""
     slots = still_ahead(published(viewer, SLOTS), desk_time(viewer))
     return gaps.untaken(viewer, slots) if gaps.has_slots(viewer) else slots
+
+
+def _in_reach(viewer: Viewer, request: SlotRequest, now: datetime) -> tuple[pd.DataFrame, bool]:
+    """The slots to choose from, and whether all of them are past the due date."""
+    slots = _suiting(viewer, request, now)[:MOST_SLOTS]
+    days = slots["starts_at"].dt.normalize()
+    in_time = days <= pd.Timestamp(request.due_by or date.max)
+    past_due = len(slots) > 0 and not in_time.any()
+    slots = slots[(in_time | past_due) & (days < days.min() + pd.Timedelta(weeks=MOST_WEEKS))]
+    return slots.reset_index(drop=True), past_due
 
 
 def _suiting(viewer: Viewer, request: SlotRequest, now: datetime) -> pd.DataFrame:
