@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from hospflow_core.workspace import Workspace, freshness, results
+from hospflow_core.workspace import Workspace, results
 from hospflow_core.workspace.manifest import Failure
 from hospflow_core.workspace.settings import Site
 
@@ -24,6 +24,6 @@ def task_status(workspace: Workspace, task: str) -> Status | None:
         return None
     as_of = datetime.fromisoformat(publication["as_of"])
     is_recent = workspace.now() - as_of <= timedelta(hours=workspace.settings(Site).stale_after_hours)
-    late = workspace.late_feeds(publication.get("tables") or freshness.FEEDS)
+    late = workspace.late_feeds(publication["tables"])
     failure = results.failures(workspace).get(task)
     return Status(as_of, publication["method"], is_recent and not late and not failure, late, failure)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from hospflow_core import pipeline
 from hospflow_core.access import accounts, audit, backup, sessions
 from hospflow_core.access.backup import back_up
 from hospflow_core.access.restore import restore
@@ -174,6 +175,8 @@ def test_a_lost_model_is_named_and_the_rest_is_saved(published, tmp_path, monkey
     assert {name for name in manifest.named(restored.manifest()) if not (restored.root / name).exists()} == {
         lost
     }
+    pipeline.refresh(restored, ["case-mix"], quick=True)
+    assert (restored.root / restored.manifest()["publications"]["case-mix"][-1]["model"]).is_dir()
 
 
 def test_what_a_killed_backup_left_is_cleared_and_nothing_else(hospital, tmp_path):

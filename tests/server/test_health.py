@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from dashboard import paths
 from dashboard.server import health
+from hospflow_core import pipeline
 from hospflow_core.access import programs
 from hospflow_core.access.accounts import Account, Kind
 from hospflow_core.errors import HospFlowError
@@ -68,14 +69,14 @@ def test_a_late_feed_is_named_wherever_it_is_used_and_nowhere_else(site):
     workspace, client = site
     assert card_of(workspace, client)[0] == "info"
     with workspace.change() as change:
-        change.manifest["feeds"]["stays"]["fresh_until"] = "2026-02-03T05:30:00"
-    late = {"stays": "2026-02-03T05:30:00-06:00"}
+        change.manifest["feeds"]["notes"]["fresh_until"] = "2026-02-03T05:30:00"
+    late = {"notes": "2026-02-03T05:30:00-06:00"}
     assert health_of(client) == (200, {"fresh": False, "late_feeds": late})
     wards, clinics = (client.get(f"/api/v1/{task}").json() for task in ("discharge", "no-show"))
     assert (wards["fresh"], wards["late_feeds"]) == (False, late)
     assert (clinics["fresh"], clinics["late_feeds"]) == (True, {})
     indicator, detail = card_of(workspace, client)
-    assert indicator == "warning" and "No new admissions and discharges since Tue 3 Feb" in detail
+    assert indicator == "warning" and "No new notes since Tue 3 Feb" in detail
 
 
 def test_a_card_does_not_count_zero_barriers_when_events_have_stopped(site, viewer_of):
@@ -109,18 +110,29 @@ def test_a_merged_patient_is_answered_for_under_either_id(site):
 
 def test_a_failed_task_says_so_and_the_others_stay_fresh(site):
     workspace, client = site
-    failure = {"failed_at": "2026-02-10T06:00:00", "message": "barriers.toml has a mistake."}
-    with workspace.change() as change:
-        change.manifest["failures"] |= {"discharge": failure, "census": failure}
-    assert health_of(client) == (200, {"fresh": False, "failed_tasks": ["census", "discharge"]})
+    (workspace.root / "barriers.toml").write_text("[oxygen")
+    with pytest.raises(HospFlowError):
+        pipeline.refresh(workspace, ["discharge"], quick=True)
+    assert health_of(client) == (200, {"fresh": False, "failed_tasks": ["discharge"]})
     wards, clinics = (client.get(f"/api/v1/{task}").json() for task in ("discharge", "no-show"))
-    assert wards["rows"] and not wards["fresh"]
-    assert wards["failure"] == failure | {"failed_at": "2026-02-10T06:00:00-06:00"}
+    assert wards["rows"] and not wards["fresh"] and "barriers.toml" in wards["failure"]["message"]
+    assert wards["failure"]["failed_at"] == f"{workspace.now().isoformat()}-06:00"
     assert (clinics["fresh"], clinics["failure"]) == (True, None)
-    never_published = client.get("/api/v1/census")
-    assert never_published.status_code == 409 and failure["message"] in never_published.json()["error"]
     indicator, detail = card_of(workspace, client)
     assert indicator == "warning" and "The last refresh failed." in detail
+
+    with workspace.change() as change:
+        del change.manifest["publications"]["discharge"]
+    never_published = client.get("/api/v1/discharge")
+    assert never_published.status_code == 409 and "barriers.toml" in never_published.json()["error"]
+
+
+def test_a_card_says_when_a_rule_of_thumb_made_it(site):
+    workspace, client = site
+    for method, is_said in (("Boosted trees", False), ("Median stay (baseline)", True)):
+        with workspace.change() as change:
+            change.manifest["publications"]["discharge"][-1]["method"] = method
+        assert ("rule of thumb, “Median stay”" in card_of(workspace, client)[1]) == is_said
 
 
 def test_it_fails_while_sqlite_is_locked(workspace, client_of):
@@ -150,7 +162,8 @@ def test_it_fails_when_a_file_that_pages_read_is_lost_or_cut(site):
     (workspace.root / workspace.manifest()["facts"]["stays"][0]["file"]).unlink()
     status, report = health_of(client)
     named = ["the stays table", "the no-show predictions", "the discharge predictions"]
-    assert (status, report["faults"]) == (503, [f"A file of {what} is missing or damaged." for what in named])
+    faults = {f"A file of {what} is missing or damaged." for what in named}
+    assert (status, set(report["faults"])) == (503, faults)
     assert client.get("/api/v1/no-show").status_code == 409
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dashboard.server.status import task_status
 from dashboard.words import plain
-from hospflow_core.workspace import Workspace, wording
+from hospflow_core.workspace import Workspace, results, wording
 
 LONGEST_SUMMARY = 139
 
@@ -21,15 +21,17 @@ def card(workspace: Workspace, task: str, patient: pd.Series, summary: str, poin
     assert status is not None
     who = ", ".join(patient.reindex(["name", "record_number"]).dropna()) or "a patient new to HospFlow"
     notes = [
-        *([wording.late_feeds(status.late_feeds)] if status.late_feeds else []),
-        *(["The last refresh failed."] if status.failure else []),
+        wording.late_feeds(status.late_feeds) if status.late_feeds else "",
+        "The last refresh failed." if status.failure else "",
+        results.rule_of_thumb(workspace, task),
         f"For {who}, as of {wording.time(status.as_of)}. A prediction, not a decision.",
     ]
+    bullets = "".join(f"- {plain(point)}\n" for point in points)
     return {
         "summary": shorten(
             summary if status.fresh else f"Out of date: {summary}", LONGEST_SUMMARY, placeholder="…"
         ),
-        "detail": "".join(f"- {plain(point)}\n" for point in points) + "\n" + plain(" ".join(notes)),
+        "detail": f"{bullets}\n{plain(' '.join(filter(None, notes)))}",
         "indicator": "info" if status.fresh else "warning",
         "source": {"label": "HospFlow (made-up data)" if workspace.manifest()["demo"] else "HospFlow"},
     }
