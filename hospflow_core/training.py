@@ -67,7 +67,7 @@ class Models:
         except StaleModelError as error:
             log.warning("The stored %s model is being retrained. %s", task.name, error)
             if not version["held"]:
-                return self.train(task, str(error), compare=version["compared"])
+                return self.train(task, f"Replaces the version before. {error}", compare=version["compared"])
             # A rollback holds, so the same version is rebuilt from the facts as they were known then.
             as_of = datetime.fromisoformat(version["as_of"])
             self.ready[task.name] = model = self.fit(task, as_of, compare=version["compared"])

@@ -1,17 +1,16 @@
 """What scikit-learn's metrics lack: each case's loss, and intervals and tests that count each patient once."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-import sklearn
 from scipy.special import stdtrit
 from sklearn import metrics
 
 from hospflow_core.learning.estimator import Objective
 
-RESAMPLES, SCORE_BINS = 200, 500
+FOLDS = 25
 CONFIDENCE = (
     0.994  # one-sided, about 2.5 standard errors: stricter than usual, since several rivals get a try
 )
@@ -50,60 +49,42 @@ def balanced_threshold(outcome: np.ndarray, scores: np.ndarray) -> float:
 def with_intervals(
     objective: Objective, outcome: np.ndarray, predicted: np.ndarray, groups: pd.Series
 ) -> pd.DataFrame:
-    """A row for each `measure`: its `value`, and a 95% bootstrap interval from `low` to `high`."""
+    """A row for each `measure`: its `value`, and a 95% interval from `low` to `high`.
+
+    The interval is a delete-a-group jackknife's, which leaves out each of a few folds of whole groups in turn.
+    """
     cases = pd.DataFrame({"outcome": outcome, "predicted": predicted})
-    measure, cell = _regression_measures, np.arange(len(cases))
+    measure = _regression_measures
     if objective == "classification":
-        # Each resample would sort every case again, so cases with the same outcome and a like score are pooled.
-        cases["flag"] = predicted >= balanced_threshold(outcome, predicted)
-        bins = np.ceil(cases["predicted"].rank(pct=True) * SCORE_BINS)
-        measure, cell = _classification_measures, cases.groupby([bins, "outcome", "flag"]).ngroup().to_numpy()
-        cells = (
-            cases.assign(predicted=cases.groupby(bins)["predicted"].transform("mean")).groupby(cell).first()
-        )
-    else:
-        cells = cases
-    pooled = cells.to_numpy(float).T
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        values = measure(cases.to_numpy(float).T, np.ones(len(cases)))
-        drawn = pd.DataFrame(measure(pooled, np.bincount(cell, weight)) for weight in _resamples(groups))
-    table = pd.DataFrame({"value": values, "low": drawn.quantile(0.025), "high": drawn.quantile(0.975)})
+        measure, cases["flag"] = _classification_measures, predicted >= balanced_threshold(outcome, predicted)
+    fold = pd.factorize(groups, sort=True)[0] % FOLDS
+    count, values = fold.max() + 1, pd.Series(measure(cases))
+    left_out = pd.DataFrame(
+        [measure(cases[fold != one]) for one in range(count) if count > 1], columns=values.index
+    )
+    reach = stdtrit(count - 1, 0.975) * left_out.astype(float).std(ddof=0) * math.sqrt(count - 1)
+    table = pd.DataFrame({"value": values, "low": values - reach, "high": values + reach})
     return table.rename_axis("measure").reset_index()
 
 
-def _classification_measures(cases: np.ndarray, weight: np.ndarray) -> dict[str, float]:
-    outcome, scores, flag = cases
-    if not 0 < weight @ outcome < weight.sum():
+def _classification_measures(cases: pd.DataFrame) -> dict[str, float]:
+    outcome, scores, flag = cases[["outcome", "predicted", "flag"]].to_numpy(float).T
+    if not 0 < outcome.mean() < 1:
         return {}
-    no, yes = metrics.f1_score(outcome, flag, average=None, sample_weight=weight)
+    no, yes = metrics.f1_score(outcome, flag, average=None)
     is_probability = scores.min() >= 0 and scores.max() <= 1  # a vendor's score may be on any scale
     return {
-        "AUROC": metrics.roc_auc_score(outcome, scores, sample_weight=weight),
-        "AUPRC": metrics.average_precision_score(outcome, scores, sample_weight=weight),
-        **(
-            {"Brier": metrics.mean_squared_error(outcome, scores, sample_weight=weight)}
-            if is_probability
-            else {}
-        ),
+        "AUROC": metrics.roc_auc_score(outcome, scores),
+        "AUPRC": metrics.average_precision_score(outcome, scores),
+        **({"Brier": metrics.brier_score_loss(outcome, scores)} if is_probability else {}),
         "F1 (yes)": yes,
         "F1 (no)": no,
     }
 
 
-def _regression_measures(cases: np.ndarray, weight: np.ndarray) -> dict[str, float]:
-    return {
-        "R²": metrics.r2_score(*cases, sample_weight=weight),
-        "Mean error": metrics.mean_absolute_error(*cases, sample_weight=weight),
-    }
-
-
-def _resamples(groups: pd.Series) -> Iterator[np.ndarray]:
-    """Bootstrap weights that draw whole groups, since one patient's cases are alike."""
-    places, distinct = pd.factorize(groups, sort=True)
-    random = np.random.default_rng(0)
-    for _ in range(RESAMPLES):
-        drawn = random.integers(len(distinct), size=len(distinct))
-        yield np.bincount(drawn, minlength=len(distinct)).astype(float)[places]
+def _regression_measures(cases: pd.DataFrame) -> dict[str, float]:
+    both = cases["outcome"], cases["predicted"]
+    return {"R²": metrics.r2_score(*both), "Mean error": metrics.mean_absolute_error(*both)}
 
 
 def placements(outcome: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def from_format_1(manifest: dict[str, Any]) -> None:
                 "id": PurePosixPath(version["folder"]).name,
                 "checksum": "",
                 "fingerprint": {},
-                "reason": "",
+                "reason": "Trained by HospFlow 0.1.0.",
                 "needs": {},
                 **dict.fromkeys(["compared", "rejected", "held"], False),
                 "imports": imports_by(version["trained_at"]),
