@@ -146,6 +146,16 @@ def test_an_outage_is_logged_without_the_key_and_changes_nothing(
     assert clinic.manifest() == before
 
 
+def test_a_key_without_the_archive_is_told_so_once_and_keeps_its_forecasts(clinic, service, caplog):
+    forecast = (200, reply(["2026-03-06"]), {})
+    refusal = (403, {"error": True, "reason": "This API endpoint requires the API Professional plan"}, {})
+    service.script = [forecast, refusal] * 2
+    with caplog.at_level(logging.WARNING):
+        assert [fetch_weather(clinic), fetch_weather(clinic)] == [1, 1]
+    assert caplog.messages == [open_meteo.NO_ARCHIVE]
+    assert fetch_weather(clinic) == 2 + 3 * 365  # the plan was changed
+
+
 def test_a_day_of_nulls_is_left_out_and_one_null_stays_missing():
     nulls = {name: [None, 1010.0] for name in open_meteo.VARIABLES} | {"wind_speed_10m_mean": [None, None]}
     rows = days_in(reply(["2026-01-01", "2026-01-02"], **nulls))

@@ -13,7 +13,7 @@ from hospflow_core.scheduling.weather.known import FORECAST_DAYS, MEASURES
 from hospflow_core.workspace import Workspace
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +22,11 @@ PAUSES = (1, 4)  # seconds before each retry
 LONGEST_PAUSE = 15
 SNOW_CM_PER_MM = 0.7  # of water, as Open-Meteo reckons it
 HOSTS = {"forecast": "api.open-meteo.com", "archive": "archive-api.open-meteo.com"}
+NO_ARCHIVE = (
+    "This Open-Meteo key has no access to past weather, which needs the Professional plan. Forecasts go on. "
+    "For the past, change the plan, or import NOAA's daily summaries or your own weather.csv."
+)
+TOLD_OF_NO_ARCHIVE = "weather-archive-refused.txt"  # while it exists, the warning is not given again
 
 # Open-Meteo's daily variable: our column, and the unit that it must come in.
 VARIABLES = {
@@ -36,6 +41,10 @@ VARIABLES = {
 
 class _UnavailableError(Exception):
     """The message never holds the request's address, which has the API key in it."""
+
+
+class _ForbiddenError(_UnavailableError):
+    """The key's plan does not include the service."""
 
 
 def fetch_weather(workspace: Workspace) -> int:
@@ -92,14 +101,22 @@ def _history(workspace: Workspace, settings: WeatherSettings, now: datetime) -> 
     missing = pd.date_range(now.date() - HISTORY, now.date(), inclusive="left").difference(stored)
     if missing.empty:
         return pd.DataFrame()
-    rows = days_in(_get(settings, "archive", start_date=missing[0].date(), end_date=missing[-1].date()))
+    told = workspace.root / TOLD_OF_NO_ARCHIVE
+    try:
+        rows = days_in(_get(settings, "archive", start_date=missing[0].date(), end_date=missing[-1].date()))
+    except _ForbiddenError:
+        if not told.exists():
+            log.warning(NO_ARCHIVE)
+            told.write_text(NO_ARCHIVE + "\n", encoding="utf-8")
+        return pd.DataFrame()
+    told.unlink(missing_ok=True)
     return rows[rows["date"].isin(missing)]
 
 
 def _get(settings: WeatherSettings, service: str, **span: date | int) -> Any:
-    import httpx
+    import httpx2
 
-    logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log the address, key and all
+    logging.getLogger("httpx2").setLevel(logging.WARNING)  # it would log the address, key and all
     query = {name: str(value) for name, value in span.items()} | {
         "latitude": str(settings.latitude),
         "longitude": str(settings.longitude),
@@ -111,13 +128,15 @@ def _get(settings: WeatherSettings, service: str, **span: date | int) -> Any:
         query["apikey"] = settings.api_key
     for pause in (*PAUSES, None):
         try:
-            reply = httpx.get(address(settings, service), params=query, timeout=settings.timeout_seconds)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            reply = httpx2.get(address(settings, service), params=query, timeout=settings.timeout_seconds)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             problem, asked = f"it could not be reached ({type(error).__name__})", 0
         else:
             if reply.is_success:
                 return _json(reply)
             problem, asked = _refusal(reply, settings), _retry_after(reply)
+            if reply.status_code == 403 and settings.api_key and "plan" in problem:
+                raise _ForbiddenError(problem)
             if not (reply.status_code == 429 or reply.is_server_error):
                 break
         if pause is None or asked > LONGEST_PAUSE:
@@ -126,14 +145,14 @@ def _get(settings: WeatherSettings, service: str, **span: date | int) -> Any:
     raise _UnavailableError(problem)
 
 
-def _json(reply: "httpx.Response") -> Any:
+def _json(reply: "httpx2.Response") -> Any:
     try:
         return reply.json()
     except ValueError:
         return None
 
 
-def _refusal(reply: "httpx.Response", settings: WeatherSettings) -> str:
+def _refusal(reply: "httpx2.Response", settings: WeatherSettings) -> str:
     match _json(reply):
         case {"reason": str(reason)}:
             reason = reason.replace(settings.api_key, "…") if settings.api_key else reason
@@ -141,6 +160,6 @@ def _refusal(reply: "httpx.Response", settings: WeatherSettings) -> str:
     return f"it answered {reply.status_code}"
 
 
-def _retry_after(reply: "httpx.Response") -> int:
+def _retry_after(reply: "httpx2.Response") -> int:
     seconds = reply.headers.get("Retry-After", "")
     return int(seconds) if seconds.isdecimal() else 0
