@@ -349,6 +349,16 @@ _DECLARED = (
         key=("vendor", "task", "subject_id", "scored_at"),
         known="{scored_at}",
     ),
+    Table(  # what a FHIR export may refer to without repeating it, such as a ward's name; filled by the import
+        "fhir_references",
+        (
+            _id("reference"),
+            _id("patient_id", required=False),
+            _id("stay_id", required=False),
+            Column("details", required=True),
+        ),
+        key=("reference",),
+    ),
 )
 
 TABLES = {table.name: table for table in _DECLARED}

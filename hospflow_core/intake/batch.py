@@ -67,7 +67,7 @@ class Batch:
     report: Report = field(default_factory=Report)
     paths: dict[Path, str] = field(default_factory=dict)  # each with its stamp before it was read
     _opened: dict[Path, list[Source]] = field(default_factory=dict)
-    _referred_to: list[Path] = field(default_factory=list)
+    _fhir_read: set[Path] = field(default_factory=set)
 
     def add_files(self, paths: Iterable[Path | str], table: str | None = None) -> None:
         self.add_found(files.files_in(paths), table)
@@ -95,10 +95,20 @@ class Batch:
         zone, profile = self.workspace.settings(Site).time_zone, self.profile_for(source)
         for mapping in matching.mappings_for(source, profile, table):
             log.info("Reading %s as %s", source.name, mapping.table)
-            staged = stage(
-                self.desk, Reading(source, mapping, self.other), profile, zone.key if zone else None
-            )
+            reading = Reading(source, replace(mapping, extract=mapping.extract or source.extract), self.other)
+            self._stop_if_told(reading)
+            staged = stage(self.desk, reading, profile, zone.key if zone else None)
             self.validated.append(Validated(self.desk, staged, len(self.validated) + 1, folder))
+
+    def _stop_if_told(self, reading: Reading) -> None:
+        if not (reasons := reading.mapping.stop_if):
+            return
+        check = replace(reading, mapping=replace(reading.mapping, leave_out=reasons))
+        first = "SELECT _left_out FROM {} WHERE _left_out NOTNULL AND NOT _empty LIMIT 1"
+        for (reason,) in reading.source.mended_if_needed(
+            lambda read: self.desk.rows(first.format(replace(check, source=read).cells()))
+        ):
+            raise FileError(reading.source.name, f"{reason}.")
 
     def profile_for(self, source: Source) -> Profile:
         has_own = any(matching.is_named(source.name, m.file) for m in self.profile.files if m.file != "*")
@@ -151,15 +161,18 @@ class Batch:
 
     def open(self, path: Path) -> list[Source]:
         if fhir.is_json(path) and path not in self._opened:
-            # Resources refer to each other, so all open together.
-            opened, self._referred_to = fhir.open_export(self.desk, list(filter(fhir.is_json, self.paths)))
-            self._opened |= opened
+            export = fhir.open_export(
+                self.desk, self.workspace, self.profile, list(filter(fhir.is_json, self.paths))
+            )
+            self._opened |= export.sources
+            self._fhir_read = export.read
+            self.report.notices += export.notices
         if path not in self._opened:
             known = matching.expected_headers(self.profile)
             self._opened[path] = files.open_file(self.desk, path, known, self.profile.encoding or None)
         if not self._opened[path]:
             raise NoTableError(
-                path.name, f"it holds no FHIR resource of the kinds {', '.join(fhir.KINDS)}, one to a line."
+                path.name, "it holds no FHIR resource of a kind that is read, such as Encounter."
             )
         return self._opened[path]
 
@@ -183,7 +196,7 @@ class Batch:
 
     def _is_looked_up(self, path: Path) -> bool:
         lookups = [lookup for mapping in self.profile.files for lookup in mapping.lookups]
-        return path in self._referred_to or any(matching.is_named(path.name, one.file) for one in lookups)
+        return path in self._fhir_read or any(matching.is_named(path.name, one.file) for one in lookups)
 
     def other(self, pattern: str) -> Source:
         for path in self.paths:

@@ -12,6 +12,7 @@ from hospflow_core.intake.store import Store, columns_in, main_time, timestamp
 
 LACKING = "no longer in the full extract"
 PLACES = {"stays": "unit", "appointments": "clinic", "slots": "clinic", "waitlist": "clinic"}
+PLACES |= {"code_groups": "system"}  # AHRQ's file for each system has its own year in its name
 ENOUGH = 5  # rows to tell by
 OF_THE_CLOSED = 0.95  # history hardly changes, so only a full extract repeats this much of it
 OF_THE_OPEN = 0.8

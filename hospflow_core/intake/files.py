@@ -15,7 +15,20 @@ from hospflow_core.intake.settings import MB
 from hospflow_core.intake.source import Desk, FileError, Source, named
 from hospflow_core.workspace.facts import identifier
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".dat", ".gz", ".xlsx", ".xlsm", ".parquet", ".ndjson", ".json")
+SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".psv",
+    ".dat",
+    ".gz",
+    ".xlsx",
+    ".xlsm",
+    ".parquet",
+    ".ndjson",
+    ".jsonl",
+    ".json",
+)
 
 
 def files_in(paths: Iterable[Path | str]) -> dict[Path, bool]:

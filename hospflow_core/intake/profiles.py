@@ -52,6 +52,7 @@ class Mapping:
     file: str = "*"  # a pattern for the file's plain name, without its endings
     needs: list[str] = field(default_factory=list)  # headers that mark this kind of file
     leave_out: dict[str, str] = field(default_factory=dict)  # a reason, and the formula of the rows it covers
+    stop_if: dict[str, str] = field(default_factory=dict)  # likewise, but one such row refuses the file
     lookups: list[Lookup] = field(default_factory=list)
     derive: dict[str, str] = field(default_factory=dict)  # named formulas, which later ones may read
     extract: str = ""  # "full" or "changes"; by default, told by how much of the stored table a file repeats
@@ -74,6 +75,7 @@ class Profile:
     hospital_time_zone: str = ""  # where the site's settings name none
     encoding: str = ""
     files: list[Mapping] = field(default_factory=list)
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)  # what FHIR's codes mean, by element
 
 
 ProfileName = Profile | Path | str | None  # a profile, its file, its name, or none
@@ -103,6 +105,9 @@ def profile_from(written: dict[str, Any]) -> Profile:
     """A profile from what its TOML holds."""
     values = _checked(Profile, written, "the top")
     profile = replace(Profile(**values), files=[_mapping(entry) for entry in values.get("files", [])])
+    for element, meanings in profile.codes.items():
+        if not isinstance(meanings, dict) or not all(isinstance(one, str) for one in meanings.values()):
+            raise HospFlowError(f'codes.{element} must pair codes with meanings, as in "3" = "inpatient".')
     if profile.date_order not in ("", *DATE_ORDERS):
         raise HospFlowError(f"date_order must be one of {', '.join(DATE_ORDERS)}.")
     if profile.decimal_mark not in ("", ".", ","):
@@ -131,6 +136,7 @@ def _mapping(written: object) -> Mapping:
     if mapping.extract not in ("", FULL, CHANGES):
         raise HospFlowError(f'extract must be "{FULL}" or "{CHANGES}".')
     used = [*mapping.leave_out.values(), *mapping.derive.values(), *(f.formula for f in columns.values())]
+    used += mapping.stop_if.values()
     for formula in filter(
         None, used + [text for lookup in lookups for text in (lookup.where, lookup.first_by)]
     ):

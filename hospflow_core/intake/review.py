@@ -58,6 +58,8 @@ def _unjoined(files: list[Validated], stores: dict[str, Store]) -> list[str]:
     """Rows of an unknown stay, and any table that mostly fails to find its stays or its patients."""
     notices = []
     for name, store in stores.items():
+        if name == "fhir_references":  # says nothing that the other tables do not
+            continue
         key, home = ("stay_id", "stays") if name in OF_A_STAY else ("patient_id", "patients")
         brought = [file for file in files if file.table is store.table and key in file.columns]
         if brought and name != home:

@@ -58,6 +58,7 @@ class Source:
     mended: Callable[[], Source] | None = None  # a slower reading, which marks damaged rows in `_damage`
     marks_damage: bool = False
     is_fhir: bool = False
+    extract: str = ""  # "full" or "changes", where the export itself tells
     is_prose: bool = False  # the read-me of a workbook
 
     def mended_if_needed(self, use: Callable[[Source], T]) -> T:

@@ -50,14 +50,18 @@ def test_sparcs_rows_keep_their_made_ids_from_one_import_to_the_next(site):
     assert site.column("abstracts", "nights") == ["120.0", "3.0", "3.0"]
 
 
-def test_noaa_units(site):
-    header = "STATION,DATE,AWND,PRCP,SNOW,TMAX,TMIN\n"
+def test_noaa(site, shared_data):
+    sitka = shared_data / "weather" / "noaa" / "sitka_weather_2021_full.csv"
     with pytest.raises(HospFlowError, match="no column temperature_c"):
-        site.take("weather.csv", header + "X,2021-01-01,10,0.50,2.0,60,40\n")
-    site.take("daily.csv", header + "X,2021-01-01,10,0.50,2.0,60,40\n", profile="noaa")
-    assert site.rows("weather", "temperature_c, rain_mm, snow_cm, wind_ms") == [
-        ("10.0", "12.7", "5.1", "4.5")
-    ]
+        import_files(site.workspace, [sitka])
+    import_files(site.workspace, [sitka], profile="noaa")
+    # 44 and 40 °F, 0.01 inches and 8.72 mph
+    assert site.rows("weather", "date, temperature_c, rain_mm, wind_ms")[0] == (
+        "2021-01-01",
+        "5.6",
+        "0.3",
+        "3.9",
+    )
 
 
 def test_cms(site, shared_data):

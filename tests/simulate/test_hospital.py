@@ -13,7 +13,9 @@ TODAY = date(2026, 1, 13)
 EXPORTED = "TIMESTAMP '2026-01-13 05:30'"
 USUAL = Plan(days=365, today=TODAY)
 SMALLEST = Plan(beds=10, days=60, today=TODAY)
-WRITTEN = [name for name in TABLES if name not in ("code_groups", "planned_rules", "scores")]
+WRITTEN = [
+    name for name in TABLES if name not in ("code_groups", "planned_rules", "scores", "fhir_references")
+]
 MISSED = "(status = 'no_show')::INT"
 LATE = "(status = 'cancelled' AND cancelled_at > starts_at - INTERVAL 24 HOUR)::INT"
 
