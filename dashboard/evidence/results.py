@@ -48,7 +48,7 @@ def show(report: Report) -> None:
     test = "DeLong's test of AUROC" if report.is_classification else "a paired test of mean error"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Each method learned from the earlier cases alone. Ranges are 95% intervals that keep {drawn} whole. "
+            f"Each method learned from the earlier cases alone. Ranges are 95% intervals that count each of the {drawn} once. "
             f"The last column is {test}, on the cases that both scored.",
             width="stretch",
         )
@@ -68,7 +68,7 @@ def _periods(report: Report) -> None:
         else f"Fold {number}"
         for number, one in enumerate(periods[["first", "last"]].itertuples(), 1)
     ]
-    columns = [Column(name, f"loss{place}", "number", spec=".4g") for place, name in enumerate(names)]
+    columns = [Column(name, f"loss{place}", "number", spec="#.4g") for place, name in enumerate(names)]
     losses = periods[methods].T.add_prefix("loss").reset_index(names="method")
     st.subheader("How the method was chosen")
     table(losses, [Column("Method", "method", "strong"), *columns], title="Loss in each period")

@@ -17,6 +17,7 @@ CHANGES = {
 } | {library: f"The version of {library} has changed." for library in LIBRARIES}
 
 _ROOT = Path(__file__).parents[2]
+_DATA = ("*.toml", "corpus/*.txt")
 _IMPORT = re.compile(r"^\s*from (hospflow_core[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -47,11 +48,14 @@ def _code(module: str) -> str:
     sources: dict[Path, str] = {}
     modules = [module]
     for name in modules:
-        file = _ROOT.joinpath(*name.split(".")).with_suffix(".py")
+        path = _ROOT.joinpath(*name.split("."))
+        file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
         if file not in sources and file.exists():
             sources[file] = file.read_text(encoding="utf-8")
             for parent, names in _IMPORT.findall(sources[file]):
                 modules += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
-    data = {file for folder in {file.parent for file in sources} for file in folder.glob("*.toml")}
+    data = {
+        file for folder in {file.parent for file in sources} for kind in _DATA for file in folder.glob(kind)
+    }
     sources |= {file: file.read_text(encoding="utf-8") for file in data}
     return digest("".join(sources[file] for file in sorted(sources)))[:12]

@@ -41,7 +41,9 @@ def life_table(facts: Facts, stays: pd.DataFrame, today: pd.Series, unused: Coll
     pace = np.sqrt(counts.chances(["procedure", "service"], of_both, RECENT_DAYS) / of_both)
     similar = (counts.chances(KINDS, of_both) * pace).clip(0.001, 0.99)
     table = np.hstack([similar, of_procedure, pace], dtype=np.float32)[same]
-    return pd.DataFrame(table, stays.index, [name for names in COLUMNS.values() for name in names], copy=False)
+    return pd.DataFrame(
+        table, stays.index, [name for names in COLUMNS.values() for name in names], copy=False
+    )
 
 
 class _Counts:

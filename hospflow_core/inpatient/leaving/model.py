@@ -113,12 +113,16 @@ class LeavingModel(Model):
 def _extended(curves: Curves, features: pd.DataFrame, days: int) -> Curves:
     """Past the days that the trees learned, a curve follows the life table, at the pace of its last two weeks."""
     bands = life_table.band_of(features[["nights_so_far"]].to_numpy(int) + np.arange(days))
-    table = np.take_along_axis(features[life_table.COLUMNS[life_table.SIMILAR]].to_numpy(float), bands, axis=1)
+    table = np.take_along_axis(
+        features[life_table.COLUMNS[life_table.SIMILAR]].to_numpy(float), bands, axis=1
+    )
     alive, dying, tabled = (
         hazard[:, LAST_WEEKS].mean(axis=1, keepdims=True) for hazard in (curves.alive, curves.dying, table)
     )
     later = (table[:, LAST_WEEKS.stop :] * alive / tabled).clip(max=0.99)
-    return Curves(np.hstack([curves.alive, later]), np.hstack([curves.dying, np.broadcast_to(dying, later.shape)]))
+    return Curves(
+        np.hstack([curves.alive, later]), np.hstack([curves.dying, np.broadcast_to(dying, later.shape)])
+    )
 
 
 def _dying(run: Run) -> ModelSelection:

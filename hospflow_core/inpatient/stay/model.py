@@ -80,7 +80,9 @@ class MeanRule:
 
 def _by_hazard(run: Run, cases: pd.DataFrame, *, as_validated: bool = False) -> pd.DataFrame:
     hazard = run.model(LeavingModel)
-    curves = hazard.curves(hazard.features(run, cases), run.facts.site, LONGEST_STAY, as_validated=as_validated)
+    curves = hazard.curves(
+        hazard.features(run, cases), run.facts.site, LONGEST_STAY, as_validated=as_validated
+    )
     quantiles = {name: curves.nights_at(share) for name, share in QUANTILES.items()}
     return pd.DataFrame({"expected_nights": curves.expected_nights(), **quantiles})
 
