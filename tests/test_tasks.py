@@ -13,7 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hospflow_core import pipeline
+from hospflow_core import pipeline, renewal
+from hospflow_core.evidence.monitoring import monitor
 from hospflow_core.evidence.report import reports
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.tables import TABLES
@@ -243,3 +244,16 @@ def test_the_manuals_new_task_works_with_no_other_change(hospital, tables, viewe
     report = reports(viewer)["Long stays"]
     assert set(report.league()["method"]) == {"By service", "Boosted trees"}
     assert len(report.monitored("weeks"))
+
+
+@pytest.mark.parametrize("name", DATED)
+def test_published_predictions_are_followed_and_recent_outcomes_can_test_a_new_model(
+    trained, replaying, name
+):
+    task, models = TASKS[name], Models(trained, ready=dict(replaying(trained).models))
+    weeks = monitor(models.run(task), task, models.version(task))[task.outcomes[0]]["weeks"]
+    assert weeks["cases"].sum() and weeks["predicted"].gt(0).all()
+    cut, model = models.facts.moment - timedelta(days=14), models.ready[name]
+    recent = renewal._recent(models, task, (model, model), cut)
+    assert recent["dated"].nunique() in range(9, 16)
+    assert recent["outcome"].mean() == pytest.approx(recent["new"].mean(), rel=0.5)

@@ -48,7 +48,7 @@ def show(report: Report) -> None:
     test = "DeLong's test of AUROC" if report.is_classification else "a paired test of mean error"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Each method learned from the earlier cases alone. Ranges are 95% intervals that count each of the {drawn} once. "
+            f"Each method learned from the earlier cases alone. Ranges are 95% intervals over {drawn}. "
             f"The last column is {test}, on the cases that both scored.",
             width="stretch",
         )

@@ -45,11 +45,10 @@ class Report:
 
     @property
     def is_baseline(self) -> bool:
-        return (
-            self.about["is_baseline"]
-            if self.about
-            else "(baseline" in self.version["method"] or not self.outcome.made_from
-        )
+        """With no holdout, an outcome's own selection always falls back on its baseline."""
+        if self.about:
+            return self.about["is_baseline"]
+        return "(baseline" in self.version["method"] or not self.outcome.made_from
 
     @property
     def alarms(self) -> list[str]:

@@ -1,3 +1,4 @@
+from datetime import datetime, timedelta
 from itertools import permutations, product
 
 import numpy as np
@@ -198,6 +199,15 @@ def test_new_abstracts_are_compared_without_explaining_the_model_again(hospital)
     pipeline.train(workspace)
     pipeline.refresh(workspace, quick=True)
     assert not results.latest(workspace, tables.DRIVERS).equals(drivers)
+
+
+def test_a_month_old_model_is_tested_on_the_abstracts_that_both_versions_held_out(hospital):
+    workspace, start = hospital(abstracts=abstracts(1200)), datetime(2100, 1, 1)
+    pipeline.refresh(workspace, as_of=start, quick=True)
+    wrong = abstracts(4000, seed=1).assign(nights=90, abstract_id=[f"wrong {row}" for row in range(4000)])
+    import_frames(workspace, {"abstracts": wrong})
+    pipeline.refresh(workspace, as_of=start + timedelta(days=30), quick=True)
+    assert versions.history(workspace)["State"].tolist() == ["rejected", "in use"]
 
 
 def test_a_sparcs_file_alone_is_compared_by_facility(hospital, shared_data):
