@@ -35,7 +35,7 @@ def on_click(action: str, on: str) -> None:
             records.call(viewer, stay, date.fromisoformat(day))
         case "clear call", [stay]:
             records.call(viewer, stay, None)
-        case "wrong" | "resolved" | "restored", [stay, barrier, seen]:
+        case "wrong" | "resolved" | "restored" | "not reached" | "reached", [stay, barrier, seen]:
             records.mark(viewer, stay, barrier, Mark(action), datetime.fromisoformat(seen) if seen else None)
         case "add barrier", [stay, {"barrier": typed}]:
             keys = Board(viewer).catalogue.set_index("label")["barrier"].to_dict()

@@ -12,7 +12,7 @@ from hospflow_core.readmission.highlights import ROUTINE, SMALLEST_SHOWN
 from hospflow_core.readmission.worklist import read
 from hospflow_core.workspace.viewer import Viewer
 
-Phrase = dict[str, Any]  # a Highlight's fields; a patient's also has `mark` and `marked_by`
+Phrase = dict[str, Any]  # a Highlight's fields; a patient's also has `finding`, `mark` and `marked_by`
 
 
 class Piece(NamedTuple):

@@ -34,7 +34,7 @@ def record_action(viewer: Viewer, stay_id: str, action: str, *, done: bool) -> N
 
 
 def mark_phrase(viewer: Viewer, stay_id: str, phrase: str, *, wrong: bool) -> None:
-    """The mark is on the words, not on their place, so it holds when tomorrow's note repeats them."""
+    """`phrase` is a highlight's `finding`. The mark is on the words, so it holds when tomorrow's note repeats them."""
     _record(viewer, phrases, stay_id, phrase=_bare(phrase), wrong=wrong)
 
 
@@ -43,14 +43,19 @@ def actions_done(viewer: Viewer, stays: list[str]) -> pd.DataFrame:
 
 
 def with_marks(viewer: Viewer, highlights: pd.DataFrame) -> pd.DataFrame:
-    """The highlights, each with the `mark` that says it is wrong and who it was `marked_by`, or blanks."""
+    """The highlights, each with its `finding`, the `mark` that says it is wrong and who it was `marked_by`.
+
+    A mark strikes that finding only: not a longer phrase that holds it, nor the same words denied.
+    """
     marks = _standing(viewer, phrases, highlights["stay_id"].unique().tolist(), "phrase", "wrong")
-    marked = highlights.assign(mark="", marked_by="")
-    for stay_id, phrase, author in marks[["stay_id", "phrase", "author"]].itertuples(index=False):
-        own = marked.loc[marked["stay_id"] == stay_id, "phrase"]
-        same = [same_words(phrase, other) for other in own]
-        marked.loc[own.index[same], ["mark", "marked_by"]] = phrase, author
-    return marked
+    authors = dict(zip(zip(marks["stay_id"], marks["phrase"], strict=True), marks["author"], strict=True))
+    findings = [
+        _bare(f"{stated}: {phrase}" if stated else phrase)
+        for stated, phrase in zip(highlights["stated"], highlights["phrase"], strict=True)
+    ]
+    marked_by = [authors.get(key, "") for key in zip(highlights["stay_id"], findings, strict=True)]
+    marked = highlights.assign(finding=pd.array(findings, "str"), marked_by=pd.array(marked_by, "str"))
+    return marked.assign(mark=marked["finding"].where(marked["marked_by"] != "", ""))
 
 
 def same_words(one: str, other: str) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.barriers.patterns import Pattern, PatternError, Span, pattern
 from hospflow_core.tables import EVENT_KINDS
 from hospflow_core.workspace import Workspace
 
@@ -27,6 +28,12 @@ CATEGORIES = {
     "mobility": "Function and mobility",
     "assessments": "Bedside assessments",
 }
+# How long a note's word on a barrier holds. Treatment changes daily; a wait for a bed does not.
+NOTE_HOURS = dict.fromkeys(CATEGORIES, 36) | {"consults": 48, "procedures": 48, "mobility": 96, "transition": 336}
+DELAY, DELAY_HOURS = "^<delay>", 168
+FOREVER = float("inf")
+_TERM = re.compile(r"<(\w+)>")
+_DEEPEST_TERM = 5
 
 
 class _Strict:
@@ -50,6 +57,12 @@ class Measure(_Strict):
 
 
 @dataclass(frozen=True)
+class Kind(_Strict):
+    hours: float
+    longest_hours: float
+
+
+@dataclass(frozen=True)
 class Rule(_Strict):
     """Either words to find in entries of some kinds, or limits on a measure."""
 
@@ -61,8 +74,14 @@ class Rule(_Strict):
     measure: str = ""
     below: float = float("-inf")
     above: float = float("inf")
-    hours: float = float("inf")  # after which, with no end charted, nothing is known
+    hours: float | None = None  # after which, with no end charted, nothing is known; else its kind's
+    longest_hours: float | None = None  # likewise, where the hospital usually charts an end
     within_hours: float = 0  # for which it holds, whatever is charted next
+    continuous: bool = False  # an infusion, which is over as soon as it is stopped
+
+    @property
+    def is_delay(self) -> bool:
+        return self.words == DELAY
 
 
 @dataclass(frozen=True)
@@ -71,8 +90,10 @@ class Barrier(_Strict):
     category: str
     team: str
     milestone: str
-    raised: tuple[Rule, ...]
+    raised: tuple[Rule, ...] = ()
     cleared: tuple[Rule, ...] = ()
+    note_hours: float | None = None  # how long a note's word holds, else its category's; 0 leaves notes unread
+    settled_by: str = ""  # another barrier, whose clearing clears this one
     placement: bool = False  # takes days to arrange
     advice: bool = False  # someone's opinion, which is not a thing left to do
     expected: bool = False  # charted for every patient, so a gap is worth pointing out
@@ -80,6 +101,9 @@ class Barrier(_Strict):
 
 @dataclass(frozen=True, eq=False)
 class Catalogue(_Strict):
+    kinds: dict[str, Kind]
+    delay_codes: dict[str, str]
+    examples: dict[str, str]
     terms: dict[str, tuple[str, ...]]
     measures: dict[str, Measure]
     barriers: dict[str, Barrier]
@@ -90,9 +114,34 @@ class Catalogue(_Strict):
         return [
             (key, raises, rule)
             for key, barrier in self.barriers.items()
-            for raises, rules in ((True, barrier.raised), (False, barrier.cleared))
+            for raises, rules in ((True, (*barrier.raised, *self._implied_rules(key))), (False, barrier.cleared))
             for rule in rules
         ]
+
+    @cached_property
+    def rules_by_kind(self) -> dict[str, list[int]]:
+        """The places of the rules that look for words in each kind of entry."""
+        places: dict[str, list[int]] = {}
+        for place, (_, _, rule) in enumerate(self.rules):
+            for kind in rule.kinds if rule.words else ():
+                places.setdefault(kind, []).append(place)
+        return places
+
+    @cached_property
+    def learned_rules(self) -> dict[str, int]:
+        """For each barrier that the classifier may read, the place of the rule that stands for it."""
+        return {key: place for place, (key, _, rule) in enumerate(self.rules) if not (rule.words or rule.measure)}
+
+    def _implied_rules(self, key: str) -> list[Rule]:
+        """A delay's value may be one of the site's codes, or the barrier's own key or name."""
+        codes = [code for code, barrier in self.delay_codes.items() if barrier == key]
+        values = "|".join(re.escape(one.replace("_", " ").strip(" .")) for one in (*codes, key, self.barriers[key].name))
+        delay = Rule(("plan", "assessment"), DELAY, rf"^[^:]*: (?:{values})(?:$| - .*|: .*)", hours=DELAY_HOURS)
+        return [delay, *([Rule(hours=hours)] if (hours := self.note_hours(key)) else [])]
+
+    def note_hours(self, key: str) -> float:
+        barrier = self.barriers[key]
+        return NOTE_HOURS[barrier.category] if barrier.note_hours is None else barrier.note_hours
 
     def meaning(self, key: str) -> str:
         """All that decides when a barrier is raised, to tell whether an edit has changed it."""
@@ -102,19 +151,22 @@ class Catalogue(_Strict):
         return self.spelled_out(repr(rules))
 
     def spelled_out(self, words: str) -> str:
-        return re.sub(r"<(\w+)>", lambda term: f"(?:{'|'.join(self.terms[term[1]])})", words)
+        """With each `<term>` replaced by its words, which may hold terms of their own."""
+        for _ in range(_DEEPEST_TERM):
+            words = _TERM.sub(lambda term: f"(?:{'|'.join(self.terms[term[1]])})", words)
+        return words
 
-    def find(self, words: str, text: str) -> re.Match[str] | None:
+    def find(self, words: str, text: str) -> Span | None:
         """Whole words, in any case."""
-        return self.pattern(words).search(text) if words else None
+        return self.pattern(words).find(text) if words else None
 
-    def pattern(self, words: str) -> re.Pattern[str]:
+    def pattern(self, words: str) -> Pattern:
         if words not in self._patterns:
-            self._patterns[words] = re.compile(rf"(?<!\w)(?:{self.spelled_out(words)})(?!\w)", re.IGNORECASE)
+            self._patterns[words] = pattern(self.spelled_out(words))
         return self._patterns[words]
 
     @cached_property
-    def _patterns(self) -> dict[str, re.Pattern[str]]:
+    def _patterns(self) -> dict[str, Pattern]:
         return {}
 
 
@@ -168,36 +220,48 @@ def parsed(text: str) -> Catalogue:
 
 
 def _faults(catalogue: Catalogue) -> list[tuple[str, str | None]]:
-    faults = [("terms", _fault_in_words(catalogue, (), "<over>", "<not_given>"))]
+    faults = [("terms", _fault_in_words(catalogue, (), "<over>", "<ended>", "<removed>", "<stopped>", "<not_needed>", "<not_given>", DELAY))]
+    for code, key in catalogue.delay_codes.items():
+        if key not in catalogue.barriers:
+            faults.append((f"delay_codes.{code}", f"there is no barrier named {key}"))
+    for sentence, labels in catalogue.examples.items():
+        if wrong := [one for one in labels.split() if one[0] not in "+-0" or one[1:] not in catalogue.barriers]:
+            faults.append((f'examples."{sentence}"', f"{wrong[0]} is not +, - or 0 before a barrier's key"))
     for key, measure in catalogue.measures.items():
         words = (measure.words, measure.unless, *(unit.words for unit in measure.units))
         faults.append((f"measures.{key}", _fault_in_words(catalogue, measure.kinds, *words)))
     for key, barrier in catalogue.barriers.items():
         if barrier.category not in CATEGORIES:
             faults.append((f"barriers.{key}", f"category must be one of {', '.join(CATEGORIES)}"))
-    return faults + [(f"barriers.{key}", _fault_in_rule(catalogue, rule)) for key, _, rule in catalogue.rules]
+        if (barrier.note_hours or 0) < 0:
+            faults.append((f"barriers.{key}", "hours cannot be negative"))
+        faults += [(f"barriers.{key}", _fault_in_rule(catalogue, rule)) for rule in barrier.raised + barrier.cleared]
+    for kind, life in catalogue.kinds.items():
+        negative = "hours cannot be negative" if min(life.hours, life.longest_hours) < 0 else None
+        faults.append((f"kinds.{kind}", _fault_in_words(catalogue, (kind,)) or negative))
+    return faults
 
 
 def _fault_in_rule(catalogue: Catalogue, rule: Rule) -> str | None:
-    if not (rule.hours >= 0 and rule.within_hours >= 0):
+    if not all((hours or 0) >= 0 for hours in (rule.hours, rule.longest_hours, rule.within_hours)):
         return "hours cannot be negative"
     if rule.measure:
         return None if rule.measure in catalogue.measures else f"there is no measure named {rule.measure}"
     if not (rule.kinds and rule.words):
         return "a rule needs kinds and words, or else a measure"
-    if NOTE in rule.kinds and re.search(r"\(\?<?[=!]|\\[1-9]", rule.words):
-        return "words to find in notes may not look ahead, look behind or refer back"
     return _fault_in_words(catalogue, rule.kinds, rule.words, rule.also, rule.unless, rule.route)
 
 
 def _fault_in_words(catalogue: Catalogue, kinds: tuple[str, ...], *patterns: str) -> str | None:
     if unknown := set(kinds) - {*EVENT_KINDS, NOTE}:
         return f"{min(unknown)} is no kind. Use {', '.join(EVENT_KINDS)} or {NOTE}"
-    for words in patterns:
+    for words in filter(None, patterns):
         try:
             catalogue.pattern(words)
         except KeyError as term:
             return f"there is no term named {term}"
-        except re.error as error:
-            return f"'{words}' is not a valid pattern: {error.msg}"
+        except PatternError as error:
+            if re.search(r"\(\?<?[=!]|\\[1-9]", catalogue.spelled_out(words)):
+                return "a pattern may not look ahead, look behind or refer back. Use `also` or `unless`"
+            return f"'{words}' is not a valid pattern: {error}"
     return None

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.barriers import catalogue
+from hospflow_core.inpatient.barriers import catalogue, teaching
 from hospflow_core.inpatient.barriers.chart import Chart
-from hospflow_core.inpatient.barriers.entries import text_of
+from hospflow_core.inpatient.barriers.entries import has_prose
+from hospflow_core.inpatient.barriers.matching import text_of
 from hospflow_core.inpatient.barriers.timeline import HOUR, NEVER, NONE, pick
 from hospflow_core.learning.sampling import stable_hash
 from hospflow_core.learning.task import Run
@@ -38,13 +39,14 @@ class Charting:
         stays = run.facts.query("SELECT stay_id FROM stays ORDER BY admitted_at DESC, stay_id LIMIT 50000")
         size = QUICK_STAYS if run.quick else SAMPLED_STAYS
         sample = stays[stable_hash(stays["stay_id"], "chart") * len(stays) < size]
-        chart = Chart(run.facts, catalogue.parsed(self.catalogue), sample.assign(as_of=run.facts.moment), {})
+        self.classifier = teaching.trained(run.workspace, run.facts) if has_prose(run.facts) else None
+        rules = catalogue.parsed(self.catalogue)
+        chart = Chart(run.facts, rules, sample.assign(as_of=run.facts.moment), {}, self.classifier)
         self.lasting = chart.learn_lasting()
         barriers, measures = list(chart.catalogue.barriers), list(chart.catalogue.measures)
-        raising = chart.signals[chart.signals["raises"]]
         worded = chart.signals[chart.signals["measure"] == NONE]  # a value in range is an input already
         self.barriers, self.milestones = (
-            [barriers[place] for place in sorted(_common(signals, "column"))] for signals in (raising, worded)
+            [barriers[place] for place in sorted(_common(signals, "column"))] for signals in (chart.raising, worded)
         )
         medians = chart.readings.groupby("measure")["number"].median()
         self.usual = {measures[place]: medians[place] for place in sorted(_common(chart.readings, "measure"))}
@@ -64,10 +66,16 @@ class Charting:
         rules = catalogue.parsed(self.catalogue)
         order = np.argsort(pd.factorize(cases["stay_id"])[0], kind="stable")
         parts = [
-            self._inputs(Chart(run.facts, rules, cases.iloc[rows], self.lasting)).set_axis(rows)
+            self._inputs(Chart(run.facts, rules, cases.iloc[rows], self.lasting, self.classifier)).set_axis(rows)
             for rows in np.array_split(order, len(cases) // CASES_AT_ONCE + 1)
         ]
         return pd.concat(parts).sort_index().set_axis(cases.index)
+
+    def chart(self, run: Run, rules: catalogue.Catalogue, cases: pd.DataFrame) -> Chart:
+        """These patients' chart as it is now, by today's rules. Notes that began after training are read too."""
+        is_new = self.classifier is None and has_prose(run.facts)
+        classifier = teaching.trained(run.workspace, run.facts) if is_new else self.classifier
+        return Chart(run.facts, rules, cases.assign(as_of=run.facts.moment), self.lasting, classifier)
 
     def without(self, inputs: pd.DataFrame, barriers: pd.Series) -> pd.DataFrame:
         """Row for row, the inputs as they would be with that one barrier cleared and its value back to normal."""
@@ -124,12 +132,10 @@ class Charting:
 
 def _unknown_to_rules(chart: Chart) -> pd.DataFrame:
     """The entries that no rule reads, each with the `label` of the input that it would make."""
-    unread = np.ones(len(chart.entries), bool)
-    unread[np.concatenate([chart.signals["entry"], chart.readings.index])] = False
-    entries = chart.entries[unread & (chart.entries["kind"] != catalogue.NOTE)]
+    entries = chart.unread
     labels = [
         label
-        for kind, name, words, unit, route in chart.forms.itertuples(index=False)
+        for kind, name, words, unit, route, *_ in chart.forms.itertuples(index=False)
         for label in (
             f"{LOCAL_HOURS}{text_of(name, words)} ({f'{kind} {route}'.strip()})".lower(),
             f"{LOCAL_VALUE}{text_of(name, '')} ({f'{kind} {unit}'.strip()})".lower(),

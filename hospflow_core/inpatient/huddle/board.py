@@ -98,7 +98,7 @@ class Board:
 def _barriers(viewer: Viewer, unit: str | None, discreet: bool) -> pd.DataFrame:
     board = Board(viewer, unit, on_wall=discreet)
     marks = records.read(viewer, records.MARKS, board.listed["stay_id"])
-    rows = with_marks(board.findings[board.findings["raised"]], marks).merge(board.catalogue, how="left")
+    rows = with_marks(board.findings, marks).merge(board.catalogue, how="left")
     rows["label"] = rows["label"].fillna(OWN_WORDS if discreet else rows["barrier"])
     rows[["placement", "advice"]] = rows[["placement", "advice"]].eq(True)
     if discreet:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.huddle import tasks
+from hospflow_core.inpatient.huddle import marks, records, tasks
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 
@@ -29,8 +29,10 @@ class Patient:
 
     @cached_property
     def milestones(self) -> Rows:
-        """The newest first."""
-        reached = self._findings[self._findings["reached"] & ~self._findings["barrier"].isin(self._raised)]
+        """The newest first. One that is `struck` as wrong keeps its place."""
+        marked = records.read(self.board.viewer, records.MARKS, self._listed["stay_id"])
+        reached = marks.milestones(self._findings, marked)
+        reached = reached[reached["struck"] | ~reached["barrier"].isin(self._raised)]
         reached = reached.assign(evidence="") if self.board.discreet else reached
         return dicts(reached.sort_values(["evidence_at", "barrier"], ascending=False))
 

@@ -9,10 +9,9 @@ import pandas as pd
 
 from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.catalogue import Catalogue
-from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.charting import BARRIER
 from hospflow_core.inpatient.barriers.findings import findings
-from hospflow_core.inpatient.huddle import overnight, published
+from hospflow_core.inpatient.huddle import barrier_review, overnight, published
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.reasons import reasons
 from hospflow_core.inpatient.leaving.features import MEDIAN
@@ -40,7 +39,8 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     patients = pd.concat([patients, _outlook(run.facts, model, features), _plans(run.facts, cases)], axis=1)
 
     entries = _entries(rules, catalogue.parsed(model.charting.catalogue))
-    found = findings(Chart(run.facts, rules, cases.assign(as_of=run.facts.moment), model.charting.lasting))
+    chart = model.charting.chart(run, rules, cases)
+    found = findings(chart)
     comparable = found["raised"] & among(found["barrier"], entries["barrier"][~entries["edited"]])
     found["chance_if_cleared"] = _if_cleared(run.facts, model, features, found[comparable], patients)
     patients["is_charted"] = patients.index.isin(found["case"])
@@ -59,6 +59,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         published.LINES: thresholds,
         **overnight.looking_back(run.workspace, run.facts, patients, week, departures),
         published.DEPARTURES: departures,
+        **barrier_review.review(run, chart, patients, found),
     }
 
 

@@ -40,6 +40,9 @@ CHARTED_DATES = _result(
 )
 # Each arrival on a unit, for the stays of the days kept
 UNITS = _result("units", columns="stay_id patient_id unit since")
+# For the analyst: how each barrier is doing, and the commonest chart names that nothing reads
+BARRIER_USE = Result(TASK, "barrier_use", Permission.EVIDENCE, "barrier label prevalence weight wrong_rate")
+UNREAD = Result(TASK, "unread", Permission.EVIDENCE, "kind charted route patients entries")
 
 
 class DischargeRow(Inpatient):

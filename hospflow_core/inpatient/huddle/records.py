@@ -22,6 +22,8 @@ class Mark(StrEnum):
     WRONG = "wrong"
     RESOLVED = "resolved"
     RESTORED = "restored"
+    NOT_REACHED = "not reached"  # a milestone that is wrong
+    REACHED = "reached"  # and that mark taken back
 
 
 class Cause(StrEnum):

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
-from hospflow_core.inpatient.barriers import catalogue
+from hospflow_core.inpatient.barriers import catalogue, teaching
 from hospflow_core.inpatient.barriers.chart import Chart
+from hospflow_core.inpatient.barriers.entries import has_prose
 from hospflow_core.inpatient.barriers.findings import findings
 from hospflow_core.workspace.facts import END_OF_TIME
 
@@ -13,7 +14,9 @@ def read():
 
     def found(workspace, moments, known_by=END_OF_TIME, lasting=None):
         cases = pd.DataFrame(moments, columns=["stay_id", "as_of"]).astype({"as_of": "datetime64[us]"})
-        chart = Chart(workspace.facts(known_by), catalogue.current(workspace), cases, lasting or {})
+        facts = workspace.facts(known_by)
+        classifier = teaching.trained(workspace, facts) if has_prose(facts) else None
+        chart = Chart(facts, catalogue.current(workspace), cases, lasting or {}, classifier)
         if lasting is None:
             chart.lasting = chart.learn_lasting()
         return findings(chart)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hospflow_core.inpatient.barriers.timeline import NONE, Timeline, seconds
 
 START = datetime(2026, 3, 1)
-LASTING = {"medication: cefepime IV": True, "order: MRI spine ": True}
+LASTING = {"medication: cefepime IV": True, "order: MRI spine ": True, "order: Restraints ": True}
 
 
 def at(hours):
@@ -57,7 +57,7 @@ COURSES = {
     "a catheter goes back in": (
         "urinary_catheter",
         [event(5, "device", "Foley"), event(30, "device", "Foley", "removed"), event(40, "device", "Foley")],
-        {29: "+", 30: "-", 400: "+"},
+        {29: "+", 30: "-", 300: "+", 400: "?"},
     ),
     "an order that is never closed lapses to unknown": (
         "imaging",
@@ -74,9 +74,24 @@ COURSES = {
         [
             event(5, "diet", "NPO", ended=20),
             event(30, "diet", "Regular"),
-            event(50, "diet", "Diet", "Pureed"),
+            event(50, "diet", "Diet", "Kosher"),
         ],
         {19: "+", 21: "?", 31: "-", 51: "?"},
+    ),
+    "a pressor is over when its infusion is": (
+        "vasopressors",
+        [event(10, "medication", "norepinephrine", route="IV", ended=10.25)],
+        {10.1: "+", 10.5: "-", 34: "-"},
+    ),
+    "restraints must be ordered again each day, even where orders are closed": (
+        "restraints",
+        [event(5, "order", "Restraints", ended=140)],
+        {28: "+", 29: "?", 139: "?"},
+    ),
+    "an order that should have been closed gives up in the end": (
+        "imaging",
+        [event(5, "order", "MRI spine")],
+        {340: "+", 341: "?"},
     ),
     "an unnamed diet ends fasting": (
         "diet",
@@ -90,7 +105,8 @@ COURSES = {
 def workspace(hospital):
     return hospital(
         stays=[{"stay_id": name, "patient_id": name, "admitted_at": at(1)} for name in COURSES],
-        events=[one | {"stay_id": name} for name, (_, events, _) in COURSES.items() for one in events],
+        events=[one | {"stay_id": name} for name, (_, events, _) in COURSES.items() for one in events]
+        + [event(1000, "vital", "Weight") | {"stay_id": "a dose holds for a day"}],  # the feed goes on
     )
 
 
@@ -119,7 +135,8 @@ def test_later_charting_changes_nothing(workspace, read, hours):
 def test_a_dose_with_only_a_date_counts_on_the_next_day(hospital, read):
     dose = {"stay_id": "1", "occurred_at": "2026-03-02", "kind": "medication", "name": "IV cefazolin"}
     workspace = hospital(
-        stays=[{"stay_id": "1", "patient_id": "1", "admitted_at": "2026-03-01"}], events=[dose]
+        stays=[{"stay_id": "1", "patient_id": "1", "admitted_at": "2026-03-01"}],
+        events=[dose, dose | {"occurred_at": "2026-03-09", "name": "aspirin"}],
     )
     found = read(workspace, [("1", f"2026-03-0{day} 00:00") for day in (2, 3, 4)])
     assert found[["case", "raised", "has_clock"]].to_numpy().tolist() == [[1, True, False], [2, False, False]]

@@ -27,7 +27,7 @@ TUBES = """SELECT "case" FROM days JOIN poe USING (hadm_id) JOIN poe_detail USIN
            LEFT JOIN poe stop ON stop.poe_id = poe.discontinued_by_poe_id
            WHERE field_value LIKE '%{}' AND poe.ordertime <= as_of
            QUALIFY row_number() OVER (PARTITION BY "case", field_value ORDER BY poe.ordertime DESC, poe.poe_id DESC) = 1
-               AND coalesce(stop.ordertime > as_of, true)"""
+               AND coalesce(stop.ordertime > as_of, true) AND poe.ordertime > as_of - INTERVAL 21 DAY"""
 LAB = """SELECT "case" FROM days JOIN labevents USING (hadm_id)
          WHERE itemid = {} AND storetime <= as_of AND charttime > as_of - INTERVAL 72 HOUR AND valuenum IS NOT NULL
          GROUP BY ALL HAVING arg_max(valuenum, charttime) {}"""
@@ -37,6 +37,7 @@ RAW = {
     "chest_tube": TUBES.format("Chest tube"),
     "oxygen": ORDERS.format("Oxygen Therapy", 48),
     "pt_consult": ORDERS.format("Physical Therapy", 48),
+    "restraints": ORDERS.format("Restraints", 24),
     "creatinine": LAB.format(50912, "> 2"),
     "platelets": LAB.format(51265, "< 50"),
 }
@@ -78,3 +79,22 @@ def test_fasting_is_raised_only_under_an_open_order(mimic):
     raised, days_in = mimic
     assert len(raised["diet"]) > 100
     assert raised["diet"] <= days_in(ORDERS.format("NPO/Diet for Procedure", 10_000))
+
+
+def test_a_pressor_shows_while_the_icu_infuses_it_and_no_longer(shared_data, hospital, read):
+    folder, workspace = shared_data / "mimic-iv-demo", hospital()
+    files = [folder / "hosp" / f"{name}.csv.gz" for name in FILES[:3]]
+    files += [folder / "icu" / f"{name}.csv.gz" for name in ("inputevents", "d_items")]
+    import_files(workspace, files, profile="mimic-iv")
+    days = patient_days(workspace.facts(END_OF_TIME), date(2100, 1, 1), date(2210, 1, 1))
+    found = read(workspace, days[["stay_id", "as_of"]])
+    raw = duckdb.connect()
+    raw.register("days", days.assign(hadm_id=days["stay_id"].astype(int), case=days.index))
+    running = raw.execute(
+        """SELECT DISTINCT "case" FROM days JOIN read_csv(?) USING (hadm_id) JOIN read_csv(?) USING (itemid)
+           WHERE regexp_matches(label, 'ephrine|Vasopressin|Dopamine|Dobutamine|Milrinone')
+             AND starttime <= as_of AND as_of < endtime""",
+        [str(file) for file in files[-2:]],
+    ).fetchall()
+    assert len(running) > 50
+    assert set(found.query("raised and barrier == 'vasopressors'")["case"]) == {case for (case,) in running}

@@ -1,0 +1,1 @@
+"""Reading barriers from sentences: a corpus, the features of a sentence, and the classifier that learns from them."""
