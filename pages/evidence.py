@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session, widgets
-from dashboard.evidence import card, drivers, groups, monitoring, results, training
+from dashboard.evidence import barriers, card, drivers, groups, monitoring, results, training
 from hospflow_core.evidence.report import reports
 from hospflow_core.workspace.roles import Permission
 
@@ -39,4 +39,6 @@ views = {
     "In use": monitoring.show,
     "Training": training.show,
 }
+if report.outcome.name == "discharge":
+    views["Barriers"] = barriers.show
 widgets.views("evidence-view", {title: partial(view, report) for title, view in views.items()})

@@ -11,8 +11,9 @@ from hospflow_core.simulate.clock import DAY, HOUR, Clock, midnight
 from hospflow_core.simulate.draws import catalogue, happens, labels, pick
 from hospflow_core.simulate.people import surnames
 from hospflow_core.simulate.recovery import Stays, tagged
+from hospflow_core.simulate.typing_habits import untidy
 
-LATE_SUMMARIES = 0.4
+LATE_SUMMARIES, COPIED_FORWARD = 0.4, 0.5
 OTHER_MENTIONS = {"denied": 0.12, "hypothetical": 0.04, "relative": 0.04}  # of a finding that is absent
 
 
@@ -25,7 +26,8 @@ def note_rows(
     notes = pd.concat([*writer.doctors(), *writer.case_managers()])
     notes = notes[notes["written_at"] <= clock.now].sort_values("written_at", kind="stable")
     notes = notes if most is None else notes.tail(most)
-    return notes.assign(note_id=labels("N{:08}", np.arange(len(notes)) + 1))
+    texts = pd.array(untidy(rng, notes["text"].tolist()), "str")
+    return notes.assign(text=texts, note_id=labels("N{:08}", np.arange(len(notes)) + 1))
 
 
 class Writer:
@@ -68,12 +70,31 @@ class Writer:
             (["{screening}"], np.where(happens(self.rng, 0.4 * (screened < well)), screened, np.nan)),
             (["{medically_ready}"], np.where(self.stays["ready_at"] > well + DAY, well, np.nan)),
         ]
-        for barrier, wording in self.wording["waits"].items():
-            moments += zip((wording["raised"], wording["cleared"]), self.stays.span(barrier), strict=True)
+        moments += [(one["cleared"], self.stays.span(wait)[1]) for wait, one in self.wording["waits"].items()]
         for choices, at in moments:
-            yield self._notes(
-                "Case management", choices, np.where(at < self.stays["discharged_at"], at, np.nan)
+            yield self._notes("Case management", choices, self._before(at, self.stays["discharged_at"]))
+        for barrier, wording in self.wording["waits"].items():
+            raised, cleared = self.stays.span(barrier)
+            notes = self._notes(
+                "Case management", wording["raised"], self._before(raised, self.stays["discharged_at"])
             )
+            yield notes
+            yield self._copied_forward(
+                notes,
+                self._before(raised + DAY, np.fmin(cleared, self.stays["discharged_at"]))[
+                    raised < self.stays["discharged_at"]
+                ],
+            )
+
+    def _copied_forward(self, notes: pd.DataFrame, at: np.ndarray) -> pd.DataFrame:
+        """Where the wait goes on, the next day's note is often the last one with a line added."""
+        added = pick(self.rng, self.wording["added_to_a_copy"], len(notes))
+        copies = notes.assign(written_at=np.floor(at), text=notes["text"] + added)
+        return copies[happens(self.rng, COPIED_FORWARD * ~np.isnan(at))]
+
+    @staticmethod
+    def _before(at: np.ndarray, end: np.ndarray) -> np.ndarray:
+        return np.where(at < end, at, np.nan)
 
     def _notes(self, note_type: str, choices: list[str], at: np.ndarray) -> pd.DataFrame:
         stay = np.flatnonzero(~np.isnan(at))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hospflow_core.text.cues import RELATIVES
-from hospflow_core.text.lines import BOX, YES_OR_NO, Line, is_unfinished, lines, sentences
+from hospflow_core.text.lines import BOX, YES_OR_NO, Line, lines, sentences
 from hospflow_core.text.sections import BRIEF, section_of
 
 LONGEST_ITEM = 7  # words, in a list that has no bullets
@@ -24,6 +24,9 @@ _ABOUT_THE_PATIENT = re.compile(
     r"(?i)(?:the |this )?(?:patient|pt|mrs?|ms|today|currently|overall|on exam\w*)\b(?!['’])|(?:this |an? )?\d+[ -]?y"
 )
 _A_SENTENCE = re.compile(r"(?i)(?:he|she|they|we|i|the|there|will)\b")
+_INTRODUCES = re.compile(
+    r"(?i)(?::[*_-]*|\b(?:have|has|for|of|denies|denied|includes?|following|needs|awaiting|if))$"
+)
 _EDGES = " \t\r\n,;:*_"
 
 
@@ -51,7 +54,7 @@ class _Lead:
 
     def governs(self, line: Line, written: str) -> bool:
         first = self.first_item = self.first_item or line
-        if line.indent > self.line.indent:
+        if line.indent > self.line.indent + (line.bullet is None):
             return True
         if line.bullet is not None:
             return line.bullet == first.bullet != self.line.bullet
@@ -109,8 +112,7 @@ class _Reader:
                 self.has_begun = True
             if self.section in BRIEF and _NOTHING_TO_TELL.match(text, start, end):
                 self.section, self.leads = "", []
-        introduces = last.rstrip("*_-").endswith(":") or is_unfinished(last)
-        if introduces and len(self.leads) < DEEPEST_LIST:
+        if _INTRODUCES.search(last[-15:]) and len(self.leads) < DEEPEST_LIST:
             self.leads.append(_Lead(last.strip(_EDGES)[-LONGEST_LEAD:], line))
 
     def _is_heading(self, label: re.Match[str], end: int) -> bool:

@@ -15,7 +15,7 @@ _LINE = re.compile(
     rf"([ \t]*+)(?:([-*–—>#]++(?!ve\b|\d)|[•·◦▪o](?=\s)|[•·◦▪]|\d\d?[.)](?=\s))[ \t]*+|(?={BOX})())?(.*)"
 )
 _UNFINISHED = re.compile(
-    r"(?:,|\b(?:not?|of|for|and|n?or|with|without|to|the|an?|any|is|are|was|has|have|been|yet|denies|denied|if"
+    r"(?:,|\b(?:not?|of|for|and|n?or|with|without|to|the|an?|any|is|are|was|has|have|been|denies|denied|if"
     r"|awaiting|needs|include|includes|following|by|from|until))$"
 )
 _LABEL = r"[A-Z][\w/&'’ -]{0,40}[:?]"
@@ -27,7 +27,7 @@ _BREAK = re.compile(
     rf"""\.{_NOT_SHORT_FORM}(?<!\.[A-Za-z]\.)(?:(?<!\b[A-Za-z]\.)(?<!\b[Pp]t\.)|(?![ ][a-z]))
             (?:[\s,]++|$|(?=[A-Z][a-z]{{2}}))                   # a full stop, but not Dr. or b.i.d. or C. difficile
        | !\s*+ | \?(?!\s*+(?:{YES_OR_NO}|(?i:none|denies|denied|not\ yet))\b|\s*+(?:{BOX}))(?<!\s\?)(?:\s++|$)
-       | [:?]\s*+{YES_OR_NO}(?P<answered>)(?:\s*+[,;|]\s*+|\s++[-–—]\s++|\s++(?=\(|{_LABEL})|\s\s++)
+       | [:?]\s*+{YES_OR_NO}(?P<answered>)(?:\s*+[,;|]\s*+|\s++[-–—]\s++|\s++(?=\(|{_LABEL}|\w++:\s*+{YES_OR_NO}\b)|\s\s++)
        | [ \t,;](?<![:?][ \t])(?<![ \t][ \t])(?:(?<=[\t,;])\s*+|\s++)(?={_LABEL})   # the next field of a form
        | [ ](?<![:?\s][ ])[ ]++(?=[a-z][\w/-]*+(?:[ ][\w/-]++){{0,3}}:|\d\d?\)[ ])
        | \|\s*+ | •\s*+""",
@@ -62,16 +62,13 @@ def lines(text: str) -> list[Line]:
     return found
 
 
-def is_unfinished(words: str) -> bool:
-    return bool(_UNFINISHED.search(words[-12:]))
-
-
 def _goes_on(last: str, line: str) -> bool:
     if last[-1] in ".:;!?" or _STARTS_WITH_LABEL.match(line) or section_of(last[:60]):
         return False
     if len(last) >= WRAPS_FROM and (line[0].islower() or (last.isupper() and line.isupper())):
         return not section_of(line[:60])
-    if is_unfinished(last.lower() if last.isupper() else last):
+    may_be_wrapped = len(last) >= WRAPS_FROM or line[0].islower() or last.isupper()
+    if may_be_wrapped and _UNFINISHED.search(last[-12:].lower() if last.isupper() else last[-12:]):
         return not re.search(r"[:?]\s*no$", last[-8:], re.IGNORECASE)
     return line[0].islower() and last[0].isupper() and not _STARTS_WITH_LABEL.match(last)
 

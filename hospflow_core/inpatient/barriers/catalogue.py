@@ -29,7 +29,12 @@ CATEGORIES = {
     "assessments": "Bedside assessments",
 }
 # How long a note's word on a barrier holds. Treatment changes daily; a wait for a bed does not.
-NOTE_HOURS = dict.fromkeys(CATEGORIES, 36) | {"consults": 48, "procedures": 48, "mobility": 96, "transition": 336}
+NOTE_HOURS = dict.fromkeys(CATEGORIES, 36) | {
+    "consults": 48,
+    "procedures": 48,
+    "mobility": 96,
+    "transition": 336,
+}
 DELAY, DELAY_HOURS = "^<delay>", 168
 FOREVER = float("inf")
 _TERM = re.compile(r"<(\w+)>")
@@ -92,7 +97,9 @@ class Barrier(_Strict):
     milestone: str
     raised: tuple[Rule, ...] = ()
     cleared: tuple[Rule, ...] = ()
-    note_hours: float | None = None  # how long a note's word holds, else its category's; 0 leaves notes unread
+    note_hours: float | None = (
+        None  # how long a note's word holds, else its category's; 0 leaves notes unread
+    )
     settled_by: str = ""  # another barrier, whose clearing clears this one
     placement: bool = False  # takes days to arrange
     advice: bool = False  # someone's opinion, which is not a thing left to do
@@ -114,7 +121,10 @@ class Catalogue(_Strict):
         return [
             (key, raises, rule)
             for key, barrier in self.barriers.items()
-            for raises, rules in ((True, (*barrier.raised, *self._implied_rules(key))), (False, barrier.cleared))
+            for raises, rules in (
+                (True, (*barrier.raised, *self._implied_rules(key))),
+                (False, barrier.cleared),
+            )
             for rule in rules
         ]
 
@@ -130,13 +140,19 @@ class Catalogue(_Strict):
     @cached_property
     def learned_rules(self) -> dict[str, int]:
         """For each barrier that the classifier may read, the place of the rule that stands for it."""
-        return {key: place for place, (key, _, rule) in enumerate(self.rules) if not (rule.words or rule.measure)}
+        return {
+            key: place for place, (key, _, rule) in enumerate(self.rules) if not (rule.words or rule.measure)
+        }
 
     def _implied_rules(self, key: str) -> list[Rule]:
         """A delay's value may be one of the site's codes, or the barrier's own key or name."""
         codes = [code for code, barrier in self.delay_codes.items() if barrier == key]
-        values = "|".join(re.escape(one.replace("_", " ").strip(" .")) for one in (*codes, key, self.barriers[key].name))
-        delay = Rule(("plan", "assessment"), DELAY, rf"^[^:]*: (?:{values})(?:$| - .*|: .*)", hours=DELAY_HOURS)
+        values = "|".join(
+            re.escape(one.replace("_", " ").strip(" .")) for one in (*codes, key, self.barriers[key].name)
+        )
+        delay = Rule(
+            ("plan", "assessment"), DELAY, rf"^[^:]*: (?:{values})(?:$| - .*|: .*)", hours=DELAY_HOURS
+        )
         return [delay, *([Rule(hours=hours)] if (hours := self.note_hours(key)) else [])]
 
     def note_hours(self, key: str) -> float:
@@ -220,12 +236,29 @@ def parsed(text: str) -> Catalogue:
 
 
 def _faults(catalogue: Catalogue) -> list[tuple[str, str | None]]:
-    faults = [("terms", _fault_in_words(catalogue, (), "<over>", "<ended>", "<removed>", "<stopped>", "<not_needed>", "<not_given>", DELAY))]
+    faults = [
+        (
+            "terms",
+            _fault_in_words(
+                catalogue,
+                (),
+                "<over>",
+                "<ended>",
+                "<removed>",
+                "<stopped>",
+                "<not_needed>",
+                "<not_given>",
+                DELAY,
+            ),
+        )
+    ]
     for code, key in catalogue.delay_codes.items():
         if key not in catalogue.barriers:
             faults.append((f"delay_codes.{code}", f"there is no barrier named {key}"))
     for sentence, labels in catalogue.examples.items():
-        if wrong := [one for one in labels.split() if one[0] not in "+-0" or one[1:] not in catalogue.barriers]:
+        if wrong := [
+            one for one in labels.split() if one[0] not in "+-0" or one[1:] not in catalogue.barriers
+        ]:
             faults.append((f'examples."{sentence}"', f"{wrong[0]} is not +, - or 0 before a barrier's key"))
     for key, measure in catalogue.measures.items():
         words = (measure.words, measure.unless, *(unit.words for unit in measure.units))
@@ -235,7 +268,9 @@ def _faults(catalogue: Catalogue) -> list[tuple[str, str | None]]:
             faults.append((f"barriers.{key}", f"category must be one of {', '.join(CATEGORIES)}"))
         if (barrier.note_hours or 0) < 0:
             faults.append((f"barriers.{key}", "hours cannot be negative"))
-        faults += [(f"barriers.{key}", _fault_in_rule(catalogue, rule)) for rule in barrier.raised + barrier.cleared]
+        faults += [
+            (f"barriers.{key}", _fault_in_rule(catalogue, rule)) for rule in barrier.raised + barrier.cleared
+        ]
     for kind, life in catalogue.kinds.items():
         negative = "hours cannot be negative" if min(life.hours, life.longest_hours) < 0 else None
         faults.append((f"kinds.{kind}", _fault_in_words(catalogue, (kind,)) or negative))

@@ -101,7 +101,9 @@ class Chart:
         stale = can_age[clear] & (happened[self.ever_raised] > happened[clear])
         # With no events coming in, a day without a dose is no news, and what was clear may not be.
         stale |= self.events_have_stopped[:, None] & np.append(~signals["is_note"], False)[clear]
-        return np.where((self.raised != NONE) | stale | np.append(signals["is_blank"], False)[clear], NONE, clear)
+        return np.where(
+            (self.raised != NONE) | stale | np.append(signals["is_blank"], False)[clear], NONE, clear
+        )
 
     @cached_property
     def raising(self) -> pd.DataFrame:

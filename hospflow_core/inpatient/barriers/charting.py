@@ -46,7 +46,8 @@ class Charting:
         barriers, measures = list(chart.catalogue.barriers), list(chart.catalogue.measures)
         worded = chart.signals[chart.signals["measure"] == NONE]  # a value in range is an input already
         self.barriers, self.milestones = (
-            [barriers[place] for place in sorted(_common(signals, "column"))] for signals in (chart.raising, worded)
+            [barriers[place] for place in sorted(_common(signals, "column"))]
+            for signals in (chart.raising, worded)
         )
         medians = chart.readings.groupby("measure")["number"].median()
         self.usual = {measures[place]: medians[place] for place in sorted(_common(chart.readings, "measure"))}
@@ -66,7 +67,9 @@ class Charting:
         rules = catalogue.parsed(self.catalogue)
         order = np.argsort(pd.factorize(cases["stay_id"])[0], kind="stable")
         parts = [
-            self._inputs(Chart(run.facts, rules, cases.iloc[rows], self.lasting, self.classifier)).set_axis(rows)
+            self._inputs(Chart(run.facts, rules, cases.iloc[rows], self.lasting, self.classifier)).set_axis(
+                rows
+            )
             for rows in np.array_split(order, len(cases) // CASES_AT_ONCE + 1)
         ]
         return pd.concat(parts).sort_index().set_axis(cases.index)

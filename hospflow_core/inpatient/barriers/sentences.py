@@ -30,7 +30,9 @@ def read_texts(catalogue: Catalogue, classifier: BarrierClassifier, texts: Itera
     for first in range(0, len(new), TEXTS_AT_ONCE):
         by_text = {text: passages(text) for text in new[first : first + TEXTS_AT_ONCE]}
         asked = list(dict.fromkeys(chain.from_iterable(by_text.values())))
-        said = {one: said_in(catalogue, one, own) for one, own in zip(asked, classifier.read(asked), strict=True)}
+        said = {
+            one: said_in(catalogue, one, own) for one, own in zip(asked, classifier.read(asked), strict=True)
+        }
         for text, own in by_text.items():
             known[catalogue, hash(text)] = _last_word(catalogue, [one for part in own for one in said[part]])
     return [known[catalogue, hash(text)] for text in texts]
@@ -43,7 +45,10 @@ def said_in(catalogue: Catalogue, passage: Passage, readings: list[Reading]) -> 
         for one in readings
         if one.state and one.barrier in catalogue.learned_rules
     ]
-    return [Said(passage.text, *one) for one in (*learned, *matching.verdicts(catalogue, NOTE, passage.text, "", ""))]
+    return [
+        Said(passage.text, *one)
+        for one in (*learned, *matching.verdicts(catalogue, NOTE, passage.text, "", ""))
+    ]
 
 
 def _last_word(catalogue: Catalogue, said: list[Said]) -> list[Said]:

@@ -48,10 +48,14 @@ def in_time(catalogue: Catalogue, said: pd.DataFrame, times: pd.DataFrame) -> pd
     """
     said = said.sort_values(["entry", "rule"], ignore_index=True)
     tables = ((times, "entry"), (_rules(catalogue), "rule"))
-    signals = pd.concat([said, *(table.iloc[said[by]].reset_index(drop=True) for table, by in tables)], axis=1)
+    signals = pd.concat(
+        [said, *(table.iloc[said[by]].reset_index(drop=True) for table, by in tables)], axis=1
+    )
     signals = _with_those_settled(catalogue, signals)
     raises, lasts, ended, window = (signals[name] for name in ("raises", "lasts", "ended", "window"))
-    of_kind = np.array([*((kind.hours, kind.longest_hours) for kind in catalogue.kinds.values()), (FOREVER,) * 2])
+    of_kind = np.array(
+        [*((kind.hours, kind.longest_hours) for kind in catalogue.kinds.values()), (FOREVER,) * 2]
+    )
     hours, longest = of_kind[signals["kind"]].T
     hours = signals["hours"].fillna(pd.Series(hours).where(raises | (signals["measure"] != NONE), FOREVER))
     lapses = _after(signals["happened"], hours)
@@ -107,7 +111,9 @@ def _cleared_at(signals: pd.DataFrame) -> np.ndarray:
     Against a chart row, a sentence dates from its first writing: "CT done", copied forward, ends no newer order.
     """
     is_note, clears = signals["is_note"], signals[~signals["raises"]]
-    ends = signals[signals["raises"] & (signals["ended"] < NEVER) & ~(signals["window"] & ~signals["continuous"])]
+    ends = signals[
+        signals["raises"] & (signals["ended"] < NEVER) & ~(signals["window"] & ~signals["continuous"])
+    ]
     ends = ends.assign(happened=ends["ended"], since=np.maximum(ends["since"], ends["ended"]))
     first_written = clears.assign(happened=clears["happened"].mask(clears["is_note"], clears["first"]))
     cleared = np.full(len(signals), NEVER)

@@ -1,4 +1,4 @@
-"""Training the classifier on the corpus and on the site's own examples: those of barriers.toml, and the team's marks."""
+"""Training the classifier on the corpus, the examples in a site's barriers.toml, and the team's marks."""
 
 from collections import defaultdict
 from datetime import timedelta
@@ -15,7 +15,10 @@ from hospflow_core.inpatient.barriers.language.words import split
 from hospflow_core.workspace import Workspace, work
 from hospflow_core.workspace.facts import Facts
 
-WRITTEN_WEIGHT, MARKED_WEIGHT = 5, 1.5  # of a corpus sentence: one slip of the mouse overturns nothing well known
+WRITTEN_WEIGHT, MARKED_WEIGHT = (
+    5,
+    1.5,
+)  # of a corpus sentence: one slip of the mouse overturns nothing well known
 MOST_MARKS = 2000  # the latest
 ADDED_FROM = timedelta(hours=48)  # of notes before an Add, among which its sentence is looked for
 FEWEST_SHARING, LEAST_SHARE = 3, 0.6  # stays, and their share, by which a local word is tied to a barrier
@@ -26,7 +29,9 @@ _MARKS = sa.table(
     *map(sa.column, ("id", "stay_id", "barrier", "mark")),
     *(sa.column(name, sa.DateTime) for name in ("recorded_at", "evidence_known_at")),
 )
-Taught = tuple[str, str, str]  # a sentence, a barrier, and its state; empty where the sentence is not about it
+Taught = tuple[
+    str, str, str
+]  # a sentence, a barrier, and its state; empty where the sentence is not about it
 
 
 def trained(workspace: Workspace, facts: Facts) -> BarrierClassifier:
@@ -72,7 +77,11 @@ def from_marks(classifier: BarrierClassifier, facts: Facts, marks: pd.DataFrame)
             recent = own["text"][own["known_at"].between(mark.recorded_at - ADDED_FROM, mark.recorded_at)]
             added[mark.barrier][mark.stay_id] = [one for text in recent for one in passages(text)]
         else:
-            shown = [one for text in own["text"][own["known_at"] == mark.evidence_known_at] for one in passages(text)]
+            shown = [
+                one
+                for text in own["text"][own["known_at"] == mark.evidence_known_at]
+                for one in passages(text)
+            ]
             taught += _from_verdict(mark.barrier, mark.mark, _on_topic(classifier, shown, mark.barrier))
     stays_of = _stays_of_new_words(classifier, notes) if added else {}
     for barrier, by_added in added.items():
@@ -101,7 +110,9 @@ def _from_verdict(barrier: str, mark: str, readings: dict[str, Reading]) -> list
     return []
 
 
-def _from_add(barrier: str, readings: dict[str, Reading], recent: list[Passage], local: set[str]) -> list[Taught]:
+def _from_add(
+    barrier: str, readings: dict[str, Reading], recent: list[Passage], local: set[str]
+) -> list[Taught]:
     in_local_words = [one.text for one in recent if local.intersection(split(one.text)[0])]
     undecided = sorted((one.open, text) for text, one in readings.items() if one.state is None)
     return [(text, barrier, OPEN) for text in in_local_words[-1:] or [text for _, text in undecided[-1:]]]

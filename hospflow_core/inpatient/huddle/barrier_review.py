@@ -31,7 +31,9 @@ def _use(run: Run, chart: Chart, patients: pd.DataFrame, found: pd.DataFrame) ->
 
     since = run.facts.moment - timedelta(days=published.DAYS_SCORED)
     with work.engine(run.workspace).connect() as connection:
-        rows = connection.execute(MARKS.select().where(MARKS.c.recorded_at >= since).order_by(MARKS.c.id)).all()
+        rows = connection.execute(
+            MARKS.select().where(MARKS.c.recorded_at >= since).order_by(MARKS.c.id)
+        ).all()
     marks = pd.DataFrame(rows, columns=list(MARKS.c.keys()))
     standing = marks.drop_duplicates(["stay_id", "barrier"], keep="last")
     counted = pd.concat([standing, marks[marks["mark"] == Mark.ADDED]])[["stay_id", "barrier", "mark"]]
@@ -57,7 +59,9 @@ def _use(run: Run, chart: Chart, patients: pd.DataFrame, found: pd.DataFrame) ->
             FROM labels LEFT JOIN charted USING (barrier) LEFT JOIN by_hand USING (barrier)
             ORDER BY prevalence DESC, label""",
         listed_today=patients[["stay_id", "p_discharge"]],
-        found_today=found[["stay_id", "barrier", "raised", "chance_if_cleared"]].astype({"barrier": "string"}),
+        found_today=found[["stay_id", "barrier", "raised", "chance_if_cleared"]].astype(
+            {"barrier": "string"}
+        ),
         marked=counted.drop_duplicates().astype("string"),
         labels=pd.DataFrame(
             [(key, one.name) for key, one in chart.catalogue.barriers.items()], columns=["barrier", "label"]

@@ -34,7 +34,9 @@ def milestones(findings: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
 
 def _struck(clear: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
     rows = clear.merge(_last(marks[marks["mark"].isin(_ON_MILESTONES)]), how="left")
-    return rows.assign(struck=(rows["mark"] == Mark.NOT_REACHED) & (_first_known(rows) <= rows["evidence_known_at"]))
+    return rows.assign(
+        struck=(rows["mark"] == Mark.NOT_REACHED) & (_first_known(rows) <= rows["evidence_known_at"])
+    )
 
 
 def _reopened(findings: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:

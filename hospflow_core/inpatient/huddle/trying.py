@@ -6,13 +6,15 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.barriers import catalogue, teaching
 from hospflow_core.inpatient.barriers.language.features import passages
 from hospflow_core.inpatient.barriers.sentences import said_in
-from hospflow_core.inpatient.huddle.published import TASK
+from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning import versions
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_CHARACTERS = 50_000
-NOTICED_FROM = 0.3  # the chance of being on a barrier's topic, from which a sentence that decides nothing is listed
+NOTICED_FROM = (
+    0.3  # the chance of being on a barrier's topic, from which a sentence that decides nothing is listed
+)
 RAISES, CLEARS, NEITHER = "Raises", "Clears", "Neither"
 
 
@@ -23,7 +25,9 @@ def try_text(viewer: Viewer, text: str) -> pd.DataFrame:
         raise HospFlowError(f"The text may have {MOST_CHARACTERS:,} characters; this has {len(text):,}.")
     workspace, asked = viewer.workspace, passages(text)
     rules = catalogue.current(workspace)
-    classifier = versions.in_use(workspace, TASK).charting.classifier or teaching.trained(workspace, workspace.facts())
+    classifier = versions.in_use(workspace, LeavingModel).charting.classifier or teaching.trained(
+        workspace, workspace.facts()
+    )
     rows = []
     for passage, readings in zip(asked, classifier.read(asked), strict=True):
         said = said_in(rules, passage, readings)

@@ -53,7 +53,7 @@ def test_first_words_stand_for_the_one_option_that_they_start(typed, meant):
 
 def test_the_panel_tells_clear_from_unknown(ward, viewer_of):
     bob = Patient(Board(viewer_of(ward)), "bob")
-    assert [one["evidence"] for one in bob.barriers] == ["“Mr Best has no ride home.”"]
+    assert [one["evidence"] for one in bob.barriers] == ["“Mr Best has no ride home”"]
     assert [(one["milestone"], one["evidence_at"]) for one in bob.milestones] == [
         ("Urinary catheter out", datetime(2026, 3, 2, 11))
     ]
@@ -128,7 +128,7 @@ def test_a_late_export_does_not_move_today(ward, viewer_of, clock):
 
 def test_an_edited_catalogue_shows_at_the_next_refresh(ward, viewer_of, next_export):
     (ward.root / "barriers.toml").write_text(
-        "barriers.ride.raised = [{ kinds = ['note'], words = 'no taxi' }]"
+        "barriers.ride.raised = [{ kinds = ['note'], words = 'no taxi' }]\nbarriers.ride.note_hours = 0"
     )
     next_export("03-03 08:00")
     board = Board(viewer_of(ward))

@@ -55,7 +55,9 @@ def test_the_analyst_sees_each_barriers_use_and_the_names_that_nothing_reads(war
     records.mark(viewer, "bob", "ride", Mark.WRONG, patient(viewer, "bob").barriers[0]["known_at"])
     records.mark(viewer, "eve", "ride", Mark.ADDED)
     odd = [(stay, "03-03 09:00", "order", "Purple form", None, None, None) for stay in ("ann", "bob", "dan")]
-    next_export("03-03 11:00", [*odd, ("eve", "03-03 09:00", "order", "Call Eve East's son", None, None, None)])
+    next_export(
+        "03-03 11:00", [*odd, ("eve", "03-03 09:00", "order", "Call Eve East's son", None, None, None)]
+    )
     analyst = viewer_of(ward, Role.ANALYST)
     use = analyst.read(published.BARRIER_USE).set_index("barrier")
     # Four patients on each of two mornings. Ann waited for a bed on both; Bob had no ride on the second.

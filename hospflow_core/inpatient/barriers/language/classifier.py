@@ -38,6 +38,7 @@ ON_TOPIC_FROM = 0.1  # below this, the state is not worked out
 
 _HASHER = FeatureHasher(2**21, alternate_sign=False, dtype=np.float64)
 _MARGIN_TO_LOG_ODDS = 4
+_NEARLY_ON_TOPIC = -3  # log odds from which a barrier that is named but not labelled counts as not now
 _SHORT_SENTENCE = 10  # added to each squared norm, so that one word alone is not taken as sure
 
 
@@ -111,7 +112,9 @@ class BarrierClassifier:
         return np.where([[bool(one.words)] for one in sentences], scores, -np.inf)
 
     def _fit_topics(self, examples: Sequence[Example], sentences: list[list[Sentence]]) -> Weights:
-        merged = ({name: value for one in own for name, value in topic_features(one).items()} for own in sentences)
+        merged = (
+            {name: value for one in own for name, value in topic_features(one).items()} for own in sentences
+        )
         columns, features = _in_use(_scaled(_hashed(merged)))
         weights, is_whole = np.array([(one.weight, one.is_whole) for one in examples], float).T
         models = []
@@ -119,7 +122,9 @@ class BarrierClassifier:
             labels = [one.labels.get(key) for one in examples]
             is_about = np.array(labels, bool)
             counts = weights * np.where(is_about, 2, np.maximum(is_whole, [label == "" for label in labels]))
-            models.append(LinearSVC(C=0.5, tol=0.05, dual=True, random_state=0).fit(features, is_about, counts))
+            models.append(
+                LinearSVC(C=0.5, tol=0.05, dual=True, random_state=0).fit(features, is_about, counts)
+            )
         return _weights(columns, models, _MARGIN_TO_LOG_ODDS)
 
     def _fit_states(
@@ -134,12 +139,19 @@ class BarrierClassifier:
             for key, state in example.labels.items()
             if own and state and (column := columns_of.get(key)) is not None
         ]
-        pairs, states, weights = zip(*labelled, strict=True)
+        labelled += [
+            ((one, columns_of[key]), NOT_NOW, example.weight)
+            for example, own in zip(examples, by_example, strict=True)
+            for one in own
+            for key in {mention.barrier for mention in sentences[one.text].mentions} - example.labels.keys()
+            if example.is_whole and key in columns_of and scores[one.text][columns_of[key]] > _NEARLY_ON_TOPIC
+        ]
+        pairs, states, weights = zip(*sorted(labelled), strict=True)
         columns, features = _in_use(self._state_features(pairs, sentences))
         models = [
-            LogisticRegression(C=0.5, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0).fit(
-                features, np.array(states) == state, np.array(weights)
-            )
+            LogisticRegression(
+                C=1, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0
+            ).fit(features, np.array(states) == state, np.array(weights))
             for state in STATES
         ]
         return _weights(columns, models, 1)
@@ -153,8 +165,12 @@ class BarrierClassifier:
 
         def features(passage: Passage, column: int) -> dict[str, float]:
             sentence = sentences[passage.text]
-            strongest = max(range(len(sentence.words)), key=lambda at: pull[sentence.words[at]][column], default=0)
-            return self._featurizer.state(sentence, sentences[passage.following], self.barriers[column], strongest)
+            strongest = max(
+                range(len(sentence.words)), key=lambda at: pull[sentence.words[at]][column], default=0
+            )
+            return self._featurizer.state(
+                sentence, sentences[passage.following], self.barriers[column], strongest
+            )
 
         return _hashed(features(*pair) for pair in pairs)
 
@@ -162,7 +178,10 @@ class BarrierClassifier:
 def shipped_examples(without: Iterable[str] = ()) -> list[Example]:
     """The corpus, less any styles that are held out, and the filled frames."""
     styles = corpus.styles()
-    return [*(one for style in styles if style not in without for one in styles[style]), *corpus.from_frames()]
+    return [
+        *(one for style in styles if style not in without for one in styles[style]),
+        *corpus.from_frames(),
+    ]
 
 
 def _known_words(texts: Iterable[str]) -> list[str]:
@@ -185,6 +204,8 @@ def _in_use(features: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
     return columns, sparse.csr_array((features.data, *indices), (features.shape[0], len(columns)))
 
 
-def _weights(columns: np.ndarray, models: list[LinearSVC] | list[LogisticRegression], scale: float) -> Weights:
+def _weights(
+    columns: np.ndarray, models: list[LinearSVC] | list[LogisticRegression], scale: float
+) -> Weights:
     coefficients = scale * np.vstack([model.coef_ for model in models])
     return Weights(columns, coefficients, scale * np.concatenate([model.intercept_ for model in models]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hospflow_core.inpatient.barriers.language.mentions import ABOUT, HINT, Mention, Mentions, vocabulary
 from hospflow_core.inpatient.barriers.language.words import Speller, singular, split, word_classes
-from hospflow_core.text.assertion import flag_words
+from hospflow_core.text.assertion import Assertion, flag_words
 from hospflow_core.text.layout import Statement, statements
 from hospflow_core.text.tokens import STOP
 
@@ -15,12 +15,32 @@ TOPIC, OTHER = "_topic", "_other"  # stand for the barrier asked about, and for 
 REACH = 8  # words on each side of the topic
 
 _CLAUSE_ENDS = {STOP, ",", "but", "however", "although", "so", "because", "(", ")"}
-_SMALL_WORDS = {"the", "a", "an", "his", "her", "their", "is", "are", "be", "been", "pt", "patient", "he", "she"}
+_SMALL_WORDS = {
+    "the",
+    "a",
+    "an",
+    "his",
+    "her",
+    "their",
+    "is",
+    "are",
+    "be",
+    "been",
+    "pt",
+    "patient",
+    "he",
+    "she",
+}
+_SURE = 2.5  # the scale of what rules have worked out, which is penalised less than any one word
 _PLAIN = Statement(0, 0, "", "", None)
 _AWAITED = {"task", "arrangement"}
 _FAMILY_OF_CATEGORY = {
-    "medicines": "treatment", "devices": "device", "consults": "task", "procedures": "task", "transition": "arrangement",
-}  # fmt: skip
+    "medicines": "treatment",
+    "devices": "device",
+    "consults": "task",
+    "procedures": "task",
+    "transition": "arrangement",
+}
 
 
 class Passage(NamedTuple):
@@ -75,15 +95,19 @@ class Featurizer:
         own = own or [Mention(anchor, anchor + 1, barrier, "word")]
         kind = next((one.kind for one in reversed(own) if one.kind != ABOUT), ABOUT)
         masked, places = _masked(sentence, own)
-        near = [feature for place in dict.fromkeys((places[0], places[-1])) for feature in _around(masked, place)]
-        near += [f"value {value}" for one, value in zip(*sentence[1:], strict=True) if value and one in own]
-        near += [f"flags {flag_words(sentence.words, _PLAIN)[own[-1].first]}", "always"]
+        near = [
+            feature for place in dict.fromkeys((places[0], places[-1])) for feature in _around(masked, place)
+        ]
+        stated = Assertion.of(flag_words(sentence.words, _PLAIN)[own[-1].first])
+        sure = [f"value {value}" for one, value in zip(*sentence[1:], strict=True) if value and one in own]
+        sure += ["always", *(f"stated {name}" for name, is_so in stated._asdict().items() if is_so)]
         if not following.named or any(one.barrier == barrier for one in following.named):
             near += _grams("next", _classes(following.words[:REACH]))
         family = self.family(barrier)
         groups = ("", f"{family in _AWAITED} {kind == 'clear'}", f"{family} {kind}")
         features = {f"{group}|{feature}": 1.0 for group in groups for feature in near}
-        features |= {f"{barrier}|{word}": 1.0 for word in (*sentence.words, *near[-3:], kind)}
+        features |= {f"{group}|{feature}": _SURE for group in (*groups, barrier) for feature in sure}
+        features |= {f"{barrier}|{word}": 1.0 for word in (*sentence.words, kind)}
         features |= {f"{barrier}|{one.barrier} {one.kind}": 1.0 for one in sentence.named}
         features |= {f"word|{word}": 1.0 for one in own for word in sentence.words[one.first : one.end]}
         return features
@@ -125,7 +149,12 @@ def _around(words: list[str], place: int) -> list[str]:
     later = words[end:]
     later = later[: later.index(OTHER)] if OTHER in later else later
     return [
-        *(f"before {before[1]}", f"before {before[0]} {before[1]}", f"after {after[0]}", f"after {after[0]} {after[1]}"),
+        *(
+            f"before {before[1]}",
+            f"before {before[0]} {before[1]}",
+            f"after {after[0]}",
+            f"after {after[0]} {after[1]}",
+        ),
         *_grams("left", left),
         *_grams("right", right),
         *(f"clause {word}" for word in (*left, *right)),
@@ -136,7 +165,9 @@ def _around(words: list[str], place: int) -> list[str]:
         *_grams("earlier parts", _classes(words[:first]), longest=1),
         *(f"anywhere {one}" for one in _classes(words)),
         *_grams("label", words[: words.index(":")][-4:] if ":" in words[:place] else [], longest=1),
-        *_grams("label parts", _classes(words[: words.index(":")]) if ":" in words[:place] else [], longest=1),
+        *_grams(
+            "label parts", _classes(words[: words.index(":")]) if ":" in words[:place] else [], longest=1
+        ),
     ]
 
 

@@ -18,8 +18,36 @@ VALUE_WITHIN = 7  # words after a measure's name
 
 _TERM = re.compile(r"<\w+>")
 _VALUE = re.compile(r"\d+(?:\.\d+)?")
-_BEFORE_AN_OLD_VALUE = {"from", "was", "baseline", "goal", "target", "peak", "peaked", "(", "x", "q", "day", "for"}
-_AFTER_NO_VALUE = {"hour", "hours", "hr", "hrs", "h", "day", "days", "am", "pm", "units", "l", "mg", "meq", "g"}
+_BEFORE_AN_OLD_VALUE = {
+    "from",
+    "was",
+    "baseline",
+    "goal",
+    "target",
+    "peak",
+    "peaked",
+    "(",
+    "x",
+    "q",
+    "day",
+    "for",
+}
+_AFTER_NO_VALUE = {
+    "hour",
+    "hours",
+    "hr",
+    "hrs",
+    "h",
+    "day",
+    "days",
+    "am",
+    "pm",
+    "units",
+    "l",
+    "mg",
+    "meq",
+    "g",
+}
 
 
 class Mention(NamedTuple):
@@ -64,11 +92,20 @@ class Mentions:
         for first in range(len(words)):
             begun: list[tuple[str, ...]] = [()]
             for end in range(first + 1, len(words) + 1):
-                begun = [(*one, form) for one in begun for form in forms[end - 1] if (*one, form) in self.beginnings]
+                begun = [
+                    (*one, form)
+                    for one in begun
+                    for form in forms[end - 1]
+                    if (*one, form) in self.beginnings
+                ]
                 if not begun:
                     break
                 found += [Mention(first, end, *said) for one in begun for said in self.phrases.get(one, ())]
-        return [one for one in dict.fromkeys(found) if one.barrier and not any(_covers(other, one) for other in found)]
+        return [
+            one
+            for one in dict.fromkeys(found)
+            if one.barrier and not any(_covers(other, one) for other in found)
+        ]
 
     def _forms_of(self, word: str) -> list[str]:
         if word not in self._forms:
@@ -83,10 +120,16 @@ class Mentions:
             return ""
         measure, verdict = self.catalogue.measures[rule.measure], ""
         for place in range(mention.end, min(mention.end + VALUE_WITHIN, len(words))):
-            if words[place] == STOP or (verdict and words[place] == "," and words[place + 1 : place + 2] != ["now"]):
+            if words[place] == STOP or (
+                verdict and words[place] == "," and words[place + 1 : place + 2] != ["now"]
+            ):
                 break
             is_old = verdict and words[place - 1] in _BEFORE_AN_OLD_VALUE
-            if words[place] != NUMBER or is_old or not _AFTER_NO_VALUE.isdisjoint(words[place + 1 : place + 2]):
+            if (
+                words[place] != NUMBER
+                or is_old
+                or not _AFTER_NO_VALUE.isdisjoint(words[place + 1 : place + 2])
+            ):
                 continue
             written = _VALUE.match(numbers[words[:place].count(NUMBER)])
             number = np.array([float(written[0]) if written else np.nan])

@@ -18,7 +18,9 @@ _SIGNS = {
     "1:1": "one to one", "o2": " oxygen", "spo2": "sats", "sao2": "sats", "w/": "with ", "2/2": "because",
     "can't": "can not", "won't": "will not",
 }  # fmt: skip
-_SIGN = re.compile(r"-?->|=>|[→&@—↑↓]| [-–+] |\b(?:can|won)'t|n['’]t\b|\b(?:1:1|s[pa]o2|o2|2/2)\b|\bw/(?![oc]\b)")
+_SIGN = re.compile(
+    r"-?->|=>|[→&@—↑↓]| [-–+] |\b(?:can|won)'t|n['’]t\b|\b(?:1:1|s[pa]o2|o2|2/2)\b|\bw/(?![oc]\b)"
+)
 _THERAPIST = re.compile(r"\bPT\b")  # "Pt" and "pt" are the patient
 _BRITISH = re.compile(r"(?<=[a-z])(?:ae|oe)(?=[a-z]{2})|(?<=[a-z]{4})is(?=(?:e|ed|es|er|ing|ation)$)")
 _YEAR = re.compile(r"(?:\d\d?/)?(?:19[5-9]\d|20[0-4][1-9]|2010|2020)")
