@@ -27,7 +27,8 @@ _BREAK = re.compile(
     rf"""\.{_NOT_SHORT_FORM}(?<!\.[A-Za-z]\.)(?:(?<!\b[A-Za-z]\.)(?<!\b[Pp]t\.)|(?![ ][a-z]))
             (?:[\s,]++|$|(?=[A-Z][a-z]{{2}}))                   # a full stop, but not Dr. or b.i.d. or C. difficile
        | !\s*+ | \?(?!\s*+(?:{YES_OR_NO}|(?i:none|denies|denied|not\ yet))\b|\s*+(?:{BOX}))(?<!\s\?)(?:\s++|$)
-       | [:?]\s*+{YES_OR_NO}(?P<answered>)(?:\s*+[,;|]\s*+|\s++[-–—]\s++|\s++(?=\(|{_LABEL}|\w++:\s*+{YES_OR_NO}\b)|\s\s++)
+       | [:?]\s*+{YES_OR_NO}(?P<answered>)(?:\s*+[,;|]\s*+|\s++[-–—]\s++
+            |\s++(?=\(|{_LABEL}|\w++:\s*+{YES_OR_NO}\b)|\s\s++)
        | [ \t,;](?<![:?][ \t])(?<![ \t][ \t])(?:(?<=[\t,;])\s*+|\s++)(?={_LABEL})   # the next field of a form
        | [ ](?<![:?\s][ ])[ ]++(?=[a-z][\w/-]*+(?:[ ][\w/-]++){{0,3}}:|\d\d?\)[ ])
        | \|\s*+ | •\s*+""",

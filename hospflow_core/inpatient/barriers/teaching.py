@@ -1,7 +1,7 @@
 """Training the classifier on the corpus, the examples in a site's barriers.toml, and the team's marks."""
 
-from collections import defaultdict
-from datetime import timedelta
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 import pandas as pd
@@ -15,10 +15,11 @@ from hospflow_core.inpatient.barriers.language.words import split
 from hospflow_core.workspace import Workspace, work
 from hospflow_core.workspace.facts import Facts
 
-WRITTEN_WEIGHT, MARKED_WEIGHT = (
-    5,
-    1.5,
-)  # of a corpus sentence: one slip of the mouse overturns nothing well known
+WRITTEN_WEIGHT = 5  # in sentences of the corpus
+MARKED_WEIGHTS = {1: 0.1, 2: 1.0}  # by how many stays agree: one slip of the mouse overturns nothing
+LEAST_DISOWNED = (
+    1 / 3
+)  # of the stays that have a sentence; fewer marks mean only that it was out of date for those
 MOST_MARKS = 2000  # the latest
 ADDED_FROM = timedelta(hours=48)  # of notes before an Add, among which its sentence is looked for
 FEWEST_SHARING, LEAST_SHARE = 3, 0.6  # stays, and their share, by which a local word is tied to a barrier
@@ -43,7 +44,10 @@ def trained(workspace: Workspace, facts: Facts) -> BarrierClassifier:
 @lru_cache(maxsize=4)
 def _fitted(source: str, taught: tuple[Taught, ...]) -> BarrierClassifier:
     written = [labelled(*one, WRITTEN_WEIGHT) for one in catalogue.parsed(source).examples.items()]
-    marked = [Example(text, {key: state}, MARKED_WEIGHT, is_whole=False) for text, key, state in taught]
+    marked = [
+        Example(text, {key: state}, MARKED_WEIGHTS.get(stays, WRITTEN_WEIGHT), is_whole=False)
+        for (text, key, state), stays in Counter(taught).items()
+    ]
     return BarrierClassifier(source).fit([*shipped_examples(), *written, *marked])
 
 
@@ -88,7 +92,22 @@ def from_marks(classifier: BarrierClassifier, facts: Facts, marks: pd.DataFrame)
         local = {word for word, stays in stays_of.items() if _is_shared(stays, set(by_added))}
         for recent in by_added.values():
             taught += _from_add(barrier, _on_topic(classifier, recent, barrier), recent, local)
-    return taught
+    return _agreed(facts, taught, marks["evidence_known_at"].min())
+
+
+def _agreed(facts: Facts, taught: list[Taught], since: datetime) -> list[Taught]:
+    """Without the marks against a sentence that the team mostly lets stand."""
+    disowned = Counter(one for one in taught if one[2] != OPEN)
+    if not (repeated := [one for one, stays in disowned.items() if stays > 1]):
+        return taught
+    written = facts.query(
+        """SELECT count(DISTINCT stay_id) AS stays FROM asked
+           LEFT JOIN (FROM notes WHERE known_at >= $since) ON contains(text, sentence) GROUP BY place ORDER BY place""",
+        asked=pd.DataFrame({"place": range(len(repeated)), "sentence": [text for text, _, _ in repeated]}),
+        since=since,
+    )
+    stays = dict(zip(repeated, written["stays"], strict=True))
+    return [one for one in taught if disowned[one] >= LEAST_DISOWNED * stays.get(one, 0)]
 
 
 def _on_topic(classifier: BarrierClassifier, asked: list[Passage], barrier: str) -> dict[str, Reading]:

@@ -1,7 +1,7 @@
 import pytest
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.inpatient.barriers import catalogue
+from hospflow_core.inpatient.barriers import catalogue, matching
 
 # Tables 2 and 3 of Safavi and others (2019)
 PAPER = """high_risk needs_help_walking services imaging diet urinary_catheter high_pressure oxygen fast_breathing
@@ -61,6 +61,9 @@ def test_a_site_adds_edits_and_removes(hospital, read):
         ("barriers.diet.raised = [{ kinds = ['diet'], words = '(npo' }]", "not a valid pattern"),
         ("barriers.diet.raised = [{ kinds = ['diet'], words = '<fasting>' }]", "no term named 'fasting'"),
         ("barriers.diet.raised = [{ kinds = ['note'], words = 'npo(?! off)' }]", "may not look ahead"),
+        ("delay_codes.D1 = 'bed'", "delay_codes.D1: there is no barrier named bed"),
+        ("examples.'No cab' = 'ride'", "ride is not"),
+        ("kinds.order.hours = -1", "kinds.order: hours cannot be negative"),
         ("measures.temperature = false", "barriers.fever: there is no measure named temperature"),
     ],
 )
@@ -69,3 +72,33 @@ def test_a_mistake_is_named(hospital, written, said):
     (workspace.root / "barriers.toml").write_text(written)
     with pytest.raises(HospFlowError, match=f"barriers.toml.*{said}"):
         catalogue.current(workspace)
+
+
+def test_a_sites_delay_codes_raise_barriers_until_they_end(hospital, read):
+    delays = [("07", None), ("D2 - Awaiting outside agency", "2026-03-01 20:00"), ("99", None)]
+    same = {"stay_id": "1", "kind": "plan", "name": "Discharge delay"}
+    workspace = hospital(
+        stays=[{"stay_id": "1", "patient_id": "1", "admitted_at": "2026-03-01 08:00"}],
+        events=[
+            same | {"occurred_at": f"2026-03-01 1{hour}:00", "value": code, "ended_at": ended}
+            for hour, (code, ended) in enumerate(delays)
+        ],
+    )
+    (workspace.root / "barriers.toml").write_text("[delay_codes]\n07 = 'guardianship'\nD2 = 'equipment'")
+    found = read(workspace, [("1", "2026-03-01 19:00"), ("1", "2026-03-01 21:00")])
+    assert found.query("raised")[["case", "barrier"]].to_numpy().tolist() == [
+        [0, "equipment"],
+        [0, "guardianship"],
+        [1, "guardianship"],
+    ]
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_just_matched(hospital):
+    workspace = hospital()
+    rule = r"barriers.family.raised = [{ kinds = ['note'], words = '(\w+\s*)+family meeting' }]"
+    (workspace.root / "barriers.toml").write_text(rule)
+    rules, long = catalogue.current(workspace), "the patient was seen on the ward round this morning " * 10
+    assert not matching.verdicts(rules, "note", long + "!", "", "")
+    assert [raises for _, raises in matching.verdicts(rules, "note", long + "family meeting", "", "")] == [
+        True
+    ]

@@ -162,3 +162,81 @@ def test_the_latest_span_is_the_one_that_a_search_finds(moments, spans):
                 row for row, one in enumerate(spans) if one[::3] == (stay, column) and one[1] <= now < one[2]
             ]
             assert latest == max(holding, default=NONE)
+
+
+def test_when_events_stop_nothing_becomes_clear(hospital, read):
+    charted = [event(10, "medication", "cefazolin", route="IV"), event(10, "device", "Foley", ended=11)]
+    workspace = hospital(
+        stays=[{"stay_id": "1", "patient_id": "1", "admitted_at": at(1)}],
+        events=[one | {"stay_id": "1"} for one in (*charted, event(12, "vital", "Weight"))],
+    )
+    with workspace.change() as change:  # the other feeds go on
+        change.manifest["exported"] = at(100).isoformat()
+    found = read(workspace, [("1", at(hours)) for hours in (20, 33, 100)])
+    assert found[["case", "barrier", "raised"]].to_numpy().tolist() == [
+        [0, "iv_antibiotics", True],
+        [0, "urinary_catheter", False],
+        [1, "iv_antibiotics", True],
+    ]
+
+
+# A stay's events, its notes, and a barrier's state at some hours
+TOLD = {
+    "a note lapses": ([], {5: "Foley in place."}, "urinary_catheter", {40: "+", 41: "?"}),
+    "a wait outlasts a weekend": ([], {5: "Awaiting SNF bed."}, "placement", {100: "+"}),
+    "a note's last word counts": (
+        [],
+        {5: "Auth approved. Correction: auth still pending."},
+        "payer_approval",
+        {6: "+"},
+    ),
+    "a note ends a device": (
+        [event(2, "device", "Foley")],
+        {5: "Foley removed."},
+        "urinary_catheter",
+        {6: "-"},
+    ),
+    "a charted end outranks an older note": (
+        [event(2, "device", "Foley", ended=8)],
+        {5: "Foley in place."},
+        "urinary_catheter",
+        {7: "+", 9: "-"},
+    ),
+    "a note overrules no value": (
+        [event(2, "lab", "K", "6.4")],
+        {5: "Hyperkalemia resolved."},
+        "potassium",
+        {6: "+"},
+    ),
+    "a copied all-clear ends no newer order": (
+        [event(10, "order", "CT chest")],
+        {5: "CT done.", 20: "CT done."},
+        "imaging",
+        {6: "-", 21: "+"},
+    ),
+    "a bed settles the advice": (
+        [],
+        {5: "PT recommends SNF.", 9: "SNF accepted."},
+        "pt_facility",
+        {6: "+", 10: "-"},
+    ),
+}
+
+
+def test_notes_and_chart_rows_together(hospital, read):
+    workspace = hospital(
+        stays=[{"stay_id": name, "patient_id": name, "admitted_at": at(1)} for name in TOLD],
+        events=[one | {"stay_id": name} for name, (events, *_) in TOLD.items() for one in events],
+        notes=[
+            {"note_id": f"{name} {hours}", "stay_id": name, "written_at": at(hours), "text": text}
+            for name, (_, notes, *_) in TOLD.items()
+            for hours, text in notes.items()
+        ],
+    )
+    expected = {
+        (name, hours, key): state for name, (*_, key, own) in TOLD.items() for hours, state in own.items()
+    }
+    asked = list(expected)
+    found = read(workspace, [(name, at(hours)) for name, hours, _ in asked], lasting={})
+    said = {(*asked[one.case][:2], one.barrier): "+" if one.raised else "-" for one in found.itertuples()}
+    assert {key: said.get(key, "?") for key in expected} == expected

@@ -43,7 +43,7 @@ def test_a_wrong_milestone_brings_back_the_barrier_that_it_cleared(ward, viewer_
     records.mark(viewer, "bob", "ride", Mark.NOT_REACHED, ride["known_at"])
     next_export("03-03 11:00", notes=note("03-03 10:00", "Ride arranged."))
     assert open_barriers(viewer, "bob") == {"ride": "“Mr Best has no ride home”"}
-    assert [one["struck"] for one in patient(viewer, "bob").milestones] == [True, False]
+    assert {one["barrier"]: one["struck"] for one in patient(viewer, "bob").milestones}["ride"]
     assert "Best" not in Board(viewer, on_wall=True).barriers.to_csv()
 
     records.mark(viewer, "bob", "ride", Mark.REACHED)
