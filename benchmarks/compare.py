@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from hospflow_core.evidence.report import Report, reports
 from hospflow_core.notebook import Hospital
 from hospflow_core.workspace.roles import Role
@@ -17,6 +19,24 @@ FILES = {
     "hdhi": "hdhi/HDHI Admission data.csv",
     "sparcs": "sparcs/2015-respiratory.csv.gz",
 }
+# HDHI gives its comorbidities as flags. LACE reads codes, and without them is too easy to beat.
+HDHI_CODES = {
+    "heart_failure": "I509",
+    "dm": "E119",
+    "ckd": "N189",
+    "stemi": "I213",
+    "cva_infract": "I639",
+    "cva_bleed": "I619",
+}
+
+
+def code_comorbidities(hospital: Hospital) -> None:
+    stays = hospital.table("stays").rename(columns={"admitted_at": "recorded_at"})
+    codes = [
+        stays.loc[stays[f"extra_{flag}"] == "1", ["stay_id", "recorded_at"]].assign(system="icd10", code=code)
+        for flag, code in HDHI_CODES.items()
+    ]
+    hospital.import_frames(codes=pd.concat(codes))
 
 
 def show(report: Report) -> None:
@@ -36,6 +56,8 @@ for profile, file in FILES.items():
     with tempfile.TemporaryDirectory() as folder:
         hospital = Hospital(folder)
         hospital.import_files(Path(sys.argv[1], file), profile=profile)
+        if profile == "hdhi":
+            code_comorbidities(hospital)
         hospital.train(compare=True)
         hospital.refresh()
         for report in reports(Viewer(hospital.workspace, "benchmark", frozenset([Role.ANALYST]))).values():
