@@ -14,6 +14,10 @@ CREATE MACRO says_nothing(cell) AS
 
 CREATE MACRO word(cell) AS trim(regexp_replace(lower(cell), '[^\pL\pN]+', '_', 'g'), '_');
 
+-- A code as it is compared: `4.0` from a column with gaps is `4`.
+CREATE MACRO as_code(cell) AS
+    if(suffix(cell, '0'), regexp_replace(lower(cell), '^(\d+)[.,]0+$', '\1'), replace(lower(cell), chr(160), ' '));
+
 CREATE MACRO read_flag(cell) AS CASE
     WHEN lower(cell) IN ('true', 't', 'yes', 'y', '1', '1.0') THEN true
     WHEN lower(cell) IN ('false', 'f', 'no', 'n', '0', '0.0') THEN false END;

@@ -16,7 +16,7 @@ FUNCTIONS = frozenset(
     """
     + - * / // % || ~~ !~~ ~~* !~~* abs round floor ceil trunc greatest least nullif
     lower upper trim ltrim rtrim left right substr substring length replace concat concat_ws split_part
-    contains starts_with ends_with regexp_matches regexp_replace regexp_extract
+    as_code contains starts_with ends_with regexp_matches regexp_replace regexp_extract
     try_strptime strftime date_trunc date_diff year month day make_date to_days to_hours to_minutes
     row_number lag lead min max
     """.split()  # noqa: SIM905

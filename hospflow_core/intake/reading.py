@@ -141,8 +141,8 @@ class Reading:
         if field.clock and (clock := find(self.source, field.clock)):
             text = f"with_clock({text}, {identifier(clock)})"
         if field.values:
-            pairs = (f"WHEN {literal(k.strip().lower())} THEN {literal(v)}" for k, v in field.values.items())
-            text = f"nullif(CASE lower({text}) {' '.join(pairs)} ELSE {text} END, '')"
+            pairs = (f"WHEN as_code({literal(k.strip())}) THEN {literal(v)}" for k, v in field.values.items())
+            text = f"nullif(CASE as_code({text}) {' '.join(pairs)} ELSE {text} END, '')"
         return text
 
 

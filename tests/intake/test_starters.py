@@ -20,7 +20,7 @@ def test_epic_takes_only_stays_in_a_bed_and_slots_that_can_be_booked(site):
         "Outpatient in a Bed,1,2",
         "Hospital Outpatient Surgery,4,3",
     ]
-    classes += ["Emergency,4,3", "Inpatient,3,2", "Inpatient,2,1", "Swing Bed,1,2"]
+    classes += ["Emergency,4,3", "Inpatient,3.0,2", "Inpatient,2,1", "Swing Bed,1,2"]
     slots = ["0,,,,", "0,,Y,,", "0,,,Lunch,", "0,,,,Y", "1,,,,", "0,1,,,"]
     report = take(
         site,
@@ -130,8 +130,8 @@ def test_cerner_keeps_observation_stays_and_the_present_version_of_the_chart(sit
 
 
 def test_nhs_discharges_and_day_cases(site):
-    spells = {"06,19,1": "against_advice", "7,51,1": "against_advice", "5,79,1": "died", "1,40,4": "home"}
-    spells |= {f"1,{code},1": "transfer" for code in (30, 48, 84, 89)} | {"1,19,2": None, "1,19,3": None}
+    spells = {"06,19,1": "against_advice", "7.0,51,1.0": "against_advice", "5,79,1": "died", "1,40,4": "home"}
+    spells |= {f"1,{code},1": "transfer" for code in (30, 48, 84.0, 89)} | {"1,19,2": None, "1,19,3": None}
     header = "HOSPITAL_PROVIDER_SPELL_NUMBER,NHS_NUMBER,START_DATE_HOSPITAL_PROVIDER_SPELL,"
     header += (
         "DISCHARGE_DATE_HOSPITAL_PROVIDER_SPELL,DISCHARGE_METHOD,DISCHARGE_DESTINATION,PATIENT_CLASSIFICATION"

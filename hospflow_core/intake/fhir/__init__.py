@@ -6,7 +6,7 @@ export may refer to without repeating it is kept in the table `fhir_references`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
@@ -53,7 +53,7 @@ VIEWS = {  # each with its SQL file, and the kinds of resource that can give it 
 class Export:
     sources: dict[Path, list[Source]]  # each table, under the first file that gave it rows
     read: set[Path]  # the files that were of use, even if only to give names
-    notices: list[str] = field(default_factory=list)
+    notices: list[str]
 
 
 def is_json(path: Path) -> bool:
@@ -65,11 +65,7 @@ def open_export(desk: Desk, workspace: Workspace, profile: Profile, paths: list[
     with Resources(desk) as resources:
         for night in deliveries(paths):
             resources.add_delivery(night)
-    export = Export({path: [] for path in paths}, resources.read)
-    if count := resources.unclear_deletions:
-        export.notices.append(
-            f"Deletions that name a search and no id, which could not be applied: {count:,}"
-        )
+    export = Export({path: [] for path in paths}, resources.read, resources.notices())
     if not resources.counts:
         return export
     with desk.database.cursor() as database:
@@ -121,7 +117,7 @@ def _load_codes(database: duckdb.DuckDBPyConnection, site: Profile, starter: Pro
 
 def _load_stored(database: duckdb.DuckDBPyConnection, workspace: Workspace) -> None:
     manifest = workspace.manifest()
-    for name in ("patients", "stays", "events", "notes", "slots", "fhir_references"):
+    for name in ("patients", "stays", "moves", "events", "notes", "slots", "fhir_references"):
         rows = as_imported(workspace.root, TABLES[name], manifest["facts"].get(name, []))
         database.execute(f"CREATE VIEW stored_{name} AS FROM {rows} WHERE withdrawn IS NULL")
     database.execute("SET VARIABLE exported = ?::VARCHAR", [manifest["exported"]])

@@ -80,7 +80,11 @@ CREATE TABLE new_encounters AS
                 THEN 'inpatient' END AS patient_class,
            CASE WHEN status = 'planned' THEN expected_start
                 ELSE coalesce(earlier.planned_for, if(booked_at IS NULL, NULL, expected_start)) END AS planned_for,
-           CASE WHEN present IS NULL THEN dated
+           -- An id must not replace the name of a unit that was stored before locations were remembered.
+           CASE WHEN earlier.stay = id AND earlier.moves IS NULL
+                     AND id IN (SELECT id FROM whereabouts WHERE is_nameless INTERSECT SELECT stay_id FROM stored_moves)
+                THEN NULL
+                WHEN present IS NULL THEN dated
                 WHEN present.unit = dated[-1].unit AND dated[-1].bed IS NULL THEN followed_by(dated, present, NULL)
                 WHEN dated NOTNULL THEN if(is_active AND left_at NOTNULL, followed_by(dated, present, left_at), dated)
                 WHEN len(earlier.moves) > 0 THEN followed_by(

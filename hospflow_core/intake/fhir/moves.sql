@@ -8,7 +8,7 @@ CREATE TABLE whereabouts AS
     WITH entries AS (
         SELECT e.id, turn, entry.period.start AS since, entry.period.end AS until, entry.status, places AS known,
                coalesce(meaning_of('location', entry.physicalType), places.form) AS form,
-               places.id IS NULL AS is_unknown,
+               places.id IS NULL AS is_unknown, is_unknown AND entry.location.display IS NULL AS is_nameless,
                coalesce(places.name, entry.location.display, id_in(entry.location)) AS name,
                CASE WHEN is_unknown AND len(string_split(entry.location.display, ', ')) >= if(is_oracle, 3, 5)
                     THEN string_split(entry.location.display, ', ') END AS path
@@ -18,7 +18,7 @@ CREATE TABLE whereabouts AS
                    contains(type::VARCHAR, '/codeSet/') AS is_oracle FROM Encounter)) e
         LEFT JOIN places ON places.id = location_id
         WHERE coalesce(entry.status, '') NOT IN ('planned', 'reserved') OR is_planned)
-    SELECT id, turn, since, until, status, is_unknown, known.id AS location, known.above,
+    SELECT id, turn, since, until, status, is_unknown, is_nameless, known.id AS location, known.above,
            coalesce(path[3], CASE WHEN form IN ('bed', 'room') THEN nullif(known.unit, name)
                                   WHEN form IS DISTINCT FROM 'site' THEN coalesce(known.unit, name) END) AS unit,
            coalesce(path[4], known.room, if(form = 'room', name, NULL)) AS room,
@@ -29,6 +29,11 @@ CREATE TABLE whereabouts AS
                     AND NOT regexp_matches(unit, 'obs|surg|medic(al|ine) |admis|assess|ward', 'i'),
                     false) AS is_emergency
     FROM entries;
+
+INSERT INTO notices
+    SELECT format('Locations that no export has named, shown by their ids: {:,}. Export Location too.',
+                  count(DISTINCT site))
+    FROM whereabouts WHERE is_nameless HAVING count(*) > 0;
 
 -- The entries that begin together are one move. Of those with no time, only the present ones say anything.
 CREATE TABLE stops AS

@@ -38,6 +38,7 @@ NOT_FHIR = "it is cut short, or a part of it is not a valid FHIR R4 resource. Ex
 MEMORY_PER_BYTE = 8  # of JSON, once parsed
 
 _KIND = re.compile(r'"resourceType"\s*:\s*"(\w+)"')
+_NOT_BLANK = re.compile(r"\S")
 _ADDRESS = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/[^/]+)?$")
 _DATE = re.compile(r"(?<![0-9a-f])20\d\d-?[01]\d-?[0-3]\d(?![0-9a-f])")
 _ASKS_FOR_CHANGES = re.compile(r"[?&](_since|_lastUpdated)=")
@@ -69,6 +70,7 @@ class Resources(ExitStack):
         self.deliveries: list[Delivery] = []
         self.counts: Counter[str] = Counter()
         self.read: set[Path] = set()
+        self.unread: Counter[str] = Counter()  # by kind, in files that were otherwise read
         self.unclear_deletions = 0
         self.longest = 16 * MB  # bytes that no line exceeds
         self._streams: dict[str, TextIO] = {}
@@ -85,10 +87,10 @@ class Resources(ExitStack):
             self._add(path)
 
     def _add(self, path: Path) -> None:
-        kinds: set[str | None] = set()
+        kinds: Counter[str] = Counter()
         try:
             for kind, line in self._resources_in(path):
-                kinds.add(kind)
+                kinds[kind] += 1
                 if kind in KINDS:
                     self._stream(kind).write(line + "\n")
                     self.counts[kind] += 1
@@ -97,17 +99,27 @@ class Resources(ExitStack):
             raise FileError(path.name, "it is not UTF-8 text, as FHIR must be. Export it again.") from None
         except (ValueError, TypeError, AttributeError, RecursionError):
             raise FileError(path.name, NOT_FHIR) from None
-        for held in kinds.intersection(KINDS):
-            self.deliveries[-1].files.setdefault(str(held), []).append(path)
-        if not kinds or kinds.intersection(KINDS):  # a quiet night's file is empty
+        held = kinds.keys() & KINDS
+        for kind in held:
+            self.deliveries[-1].files.setdefault(kind, []).append(path)
+        if held or not kinds:  # a quiet night's file is empty
             self.read.add(path)
+            self.unread.update({kind: kinds[kind] for kind in kinds.keys() - held})
+
+    def notices(self) -> list[str]:
+        unread = ", ".join(f"{kind[:40]} ({count:,})" for kind, count in self.unread.most_common(20))
+        found = {
+            "Resources of kinds that are not read": unread,
+            "Deletions that name a search and no id, which could not be applied": self.unclear_deletions,
+        }
+        return [f"{what}: {which}" for what, which in found.items() if which]
 
     def _stream(self, kind: str) -> TextIO:
         if kind not in self._streams:
             self._streams[kind] = self.enter_context(self.lines(kind).open("w", encoding="utf-8"))
         return self._streams[kind]
 
-    def _resources_in(self, path: Path) -> Iterator[tuple[Any, str]]:
+    def _resources_in(self, path: Path) -> Iterator[tuple[str, str]]:
         """Each resource's kind and JSON. Most lines of a bulk export need no parsing here."""
         for text in self._documents(path):
             kinds = _KIND.findall(text) if text[0] + text[-1] == "{}" and "\n" not in text else []
@@ -116,7 +128,7 @@ class Resources(ExitStack):
                 continue
             for document in _parsed(text):
                 for resource in self._unbundled(document):
-                    yield resource.get("resourceType"), json.dumps(resource)
+                    yield str(resource.get("resourceType", "none given")), json.dumps(resource)
 
     def _documents(self, path: Path) -> Iterator[str]:
         """Each line of NDJSON, or else the whole file."""
@@ -180,10 +192,10 @@ def _is_whole(text: str) -> bool:
 
 def _parsed(text: str) -> Iterator[Json]:
     """The objects in a text: one, several in a row, or a list of them."""
-    decoder, gap, end = json.JSONDecoder(), re.compile(r"\s*"), 0
-    while end < len(text):
-        document, end = decoder.raw_decode(text, end)
-        end += len(gap.match(text, end)[0])  # type: ignore[index]
+    decoder = json.JSONDecoder()
+    end = 0
+    while start := _NOT_BLANK.search(text, end):
+        document, end = decoder.raw_decode(text, start.start())
         for one in document if isinstance(document, list) else [document]:
             yield one if isinstance(one, dict) else {}
 

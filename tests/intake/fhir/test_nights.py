@@ -54,6 +54,14 @@ def test_names_and_stays_are_remembered_until_undone(site, night):
     assert not site.rows("fhir_references", "reference", "reference LIKE 'Encounter/%'")
 
 
+def test_an_id_does_not_replace_a_units_name_from_before_names_were_remembered(site, night):
+    site.take("stays.csv", f"stay_id,patient_id,admitted_at\ns,of-s,{stored(1)}\n")
+    site.take("moves.csv", f"stay_id,moved_at,unit\ns,{stored(1)},Birch\n")
+    report = night(encounter("s", end=day(3), code="EMER", hospitalization={}, location=[lay_in("w")]))
+    assert (site.column("stays", "discharged_at"), site.column("moves", "unit")) == ([stored(3)], ["Birch"])
+    assert "Export Location too" in report.notices[0]
+
+
 def test_a_server_that_gives_only_the_present_bed_still_gives_moves(site, night):
     night(location("a", "Ash", "wa"), location("b", "Birch", "wa"), encounter("s", location=[lay_in("a")]))
     night(encounter("s", location=[lay_in("b")], updated=day(3)))

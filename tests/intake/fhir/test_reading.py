@@ -393,7 +393,11 @@ ENTRIES = [
     },
 ]
 BUNDLE = {"resourceType": "Bundle", "type": "transaction", "entry": ENTRIES}
-PLAIN = [WARD, encounter("s", subject=to("https://example.org/Patient/p/_history/2"), location=[lay_in("w")])]
+PLAIN = [
+    resource("Immunization/1"),
+    WARD,
+    encounter("s", subject=to("https://example.org/Patient/p/_history/2"), location=[lay_in("w")]),
+]
 
 
 @pytest.mark.parametrize(
@@ -407,7 +411,9 @@ PLAIN = [WARD, encounter("s", subject=to("https://example.org/Patient/p/_history
     ids=["pretty", "nested", "list", "mixed lines"],
 )
 def test_forms_of_a_file(site, content):
-    site.take("export.json", content)
+    report = site.take("export.json", content)
+    assert report.notices in ([], ["Resources of kinds that are not read: Immunization (1)"])
+    assert bool(report.notices) == ("Immunization" in str(content))
     assert site.rows("stays", "stay_id, patient_id, unit") == [("s", "p", "Süd {1")]
 
 
