@@ -48,9 +48,9 @@ def apply(batch: Batch, *, newest: bool = False, guard: Guard | None = None) -> 
 class _Application:
     def __init__(self, batch: Batch, change: Change) -> None:
         self.batch, self.change, self.manifest = batch, change, change.manifest
-        self.desk, self.report, self.now = batch.desk, batch.report, batch.workspace.now()
+        self.scratch, self.report, self.now = batch.scratch, batch.report, batch.workspace.now()
         facts = change.new_folder("facts")
-        self.stores = {name: Store(self.desk, change, facts, table) for name, table in TABLES.items()}
+        self.stores = {name: Store(self.scratch, change, facts, table) for name, table in TABLES.items()}
         for store in self.stores.values():
             feeds.adopt(store, self.now)
         self.before = {name: store.rows() for name, store in self.stores.items() if store.parts}
@@ -76,11 +76,11 @@ class _Application:
         feeds.note_freshness(self.stores, dated, self.now)
         self._count()
         self.report.imported_at, self.report.files = entry["imported_at"], self.batch.file_reports(self.found)
-        if write_set_aside(self.desk, files, folder / SET_ASIDE_FILE):
+        if write_set_aside(self.scratch, files, folder / SET_ASIDE_FILE):
             self.report.set_aside_file = str(folder / SET_ASIDE_FILE)
         review.review(self.report, files, shown_before, self.stores)
         self.report.save(folder)
-        history.record(self.manifest, entry, self.desk.settings.undoable_imports)
+        history.record(self.manifest, entry, self.scratch.settings.undoable_imports)
 
     def _store_all(self, dated: list[Dated]) -> None:
         for name, store in self.stores.items():  # patients first, as merges say who is who in the rest
@@ -140,7 +140,7 @@ class _Application:
         ]
         latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {self.stores["appointments"].shown()}
                            WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
-        [(exported,)] = self.desk.rows(f"SELECT greatest({', '.join(latest)})")
+        [(exported,)] = self.scratch.rows(f"SELECT greatest({', '.join(latest)})")
         self.manifest["exported"] = self.report.exported = exported.isoformat() if exported else None
 
     def _count(self) -> None:

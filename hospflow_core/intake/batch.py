@@ -18,7 +18,7 @@ from hospflow_core.intake.profiles import Profile, ProfileName, load_profile
 from hospflow_core.intake.reading import Reading
 from hospflow_core.intake.report import FileReport, Report
 from hospflow_core.intake.settings import Intake
-from hospflow_core.intake.source import Desk, FileError, NoTableError, Source
+from hospflow_core.intake.source import FileError, NoTableError, Scratch, Source
 from hospflow_core.intake.staging import stage
 from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import TABLES
@@ -33,11 +33,11 @@ MB_PER_THREAD = 160  # each has buffers of its own, which cannot spill
 
 @contextmanager
 def open_batch(workspace: Workspace, profile: ProfileName = None) -> Iterator[Batch]:
-    settings, scratch = workspace.settings(Intake), workspace.root / "scratch"
-    scratch.mkdir(exist_ok=True)
+    settings, parent = workspace.settings(Intake), workspace.root / "scratch"
+    parent.mkdir(exist_ok=True)
     with (
         workspace.minding_disk(),
-        tempfile.TemporaryDirectory(prefix="intake-", dir=scratch) as folder,
+        tempfile.TemporaryDirectory(prefix="intake-", dir=parent) as folder,
         connect(workspace.root) as database,
     ):
         threads = max(1, settings.memory_mb // MB_PER_THREAD)
@@ -49,7 +49,7 @@ def open_batch(workspace: Workspace, profile: ProfileName = None) -> Iterator[Ba
             {MACROS.read_text(encoding="utf-8")}""")
         try:
             yield Batch(
-                workspace, Desk(database, Path(folder), settings), load_profile(workspace.root, profile)
+                workspace, Scratch(database, Path(folder), settings), load_profile(workspace.root, profile)
             )
         except duckdb.OutOfMemoryException:
             raise HospFlowError(
@@ -61,7 +61,7 @@ def open_batch(workspace: Workspace, profile: ProfileName = None) -> Iterator[Ba
 @dataclass
 class Batch:
     workspace: Workspace
-    desk: Desk
+    scratch: Scratch
     profile: Profile
     validated: list[Validated] = field(default_factory=list)
     report: Report = field(default_factory=Report)
@@ -97,8 +97,8 @@ class Batch:
             log.info("Reading %s as %s", source.name, mapping.table)
             reading = Reading(source, replace(mapping, extract=mapping.extract or source.extract), self.other)
             self._stop_if_told(reading)
-            staged = stage(self.desk, reading, profile, zone.key if zone else None)
-            self.validated.append(Validated(self.desk, staged, len(self.validated) + 1, folder))
+            staged = stage(self.scratch, reading, profile, zone.key if zone else None)
+            self.validated.append(Validated(self.scratch, staged, len(self.validated) + 1, folder))
 
     def _stop_if_told(self, reading: Reading) -> None:
         if not (reasons := reading.mapping.stop_if):
@@ -106,7 +106,7 @@ class Batch:
         check = replace(reading, mapping=replace(reading.mapping, leave_out=reasons))
         first = "SELECT _left_out FROM {} WHERE _left_out NOTNULL AND NOT _empty LIMIT 1"
         for (reason,) in reading.source.mended_if_needed(
-            lambda read: self.desk.rows(first.format(replace(check, source=read).cells()))
+            lambda read: self.scratch.rows(first.format(replace(check, source=read).cells()))
         ):
             raise FileError(reading.source.name, f"{reason}.")
 
@@ -128,7 +128,7 @@ class Batch:
             name: as_imported(self.workspace.root, TABLES[name], parts)
             for name, parts in manifest["facts"].items()
         }
-        identity.join_spellings(self.desk, self.validated, held)
+        identity.join_spellings(self.scratch, self.validated, held)
         exported = manifest["exported"]
         latest = datetime.fromisoformat(exported) if exported else None
         for validated in sorted(self.validated, key=lambda validated: validated.table.name != "stays"):
@@ -162,14 +162,14 @@ class Batch:
     def open(self, path: Path) -> list[Source]:
         if fhir.is_json(path) and path not in self._opened:
             export = fhir.open_export(
-                self.desk, self.workspace, self.profile, list(filter(fhir.is_json, self.paths))
+                self.scratch, self.workspace, self.profile, list(filter(fhir.is_json, self.paths))
             )
             self._opened |= export.sources
             self._fhir_read = export.read
             self.report.notices += export.notices
         if path not in self._opened:
             known = matching.expected_headers(self.profile)
-            self._opened[path] = files.open_file(self.desk, path, known, self.profile.encoding or None)
+            self._opened[path] = files.open_file(self.scratch, path, known, self.profile.encoding or None)
         if not self._opened[path]:
             raise NoTableError(
                 path.name, "it holds no FHIR resource of a kind that is read, such as Encounter."

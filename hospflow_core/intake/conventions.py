@@ -8,7 +8,7 @@ from itertools import product
 
 from hospflow_core.intake.profiles import Profile
 from hospflow_core.intake.reading import PLANNED, Reading
-from hospflow_core.intake.source import Desk, FileError
+from hospflow_core.intake.source import FileError, Scratch
 from hospflow_core.tables import EXTRA_PREFIX, UPDATED_AT, Column, Type
 
 FEWEST_MIDNIGHTS = 3  # one or two could be real times, such as 19:00 in New York
@@ -53,25 +53,30 @@ def shape(form: str) -> str:
     return re.sub(r"%(\w)", lambda part: _SHAPES.get(part[1], r"\d\d?"), re.escape(form))
 
 
-def survey(desk: Desk, reading: Reading, profile: Profile) -> Conventions:
+def survey(scratch: Scratch, reading: Reading, profile: Profile) -> Conventions:
     columns = columns_of(reading)
     dated = [column.name for column in columns if is_dated(column)]
     numbered = [column.name for column in columns if column.type is Type.NUMBER or may_be_number(column)]
-    _tally(desk, reading, dated, [] if profile.decimal_mark else numbered)
-    orders = dict.fromkeys(dated, profile.date_order) if profile.date_order else _date_orders(desk, reading)
+    _tally(scratch, reading, dated, [] if profile.decimal_mark else numbered)
+    orders = (
+        dict.fromkeys(dated, profile.date_order) if profile.date_order else _date_orders(scratch, reading)
+    )
     return Conventions(
-        orders, profile.decimal_mark or _decimal_mark(desk, reading), _bare_dates(desk), _forms(desk, orders)
+        orders,
+        profile.decimal_mark or _decimal_mark(scratch, reading),
+        _bare_dates(scratch),
+        _forms(scratch, orders),
     )
 
 
-def _tally(desk: Desk, reading: Reading, dated: list[str], numbered: list[str]) -> None:
+def _tally(scratch: Scratch, reading: Reading, dated: list[str], numbered: list[str]) -> None:
     """Count the file's different cells in one pass, as `written_times` and `written_numbers`.
 
     The times past each hour are counted as one, which keeps them few. A row left out is only evidence.
     """
     cells = [f"up_to_minutes({name})" for name in dated]
     cells += [f"if(contains({name}, '.') OR contains({name}, ','), {name}, NULL)" for name in numbered]
-    desk.database.execute(f"""
+    scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE written AS
         SELECT header, cell, count(*) AS times, bool_or(_left_out IS NULL) AS counts
         FROM (SELECT unnest({dated + numbered}::VARCHAR[]) AS header,
@@ -82,9 +87,9 @@ def _tally(desk: Desk, reading: Reading, dated: list[str], numbered: list[str]) 
         CREATE OR REPLACE TEMP VIEW written_numbers AS FROM written WHERE header IN {numbered}::VARCHAR[]""")
 
 
-def _bare_dates(desk: Desk) -> frozenset[str]:
+def _bare_dates(scratch: Scratch) -> frozenset[str]:
     past_the_hour = r"regexp_matches(cell, '\d:$')"
-    found = desk.rows(f"""
+    found = scratch.rows(f"""
         SELECT header FROM (
             SELECT header, times, time_parts(cell) AS p FROM written_times
             WHERE header NOT IN (SELECT header FROM written_times WHERE {past_the_hour}))
@@ -93,9 +98,9 @@ def _bare_dates(desk: Desk) -> frozenset[str]:
     return frozenset(name for (name,) in found)
 
 
-def _forms(desk: Desk, orders: dict[str, str]) -> dict[str, str]:
+def _forms(scratch: Scratch, orders: dict[str, str]) -> dict[str, str]:
     forms = {}
-    for name, commonest in desk.rows(r"""
+    for name, commonest in scratch.rows(r"""
             SELECT header, arg_max(cell, times) FROM written_times
             WHERE regexp_matches(cell, '^\d.*[^:]$') AND NOT is_iso(cell) AND NOT is_placeholder(cell)
             GROUP BY header"""):
@@ -106,11 +111,11 @@ def _forms(desk: Desk, orders: dict[str, str]) -> dict[str, str]:
     return forms
 
 
-def _date_orders(desk: Desk, reading: Reading) -> dict[str, str]:
+def _date_orders(scratch: Scratch, reading: Reading) -> dict[str, str]:
     days = r"""(SELECT header, regexp_extract(cell, '^(?:\pL+,? )?\d+[-/. ]+\d+[-/. ]+\d+') AS cell,
                        sum(times) AS times, bool_or(counts) AS counts
                 FROM written_times WHERE NOT is_placeholder(cell) GROUP BY 1, 2)"""
-    found = desk.rows(f"""
+    found = scratch.rows(f"""
         SELECT header,
                coalesce(sum(times) FILTER (a BETWEEN 13 AND 31 AND b <= 12), 0),
                coalesce(sum(times) FILTER (b BETWEEN 13 AND 31 AND a <= 12), 0),
@@ -145,8 +150,8 @@ def _date_question(reading: Reading, name: str, doubt: str) -> QuestionError:
     )
 
 
-def _decimal_mark(desk: Desk, reading: Reading) -> str:
-    [(points, commas, doubtful)] = desk.rows(f"""
+def _decimal_mark(scratch: Scratch, reading: Reading) -> str:
+    [(points, commas, doubtful)] = scratch.rows(f"""
         SELECT coalesce(sum(times) FILTER (fits_point(cell) AND NOT fits_comma(cell)), 0),
                coalesce(sum(times) FILTER (fits_comma(cell) AND NOT fits_point(cell)), 0),
                min(header) FILTER (counts AND fits_point(cell) AND fits_comma(cell)

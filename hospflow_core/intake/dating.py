@@ -126,7 +126,7 @@ def _set_apart(dated: list[Dated]) -> list[Dated]:
 
 def _latest(file: Validated, now: datetime) -> datetime | None:
     """Mistyped times do not count, or every file after this one would look older than it."""
-    days = file.desk.rows(f"""
+    days = file.scratch.rows(f"""
         SELECT happened::DATE::TIMESTAMP, count(*), max(happened)
         FROM (SELECT {last_happening(file.table, file.staged.columns)} AS happened FROM {file.kept})
         WHERE happened NOTNULL GROUP BY 1 ORDER BY 1""")
@@ -139,13 +139,13 @@ def _first_slot(file: Validated) -> datetime | None:
     """Open slots lie ahead, so an older list begins sooner."""
     if file.table.name != "slots":
         return None
-    return file.desk.rows(f"SELECT min(starts_at)::DATE::TIMESTAMP FROM {file.kept}")[0][0]
+    return file.scratch.rows(f"SELECT min(starts_at)::DATE::TIMESTAMP FROM {file.kept}")[0][0]
 
 
 def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
-    file, table, desk = one.file, store.table, store.desk
+    file, table, scratch = one.file, store.table, store.scratch
     if first := _first_slot(file):
-        [(is_older,)] = desk.rows(f"""
+        [(is_older,)] = scratch.rows(f"""
             SELECT {timestamp(first)} < min(starts_at)::DATE AND {timestamp(first)} < {timestamp(stored_until)}::DATE
                    AND (SELECT max(starts_at) FROM {file.kept}) <= max(starts_at) FROM {store.shown()}""")
         if is_older:
@@ -153,26 +153,28 @@ def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
         return
     if not one.latest or one.latest >= stored_until:
         return
-    if UPDATED_AT.name in file.staged.columns and desk.count(f"{file.kept} WHERE updated_at NOTNULL"):
+    if UPDATED_AT.name in file.staged.columns and scratch.count(f"{file.kept} WHERE updated_at NOTNULL"):
         known = store.change.manifest["feeds"][table.name]["latest"]
         one.is_behind = one.is_contradicted = bool(known and one.latest.isoformat() < known)
         return
     columns, since = file.columns, timestamp(one.latest)
     live = f"(FROM {store.rows()} WHERE withdrawn IS NULL)"
     later = f"{last_happening(table, columns, 'old.')} > {since}"
-    one.missed = desk.count(f"""{live} old ANTI JOIN {file.left_out} new ON {same_key(table, columns)}
+    one.missed = scratch.count(f"""{live} old ANTI JOIN {file.left_out} new ON {same_key(table, columns)}
         WHERE {later} AND {last_happening(table, columns, "old.")} <= {timestamp(stored_until)}""")
     if not one.missed:
         return
     same_id = "new.appointment_id = old.appointment_id" if table.name == "appointments" else ""
     shows_earlier = f"{file.kept} new JOIN {live} old ON {same_id or same_key(table, columns)}"
     one.is_behind = True
-    one.is_contradicted = bool(desk.count(f"{shows_earlier} WHERE {later} AND ({_not_yet(table, columns)})"))
+    one.is_contradicted = bool(
+        scratch.count(f"{shows_earlier} WHERE {later} AND ({_not_yet(table, columns)})")
+    )
     differs = " OR ".join(
         f"new.{name} IS DISTINCT FROM old.{name}" for name in columns if name in table.stored
     )
-    changes = desk.count(f"{file.kept} new JOIN {live} old ON {same_key(table, columns)} WHERE {differs}")
-    taken_back = desk.count(f"{file.left_out} new SEMI JOIN {live} old ON {same_key(table, columns)}")
+    changes = scratch.count(f"{file.kept} new JOIN {live} old ON {same_key(table, columns)} WHERE {differs}")
+    taken_back = scratch.count(f"{file.left_out} new SEMI JOIN {live} old ON {same_key(table, columns)}")
     one.is_correction = not one.is_contradicted and 2 * changes + taken_back >= file.count_kept()
 
 

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from hospflow_core.intake.names import squeezed
-from hospflow_core.intake.source import Desk, FileError, Source, named
+from hospflow_core.intake.source import FileError, Scratch, Source, named
 from hospflow_core.workspace.facts import literal
 
 SEPARATORS = ",;\t|"
@@ -24,20 +24,22 @@ LONGEST_ROW = 4_000_000  # bytes; above the longest note allowed
 csv.field_size_limit(LONGEST_ROW)
 
 
-def open_delimited(desk: Desk, path: Path, name: str, known: Collection[str], encoding: str | None) -> Source:
+def open_delimited(
+    scratch: Scratch, path: Path, name: str, known: Collection[str], encoding: str | None
+) -> Source:
     """`known` holds the squeezed headers that may be expected; they tell the header from a title."""
-    path, has_blank_lines = _in_utf8(desk, path, name, encoding)
+    path, has_blank_lines = _in_utf8(scratch, path, name, encoding)
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
         head = stream.read(BLOCK // 4)
     separator = max(SEPARATORS, key=lambda mark: _fit(_head_rows(head, mark), known))
     rows = _head_rows(head, separator)
     above = header_place(name, rows, known)
-    headers = named(name, rows[above], desk.settings)
+    headers = named(name, rows[above], scratch.settings)
 
     def mended() -> Source:
         with path.open(encoding="utf-8-sig", newline="") as stream:
             body = islice(_rows(stream, name, separator), above + 1, None)
-            rewritten = from_rows(desk, name, headers, body, first_row=above + 2, ends_line=ends_line)
+            rewritten = from_rows(scratch, name, headers, body, first_row=above + 2, ends_line=ends_line)
         return replace(rewritten, separator=separator)
 
     with path.open("rb") as raw:
@@ -61,7 +63,7 @@ def header_place(name: str, rows: list[list[str]], known: Collection[str]) -> in
 
 
 def from_rows(
-    desk: Desk,
+    scratch: Scratch,
     name: str,
     headers: dict[str, str],
     rows: Iterable[list[str]],
@@ -70,7 +72,7 @@ def from_rows(
     ends_line: bool,
 ) -> Source:
     """Write rows out evenly, marking those that had fewer or more cells than the header."""
-    path, width, last_is_short = desk.new_file(".csv"), len(headers), False
+    path, width, last_is_short = scratch.new_file(".csv"), len(headers), False
     written = list(headers.values())
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
@@ -102,7 +104,7 @@ def exactly(path: Path) -> str:
     return literal("".join(f"[{c}]" if c in "[*?" else c for c in str(path)))
 
 
-def _in_utf8(desk: Desk, path: Path, name: str, encoding: str | None) -> tuple[Path, bool]:
+def _in_utf8(scratch: Scratch, path: Path, name: str, encoding: str | None) -> tuple[Path, bool]:
     """The file in UTF-8, and whether it may hold empty lines."""
     has_blank_lines = False
     with path.open("rb") as stream:
@@ -115,7 +117,7 @@ def _in_utf8(desk: Desk, path: Path, name: str, encoding: str | None) -> tuple[P
                 break
     if encoding in (None, "utf_8"):
         return path, has_blank_lines
-    copy = desk.new_file(".csv")
+    copy = scratch.new_file(".csv")
     try:
         with (
             path.open(encoding=encoding, newline="") as old,
@@ -124,7 +126,7 @@ def _in_utf8(desk: Desk, path: Path, name: str, encoding: str | None) -> tuple[P
             shutil.copyfileobj(old, new)
     except UnicodeError:
         raise FileError(name, f"it is not all {encoding} text. Save it as UTF-8.") from None
-    return _in_utf8(desk, copy, name, "utf_8")
+    return _in_utf8(scratch, copy, name, "utf_8")
 
 
 def _has_blank_line(block: bytes) -> bool:

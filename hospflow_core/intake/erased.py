@@ -17,7 +17,9 @@ def leave_out_erased(files: list[Validated], erased: dict[str, list[str]]) -> No
         own = OWNED.get(validated.table.name)
         if own and "patient_id" in validated.staged.columns:
             theirs = f"{_listed('patient_id', erased.get('patient_id', []))} AND {own} IS NOT NULL"
-            found = validated.desk.rows(f"SELECT sha256({own}) FROM {validated.staged.rows} WHERE {theirs}")
+            found = validated.scratch.rows(
+                f"SELECT sha256({own}) FROM {validated.staged.rows} WHERE {theirs}"
+            )
             erased[own] = sorted({*erased.get(own, []), *(digest for (digest,) in found)})
     for validated in files:
         theirs = " OR ".join(
@@ -37,7 +39,7 @@ def leave_out_erased(files: list[Validated], erased: dict[str, list[str]]) -> No
             theirs = f"if(task = 'no-show', {visit}, {stay})"
         if theirs:
             rows = f"(SELECT _row FROM {validated.staged.rows} WHERE {theirs})"
-            validated.desk.database.execute(f"""
+            validated.scratch.database.execute(f"""
                 DELETE FROM dropped WHERE _file = {validated.number} AND _row IN {rows};
                 INSERT INTO dropped SELECT {validated.number}, _row, '{LEFT_OUT}', NULL, '{ERASED}', NULL
                 FROM {rows}""")

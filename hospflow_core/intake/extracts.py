@@ -74,22 +74,24 @@ class Comparison:
         shared = [name for name in file.table.key if name in file.columns and name in other.file.columns]
         if file.table.snapshot and other.night != self.dated.night:
             shared = [place] if place else []
-        return bool(file.desk.count(f"{file.kept} new SEMI JOIN {other.file.kept} old ON {_alike(shared)}"))
+        return bool(
+            file.scratch.count(f"{file.kept} new SEMI JOIN {other.file.kept} old ON {_alike(shared)}")
+        )
 
     def _judged(self, later: str, earlier: str) -> tuple[str, str]:
         """Whether the `later` rows are a full extract, and if so, SQL for the `old` rows that they cover."""
-        file, desk = self.dated.file, self.store.desk
+        file, scratch = self.dated.file, self.store.scratch
         table, said = file.table, file.staged.reading.mapping.extract
         if table.snapshot:
             return (CHANGES, "false") if said == CHANGES else (FULL, "true")
         time, place = main_time(table), PLACES[table.name]
-        [(first, last, holds_open)] = desk.rows(f"""
+        [(first, last, holds_open)] = scratch.rows(f"""
             SELECT min({time})::DATE, max({time}), bool_or({is_open(self.store, file.columns)}) FROM {later}""")
         outcome = table.outcome or "status"
         cannot_tell = outcome not in file.columns and outcome in columns_in(self.store.parts)
-        if not first or cannot_tell or not desk.count(earlier):
+        if not first or cannot_tell or not scratch.count(earlier):
             return "", "false"
-        [(step,)] = desk.rows(f"""
+        [(step,)] = scratch.rows(f"""
             SELECT median(step) FROM (SELECT {time} - lag({time}) OVER (ORDER BY {time}) AS step
                                       FROM (SELECT DISTINCT {time} FROM {later} ORDER BY 1 DESC LIMIT 20))""")
         covered = f"old.{time}::DATE BETWEEN '{first}' AND '{(last + 2 * step if step else last).date()}'"
@@ -110,7 +112,7 @@ class Comparison:
         counts = ", ".join(
             f"[count(*) FILTER ({one}), count(*) FILTER (is_listed AND {one})]" for one in groups
         )
-        [found] = self.store.desk.rows(f"""
+        [found] = self.store.scratch.rows(f"""
             SELECT {counts} FROM (
                 SELECT {is_still_open} AS is_open, {is_recent} AS is_recent, {key} IN ({listed}) AS is_listed
                 FROM {earlier} old WHERE {covered})""")

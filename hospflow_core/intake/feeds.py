@@ -79,7 +79,7 @@ def _feed(stores: dict[str, Store], dated: Dated) -> Feed:
 
 def _last_happening(store: Store, until: str) -> datetime | None:
     happened = last_happening(store.table, store.table.stored)
-    return store.desk.rows(
+    return store.scratch.rows(
         f"SELECT max({happened}) FROM {store.shown()} WHERE {happened} <= {timestamp(until)}"
     )[0][0]
 
@@ -90,7 +90,7 @@ def _may_be_quiet(store: Store, latest: datetime, exported: str) -> bool:
     if silence <= freshness.GRACE:
         return True
     happened = last_happening(store.table, store.table.stored)
-    [(count, longest)] = store.desk.rows(f"""
+    [(count, longest)] = store.scratch.rows(f"""
         SELECT sum(rows), max(gap) FROM (
             SELECT count(*) AS rows, hour - lag(hour) OVER (ORDER BY hour) AS gap
             FROM (SELECT date_trunc('hour', {happened}) AS hour FROM {store.shown()})

@@ -12,7 +12,7 @@ import duckdb
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.delimited import BLOCK, exactly, open_delimited
 from hospflow_core.intake.settings import MB
-from hospflow_core.intake.source import Desk, FileError, Source, named
+from hospflow_core.intake.source import FileError, Scratch, Source, named
 from hospflow_core.workspace.facts import identifier
 
 SUFFIXES = (
@@ -50,36 +50,38 @@ def _is_export(file: Path, folder: Path) -> bool:
     return file.is_file() and not hidden
 
 
-def open_file(desk: Desk, path: Path, known: Collection[str], encoding: str | None = None) -> list[Source]:
+def open_file(
+    scratch: Scratch, path: Path, known: Collection[str], encoding: str | None = None
+) -> list[Source]:
     """The tables in a file: one, or one for each sheet of a workbook."""
     name = path.name
     try:
-        path = unpacked(desk, path)
+        path = unpacked(scratch, path)
         magic = _magic(path)
         if magic == b"PAR1":
-            return [typed(desk, name, f"read_parquet({exactly(path)}, hive_partitioning = false)")]
+            return [typed(scratch, name, f"read_parquet({exactly(path)}, hive_partitioning = false)")]
         if magic.startswith(b"PK\x03"):
             from hospflow_core.intake.workbooks import open_workbook
 
-            return open_workbook(desk, path, name, known)
+            return open_workbook(scratch, path, name, known)
         if magic == b"\xd0\xcf\x11\xe0":
             raise FileError(name, "it is an old or password-protected Excel file. Save it as .xlsx or CSV.")
-        return [open_delimited(desk, path, name, known, encoding)]
+        return [open_delimited(scratch, path, name, known, encoding)]
     except PermissionError:
         raise FileError(
             name, "it cannot be opened. Close it in other programs, and check who may read it."
         ) from None
 
 
-def unpacked(desk: Desk, path: Path) -> Path:
-    limits = desk.settings
+def unpacked(scratch: Scratch, path: Path) -> Path:
+    limits = scratch.settings
     if path.stat().st_size > limits.max_file_mb * MB:
         raise FileError(path.name, f"it is over the limit of {limits.max_file_mb:,} MB. Split it by date.")
     if not _magic(path).startswith(b"\x1f\x8b"):
         return path
     # Exports pack about tenfold, so a file that swells far more is refused before it fills the disk.
     most = min(limits.max_unpacked_mb * MB, max(200 * path.stat().st_size, 50 * MB))
-    copy = desk.new_file("")
+    copy = scratch.new_file("")
     try:
         with gzip.open(path) as packed, copy.open("wb") as stream:
             while block := packed.read(BLOCK):
@@ -97,26 +99,26 @@ def _magic(path: Path) -> bytes:
         return stream.read(4)
 
 
-def typed(desk: Desk, name: str, relation: str) -> Source:
+def typed(scratch: Scratch, name: str, relation: str) -> Source:
     """A Parquet file or a data frame, with its typed values written as a clean file would have them."""
     try:
-        described = desk.rows(f"DESCRIBE FROM {relation}")
+        described = scratch.rows(f"DESCRIBE FROM {relation}")
     except duckdb.Error:
         raise FileError(name, "it is cut short or damaged. Export or copy it again.") from None
-    headers = named(name, [row[0] for row in described], desk.settings)
+    headers = named(name, [row[0] for row in described], scratch.settings)
     cells = [
-        f"{_as_text(desk, relation, identifier(column), kind)} AS {identifier(plain)}"
+        f"{_as_text(scratch, relation, identifier(column), kind)} AS {identifier(plain)}"
         for plain, (column, kind, *_) in zip(headers, described, strict=True)
     ]
     return Source(name, headers, f"(SELECT {', '.join(cells)} FROM {relation})", first_row=1, separator=",")
 
 
-def _as_text(desk: Desk, relation: str, column: str, kind: str) -> str:
+def _as_text(scratch: Scratch, relation: str, column: str, kind: str) -> str:
     if kind in ("DOUBLE", "FLOAT"):  # an id column with gaps is often saved as 123.0
         return rf"if(isnan({column}), NULL, regexp_replace({column}::VARCHAR, '\.0$', ''))"
     if kind == "TIMESTAMP WITH TIME ZONE":
         return f"({column} AT TIME ZONE 'UTC')::VARCHAR || 'Z'"
     if kind.startswith("TIMESTAMP"):
-        clocked = desk.rows(f"SELECT 1 FROM {relation} WHERE {column} <> {column}::DATE LIMIT 1")
+        clocked = scratch.rows(f"SELECT 1 FROM {relation} WHERE {column} <> {column}::DATE LIMIT 1")
         return f"{column}::{'TIMESTAMP' if clocked else 'DATE'}::VARCHAR"
     return f"{column}::VARCHAR"

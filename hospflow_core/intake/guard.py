@@ -26,7 +26,7 @@ class HeldBackError(Exception):
 
 class Guard:
     def __init__(self, batch: Batch, advice: str) -> None:
-        self.batch, self.advice, self.settings = batch, advice, batch.desk.settings
+        self.batch, self.advice, self.settings = batch, advice, batch.scratch.settings
         reports = history.past_reports(batch.workspace, 5 * NIGHTS_COMPARED)
         self.past = [file for report in reports for file in report.files]
 
@@ -94,7 +94,9 @@ class Guard:
 
         if store.table.snapshot or not (file.lacks or file.withdraws):
             return None
-        still_open = store.desk.count(f"{store.shown()} WHERE {extracts.is_open(store, store.table.stored)}")
+        still_open = store.scratch.count(
+            f"{store.shown()} WHERE {extracts.is_open(store, store.table.stored)}"
+        )
         if is_unusual("lacks", still_open):
             kind = "patients in a bed" if file.table == "stays" else "coming visits"
             return (
@@ -138,6 +140,9 @@ def _is_cut(file: FileReport, usual: list[FileReport], report: Report, store: St
         or store.table.snapshot
     ):
         return None
-    if store.desk.count(f"{store.shown()} WHERE {main_time(store.table)}::DATE > DATE '{file.last}'") < FEW:
+    if (
+        store.scratch.count(f"{store.shown()} WHERE {main_time(store.table)}::DATE > DATE '{file.last}'")
+        < FEW
+    ):
         return None
     return f"its last date is {file.last}, and last night's was {last_night}, so it seems cut short."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from hospflow_core.intake.source import Desk, FileError
+from hospflow_core.intake.source import FileError, Scratch
 from hospflow_core.intake.store import main_time, same_key
 from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import Table
@@ -25,7 +25,7 @@ ODD = r"id < ':' AND regexp_matches(id, '^0|\W')"  # a quick test for ids that n
 REUSED = "already belongs to another {}"
 
 
-def join_spellings(desk: Desk, files: list[Validated], stored: dict[str, str]) -> None:
+def join_spellings(scratch: Scratch, files: list[Validated], stored: dict[str, str]) -> None:
     """Write 7000031.0 and 1,458 as their twins are written, and refuse ids that have lost or gained zeros.
 
     `stored` holds SQL for each table that has rows.
@@ -35,7 +35,7 @@ def join_spellings(desk: Desk, files: list[Validated], stored: dict[str, str]) -
         held = [f"SELECT {name} FROM {stored[home]}" for home in homes if home in stored]
         brought = [f"SELECT {own} FROM {file.staged.rows}" for file, own in columns]
         if not columns or not any(
-            desk.count(f"(FROM ({one}) ids(id) WHERE {ODD} LIMIT 1)") for one in brought + held
+            scratch.count(f"(FROM ({one}) ids(id) WHERE {ODD} LIMIT 1)") for one in brought + held
         ):
             continue
         for file, own in columns:
@@ -57,21 +57,21 @@ def _respell(file: Validated, name: str, stored: str, known: str) -> None:
     bare = r"regexp_replace(regexp_replace(id, '[.,]0{1,2}$', ''), '\D', '', 'g')"
     digits = f"if(regexp_full_match(id, {literal(AS_A_NUMBER)}), {bare}, id)"
     own = _ids([f"SELECT {name} FROM {file.staged.rows}"])
-    file.desk.database.execute(rf"""
+    file.scratch.database.execute(rf"""
         CREATE OR REPLACE TEMP TABLE spellings AS
         SELECT own.id AS written, coalesce(twin.id, digits) AS meant
         FROM (SELECT id, {digits} AS digits FROM {own} WHERE id NOT IN {stored}) own
         LEFT JOIN (SELECT {digits} AS digits, min(id) AS id FROM {stored} GROUP BY 1) twin USING (digits)
         WHERE written <> meant
               AND (twin.id NOTNULL OR digits IN {known} OR NOT regexp_full_match(own.id, '[\d.]+\.\d{{3}}'))""")
-    if file.desk.count("spellings"):
+    if file.scratch.count("spellings"):
         file.restage(name, f"coalesce(meant, {name})", f"LEFT JOIN spellings ON written = {name}")
 
 
 def _refuse_twins(file: Validated, name: str, own: str, others: str, lost: bool) -> None:
     """007 and 7 may be two people, so neither is taken for the other. A source that has both kinds is believed."""
     padded, bare = (others, own) if lost else (own, others)
-    twins = file.desk.count(rf"""{padded} WHERE regexp_full_match(id, '0\d+') AND ltrim(id, '0') IN {bare}
+    twins = file.scratch.count(rf"""{padded} WHERE regexp_full_match(id, '0\d+') AND ltrim(id, '0') IN {bare}
                                  AND ltrim(id, '0') NOT IN {padded}
                                  AND NOT EXISTS (FROM {bare} WHERE regexp_full_match(id, '0\d+'))""")
     if twins:
@@ -110,7 +110,7 @@ def set_aside_reused(file: Validated, stored: str) -> list[str]:
         return []
     rows = f"""(SELECT new.* FROM {file.kept} new JOIN {stored} old ON {same_key(table, file.columns)}
                 WHERE old.withdrawn IS NULL AND {is_anothers(table, file.columns)})"""
-    ids = [one for (one,) in file.desk.rows(f"SELECT {name} FROM {rows}")]
+    ids = [one for (one,) in file.scratch.rows(f"SELECT {name} FROM {rows}")]
     if ids:
         file.drop(rows, literal(name), literal(REUSED.format(table.owner.removesuffix("_id"))))
     return ids

@@ -56,10 +56,10 @@ def import_frames(
                 as_text = [
                     name for name, kind in frame.dtypes.items() if kind.kind == "O" or hasattr(kind, "tz")
                 ]
-                batch.desk.database.register(
+                batch.scratch.database.register(
                     f"frame_{number}", frame.astype(dict.fromkeys(as_text, "string"))
                 )
-                batch.add(files.typed(batch.desk, table, f"frame_{number}"), table)
+                batch.add(files.typed(batch.scratch, table, f"frame_{number}"), table)
         batch.validate()
         return apply(batch) if batch.validated else batch.report
 
@@ -87,7 +87,7 @@ def read_table(
             for file in batch.validated
         ]
         ids = f"REPLACE ({visits.distinct_id()} AS appointment_id)" if table == "appointments" else ""
-        return batch.desk.database.execute(
+        return batch.scratch.database.execute(
             f"SELECT * EXCLUDE (_file, _row) {ids} FROM ({' UNION ALL BY NAME '.join(rows)}) ORDER BY _file, _row"
         ).df()
 

@@ -15,12 +15,12 @@ STAY_WITHDRAWN = "its stay was withdrawn"
 def find_merges(patients: Store) -> None:
     """Fill the temporary table `merged` with each replaced `patient_id` and its last `survivor`."""
     links = dict(
-        patients.desk.rows(f"""SELECT patient_id, merged_into FROM {patients.rows()}
+        patients.scratch.rows(f"""SELECT patient_id, merged_into FROM {patients.rows()}
                                WHERE withdrawn IS NULL AND merged_into <> patient_id""")
     )
     pairs = ["(NULL::VARCHAR, NULL::VARCHAR)"]
     pairs += [f"({literal(old)}, {literal(new)})" for old in links if (new := _survivor(old, links)) != old]
-    patients.desk.database.execute(f"""
+    patients.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE merged AS
         FROM (VALUES {", ".join(pairs)}) links(patient_id, survivor) WHERE survivor NOTNULL""")
 
@@ -59,7 +59,7 @@ def resolve(stores: dict[str, Store], changed: set[str]) -> None:
 
 def _mark(store: Store, rows: str, *columns: str) -> None:
     """Give these rows' values of the columns to the stored ones, and clear them in every other."""
-    store.desk.database.execute(f"""
+    store.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE marked AS
         FROM {rows} WHERE {" OR ".join(f"{name} NOTNULL" for name in columns)}""")
     join = f"LEFT JOIN marked new ON {same_key(store.table, store.table.stored)}"
@@ -92,8 +92,8 @@ def _visits(store: Store) -> None:
 
 def _stays(stores: dict[str, Store]) -> None:
     """Death ends a stay. A stay that would count a patient twice, or for ever, is excluded."""
-    store, longest = stores["stays"], stores["stays"].desk.settings.longest_open_stay_days
-    store.desk.database.execute(f"""
+    store, longest = stores["stays"], stores["stays"].scratch.settings.longest_open_stay_days
+    store.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE people_stays AS
         SELECT stay_id, survivor, coalesce(survivor, own.patient_id) AS person, admitted_at, disposition,
                discharged_at IS NULL AND deceased_at::DATE >= admitted_at::DATE AS died,
@@ -147,7 +147,7 @@ def _stays(stores: dict[str, Store]) -> None:
 def _last_charted(stores: dict[str, Store]) -> str:
     """SQL for when each stay in doubt was last charted on, which shows whether the patient is still there."""
     selects = [f"SELECT NULL::VARCHAR AS stay_id, {timestamp(None)} AS charted"]
-    if stores["stays"].desk.count("rivals"):
+    if stores["stays"].scratch.count("rivals"):
         selects += [
             f"""SELECT stay_id, {time} FROM {stores[name].rows()}
                 WHERE withdrawn IS NULL AND stay_id IN (SELECT unnest([stay_id, rival]) FROM rivals)"""

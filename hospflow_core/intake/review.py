@@ -33,7 +33,7 @@ def review(report: Report, files: list[Validated], before: dict[str, str], store
     for name, summary in report.tables.items():
         store = stores[name]
         if time := main_time(store.table):
-            [(summary.first, summary.last)] = store.desk.rows(
+            [(summary.first, summary.last)] = store.scratch.rows(
                 f"SELECT min({time})::DATE::VARCHAR, max({time})::DATE::VARCHAR FROM {store.shown()}"
             )
     report.unlocks = {name: gain for name, gain in UNLOCKS.items() if not stores[name].count}
@@ -69,7 +69,7 @@ def _unjoined(files: list[Validated], stores: dict[str, Store]) -> list[str]:
         else:
             continue
         known = f"SELECT {key} FROM {stores[home].rows()} UNION ALL SELECT {key} FROM {stores[home].shown()}"
-        [(total, lost)] = store.desk.rows(
+        [(total, lost)] = store.scratch.rows(
             f"SELECT count({key}), count(*) FILTER ({key} NOT IN ({known})) FROM {rows}"
         )
         if lost and brought and home == "stays":
@@ -85,7 +85,7 @@ def _unjoined(files: list[Validated], stores: dict[str, Store]) -> list[str]:
 
 
 def _admitted_after_death(stores: dict[str, Store]) -> list[str]:
-    count = stores["stays"].desk.count(f"""{stores["stays"].shown()}
+    count = stores["stays"].scratch.count(f"""{stores["stays"].shown()}
                                            JOIN {stores["patients"].shown()} USING (patient_id)
                                            WHERE discharged_at IS NULL AND deceased_at NOTNULL""")
     notice = f"Patients in a bed whose death is dated before their admission: {count:,}. Check their records."
@@ -95,7 +95,7 @@ def _admitted_after_death(stores: dict[str, Store]) -> list[str]:
 def _census(stays: Store, exported: datetime) -> dict[str, int]:
     last = f"DATE '{exported.date()}'"
     return dict(
-        stays.desk.rows(f"""
+        stays.scratch.rows(f"""
             SELECT day::DATE::VARCHAR, count(DISTINCT patient_id)
             FROM generate_series({last} - {CENSUS_DAYS - 1}, {last}, INTERVAL 1 DAY) days(day)
             LEFT JOIN (SELECT patient_id, admitted_at, coalesce(discharged_at::DATE, {last})::TIMESTAMP AS left_on
@@ -106,7 +106,7 @@ def _census(stays: Store, exported: datetime) -> dict[str, int]:
 
 
 def _overlapping(stays: Store) -> list[str]:
-    count = stays.desk.count(f"""(
+    count = stays.scratch.count(f"""(
         FROM {stays.shown()} QUALIFY admitted_at::DATE < max(discharged_at::DATE) OVER (
             PARTITION BY patient_id ORDER BY admitted_at, discharged_at, stay_id
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))""")
@@ -117,7 +117,7 @@ def _overlapping(stays: Store) -> list[str]:
 
 
 def _still_booked(appointments: Store, exported: datetime) -> list[str]:
-    count = appointments.desk.count(
+    count = appointments.scratch.count(
         f"{appointments.shown()} WHERE status = 'booked' AND starts_at < DATE '{exported.date()}' - 1"
     )
     notice = f"Past visits that are still booked: {count:,}. They count as neither attended nor missed."
@@ -125,7 +125,7 @@ def _still_booked(appointments: Store, exported: datetime) -> list[str]:
 
 
 def _none_ahead(appointments: Store) -> list[str]:
-    if appointments.desk.count(f"{appointments.shown()} WHERE status = 'booked'"):
+    if appointments.scratch.count(f"{appointments.shown()} WHERE status = 'booked'"):
         return []
     return ["No visit is still booked, so the scheduler has nobody to call. Export the coming visits too."]
 
@@ -133,7 +133,7 @@ def _none_ahead(appointments: Store) -> list[str]:
 def _units(before: dict[str, str], stores: dict[str, Store]) -> list[str]:
     def units(relations: list[str]) -> set[str]:
         sql = " UNION ".join(f"SELECT DISTINCT unit FROM {rows} WHERE unit IS NOT NULL" for rows in relations)
-        return {unit for (unit,) in stores["stays"].desk.rows(sql)} if relations else set()
+        return {unit for (unit,) in stores["stays"].scratch.rows(sql)} if relations else set()
 
     used = units([stores[name].shown() for name in ("stays", "moves") if stores[name].count])
     earlier = units([before[name] for name in ("stays", "moves") if name in before])

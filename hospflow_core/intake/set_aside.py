@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from hospflow_core.intake.source import Desk
+from hospflow_core.intake.source import Scratch
 from hospflow_core.intake.staging import SET_ASIDE
 from hospflow_core.intake.store import Store, key_columns, same_key
 from hospflow_core.intake.validation import Validated
@@ -31,8 +31,8 @@ def note_excluded(stays: Store, files: list[Validated]) -> None:
 
 def note_removed(store: Store, before: str, files: list[Validated]) -> dict[str, int]:
     """List the rows that were shown `before` and are not now, and count them by reason."""
-    desk, table = store.desk, store.table
-    desk.database.execute(f"""
+    scratch, table = store.scratch, store.table
+    scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE removed AS
         FROM (SELECT *, coalesce(withdrawn, excluded) AS _why FROM {store.rows()} WHERE _why NOTNULL) new
         SEMI JOIN (FROM {before} WHERE coalesce(withdrawn, excluded) IS NULL) old ON {same_key(table, table.stored)}""")
@@ -42,16 +42,16 @@ def note_removed(store: Store, before: str, files: list[Validated]) -> dict[str,
     ]
     listed = f"excluded NOTNULL AND stay_id IN ({' UNION ALL '.join(again)})" if again else "false"
     if not table.snapshot:  # theirs come and go by the thousand
-        desk.database.execute(f"""
+        scratch.database.execute(f"""
             INSERT INTO dropped SELECT {_earlier(table.name)}, NULL, '{SET_ASIDE}', NULL, _why,
                                        to_json(struct_pack({", ".join(names)})) FROM removed WHERE NOT ({listed})""")
-    return dict(desk.rows("SELECT _why, count(*) FROM removed GROUP BY 1 ORDER BY 2 DESC, 1"))
+    return dict(scratch.rows("SELECT _why, count(*) FROM removed GROUP BY 1 ORDER BY 2 DESC, 1"))
 
 
-def write_set_aside(desk: Desk, files: list[Validated], path: Path) -> bool:
+def write_set_aside(scratch: Scratch, files: list[Validated], path: Path) -> bool:
     """Write the file, if there are such rows. Its cells cannot run as formulas."""
     rows = f"(FROM dropped WHERE _fate = '{SET_ASIDE}')"
-    keys = desk.rows(f"SELECT json_keys(any_value(_cells)) FROM {rows} GROUP BY _file ORDER BY _file")
+    keys = scratch.rows(f"SELECT json_keys(any_value(_cells)) FROM {rows} GROUP BY _file ORDER BY _file")
     if not keys:
         return False
     names = dict.fromkeys(name for (found,) in keys for name in found)
@@ -59,7 +59,7 @@ def write_set_aside(desk: Desk, files: list[Validated], path: Path) -> bool:
     origins = [(_earlier(table), "an earlier import", table) for table in TABLES]
     origins += [(file.number, file.name, file.table.name) for file in files]
     listed = ", ".join(f"({number}, {literal(file)}, {literal(table)})" for number, file, table in origins)
-    desk.database.execute(f"""
+    scratch.database.execute(f"""
         COPY (SELECT inert(file) AS file, _row AS row, "table", _column AS column, _reason AS reason, {cells}
               FROM {rows} JOIN (VALUES {listed}) origins(_file, file, "table") USING (_file)
               ORDER BY _file, _row) TO {literal(path)}""")

@@ -30,7 +30,7 @@ class NoTableError(FileError):
 
 
 @dataclass(frozen=True)
-class Desk:
+class Scratch:
     """Where files are worked on: a database, a folder that is cleared afterwards, and the limits."""
 
     database: duckdb.DuckDBPyConnection

@@ -13,7 +13,7 @@ from hospflow_core.intake.delimited import exactly
 from hospflow_core.intake.parsing import Parser, Zones
 from hospflow_core.intake.profiles import Profile
 from hospflow_core.intake.reading import FAILED, PLANNED, Reading
-from hospflow_core.intake.source import Desk
+from hospflow_core.intake.source import Scratch
 from hospflow_core.intake.store import group_rows, key_of
 from hospflow_core.tables import Column, Type
 from hospflow_core.workspace.facts import literal
@@ -58,27 +58,27 @@ class Staged:
                     USING (_check) WHERE _check IS NOT NULL)"""
 
 
-def stage(desk: Desk, reading: Reading, profile: Profile, hospital_zone: str | None) -> Staged:
+def stage(scratch: Scratch, reading: Reading, profile: Profile, hospital_zone: str | None) -> Staged:
     zones = Zones(hospital_zone or profile.hospital_time_zone or None, profile.time_zone or None)
     return reading.source.mended_if_needed(
-        lambda read: _stage(desk, replace(reading, source=read), profile, zones)
+        lambda read: _stage(scratch, replace(reading, source=read), profile, zones)
     )
 
 
-def _stage(desk: Desk, reading: Reading, profile: Profile, zones: Zones) -> Staged:
+def _stage(scratch: Scratch, reading: Reading, profile: Profile, zones: Zones) -> Staged:
     doubtful_numbers = reading.source.separator == ";" or profile.decimal_mark == ","  # even 1.234
     if not doubtful_numbers and not zones.written:
         try:
-            return _write(desk, reading, Parser(None, zones))
+            return _write(scratch, reading, Parser(None, zones))
         except duckdb.InvalidInputException as error:
             if parsing.NOT_PLAIN not in str(error):
                 raise
-    return _write(desk, reading, Parser(conventions.survey(desk, reading, profile), zones))
+    return _write(scratch, reading, Parser(conventions.survey(scratch, reading, profile), zones))
 
 
-def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
+def _write(scratch: Scratch, reading: Reading, parser: Parser) -> Staged:
     columns = conventions.columns_of(reading)
-    checks = _checks(reading, columns, desk.settings.max_note_characters)
+    checks = _checks(reading, columns, scratch.settings.max_note_characters)
     values = {name: sql for column in columns for name, sql in parser.values(column).items()}
     stored = {name: rules.repaired(reading.table, name, values) for name in values}
     if stored.pop(PLANNED.name, None):
@@ -96,8 +96,8 @@ def _write(desk: Desk, reading: Reading, parser: Parser) -> Staged:
     cells = ", ".join(f"{literal(name)}: _text_{name}" for name in reading.fields)
     first_set_aside = min(place for place, check in enumerate(checks) if check.fate == SET_ASIDE)
 
-    file = desk.new_file(".parquet")
-    desk.database.execute(f"""
+    file = scratch.new_file(".parquet")
+    scratch.database.execute(f"""
         SET preserve_insertion_order = true;
         COPY (
             WITH typed AS (SELECT {", ".join(typed + carried)}, _empty, _left_out, _damage

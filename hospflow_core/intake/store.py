@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from hospflow_core.intake.source import Desk
+from hospflow_core.intake.source import Scratch
 from hospflow_core.tables import Table, Type
 from hospflow_core.workspace import Change
 from hospflow_core.workspace.facts import as_imported, bookkeeping, literal, stored
@@ -67,7 +67,7 @@ def timestamp(moment: datetime | str | None) -> str:
 class Store:
     """In the SQL that its methods take, a stored row is `old`."""
 
-    desk: Desk
+    scratch: Scratch
     change: Change
     folder: Path
     table: Table
@@ -102,7 +102,7 @@ class Store:
 
     def holding(self, clause: str) -> list[Part]:
         """The parts with a row that passes a join or a `WHERE`."""
-        found = self.desk.rows(f"SELECT DISTINCT old._part FROM {self.rows()} old {clause} ORDER BY 1")
+        found = self.scratch.rows(f"SELECT DISTINCT old._part FROM {self.rows()} old {clause} ORDER BY 1")
         return [self.parts[number] for (number,) in found]
 
     def confirm(self, parts: list[Part], moment: datetime) -> None:
@@ -121,7 +121,7 @@ class Store:
         if not touched:
             return 0
         left = f"(SELECT * FROM {self.rows(touched)} old WHERE NOT coalesce({where}, false))"
-        count = self.desk.count(left)
+        count = self.scratch.count(left)
         self._replace(touched, left, columns_in(touched), count)
         return sum(part["rows"] for part in touched) - count
 
@@ -156,14 +156,14 @@ class Store:
         if count > most and (span := self._span(rows, -(-count // most))):
             selected, split = f"{selected}, {span} AS _span", "PARTITION_BY _span"
         options = f"ROW_GROUP_SIZE {group_rows(self.table)}, {split}"
-        written = self.desk.rows(
+        written = self.scratch.rows(
             f"COPY (SELECT {selected} FROM {rows}) TO {literal(target)} (FORMAT parquet, RETURN_STATS, {options})"
         )
         parts = []
         for number, (file, held, *_) in enumerate(sorted(written, key=lambda one: (len(one[0]), one[0]))):
             if held:
                 path = Path(file).rename(f"{target}-{number}.parquet")
-                hidden = self.desk.count(
+                hidden = self.scratch.count(
                     f"read_parquet({literal(path)}) WHERE coalesce(withdrawn, excluded) NOTNULL"
                 )
                 parts.append(Part(file=self.change.relative(path), rows=held, columns=columns, hidden=hidden))
@@ -178,7 +178,7 @@ class Store:
         if not (time := main_time(self.table)):
             return None
         shares = [number / spans for number in range(1, spans)]
-        [(cuts, order)] = self.desk.rows(f"""
+        [(cuts, order)] = self.scratch.rows(f"""
             SELECT quantile_disc({time}, {shares}), corr(epoch({time}), place)
             FROM (SELECT {time}, row_number() OVER () AS place FROM {rows}) WHERE place % 200 = 0""")
         if not cuts or abs(order or 0) > IN_ORDER:

@@ -27,7 +27,7 @@ def infer_moves(stores: dict[str, Store], stays_before: str | None, files: list[
     moment = min(max(moments), datetime.fromisoformat(stays.change.manifest["exported"] or "")).replace(
         microsecond=0
     )
-    stays.desk.database.execute(f"""
+    stays.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE inferred AS
         SELECT stay_id, greatest({timestamp(moment)}, last.moved_at + INTERVAL 1 SECOND) AS moved_at,
                true AS moved_at_has_clock, new.unit, new.bed, TIMESTAMP '1700-01-01' AS source_as_of
@@ -36,7 +36,7 @@ def infer_moves(stores: dict[str, Store], stays_before: str | None, files: list[
               FROM {moves.shown()} GROUP BY 1) last USING (stay_id)
         WHERE new.discharged_at IS NULL AND new.unit <> old.unit AND new.unit <> last.unit
               AND last.moved_at <= old.source_as_of""")
-    if not (count := stays.desk.count("inferred")):
+    if not (count := stays.scratch.count("inferred")):
         return []
     columns = dict.fromkeys(("stay_id", "moved_at", "moved_at_has_clock", "unit", "bed"), "")
     moves.rewrite([], columns, added="FROM inferred", count=count)

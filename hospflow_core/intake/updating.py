@@ -36,7 +36,7 @@ def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str])
     table, columns, at = store.table, file.columns, timestamp(moment)
     rows, on = _without_twins(store, file, moment), same_key(table, columns)
     if table.name == "appointments" and store.parts:
-        rows = visits.with_stored_keys(store.desk, rows, columns, store.rows(), moment)
+        rows = visits.with_stored_keys(store.scratch, rows, columns, store.rows(), moment)
         on = same_key(table, VISIT_KEY, new="new._stored_")
     holding = store.holding(f"SEMI JOIN {rows} new ON {on}") if store.parts else []
     had = columns_in(holding)
@@ -54,7 +54,7 @@ def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str])
         f"{sql} IS DISTINCT FROM {old(name)}" for name, sql in values.items() if name in columns
     )
     differs = " OR ".join(f"new.{name} IS DISTINCT FROM {old(name)}" for name in columns)
-    found = store.desk.rows(f"""
+    found = store.scratch.rows(f"""
         SELECT old._part, count(new._row), count(*) FILTER ({changes} OR {wins} AND old.withdrawn NOTNULL),
                count(*) FILTER (new._row NOTNULL AND old.withdrawn IS NULL AND NOT ({differs})),
                count(*) FILTER (new._row NOTNULL AND NOT {wins} AND NOT ({changes})
@@ -78,7 +78,7 @@ def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str])
         values | {"source_as_of": f"if({wins}, {at}, old.source_as_of)"},
         join=f"LEFT JOIN {rows} new ON {on}",
         added=f"SELECT {own}, {at} AS source_as_of FROM {rows} new {known_rows}",
-        count=(store.desk.count(rows) if store.parts else file.count_kept()) - matched,
+        count=(store.scratch.count(rows) if store.parts else file.count_kept()) - matched,
     )
     return counts
 
@@ -98,10 +98,10 @@ def _without_twins(store: Store, file: Validated, moment: datetime) -> str:
 def withdraw(store: Store, rows: str, moment: datetime) -> int:
     """Take back these stored rows, each for its `_reason`. A row returns with any newer file that has it."""
     key = ", ".join(dict.fromkeys(filter(None, [*key_columns(store.table), store.table.own_id])))
-    store.desk.database.execute(
+    store.scratch.database.execute(
         f"CREATE OR REPLACE TEMP TABLE taken_back AS SELECT {key}, min(_reason) AS _reason FROM {rows} GROUP BY ALL"
     )
-    if count := store.desk.count("taken_back"):
+    if count := store.scratch.count("taken_back"):
         values = {
             "withdrawn": "coalesce(new._reason, old.withdrawn)",
             "source_as_of": f"if(new._reason IS NULL, old.source_as_of, {timestamp(moment)})",
@@ -113,7 +113,7 @@ def withdraw(store: Store, rows: str, moment: datetime) -> int:
 def withdraw_left_out(store: Store, file: Validated, moment: datetime) -> int:
     """Withdraw what the profile's rules leave out. Call it after the same file's rows are in, as those stay."""
     table, columns = store.table, file.columns
-    if not store.desk.count(file.left_out):
+    if not store.scratch.count(file.left_out):
         return 0
     if table.name == "appointments":
         named = visits.named_by(file.left_out, columns, store.rows())
@@ -121,7 +121,7 @@ def withdraw_left_out(store: Store, file: Validated, moment: datetime) -> int:
         named = f"""(SELECT old.*, new._reason, new._row FROM {file.left_out} new JOIN {store.rows()} old
                      ON {same_key(table, columns)} WHERE NOT {identity.is_anothers(table, columns)})"""
     earlier = f"(FROM {named} WHERE source_as_of < {timestamp(moment)}"
-    count = store.desk.count(f"{earlier} AND withdrawn IS NULL)")
+    count = store.scratch.count(f"{earlier} AND withdrawn IS NULL)")
     # Saying so again matters only while an older file may still come, and would rewrite old parts nightly.
     matters = f"coalesce(withdrawn = '{extracts.LACKING}', true) OR {_recent(table, moment)}"
     withdraw(store, f"{earlier} AND ({matters}))", moment)
@@ -143,12 +143,12 @@ def _keep_in_mind(store: Store, file: Validated, moment: datetime) -> None:
     if table.own_id in file.columns:  # with a time and no stay, it was never an inpatient's
         has_key = f"if({table.own_id} IS NULL, {has_key}, {time} IS NULL OR {table.owner} NOTNULL)"
     on = "new.appointment_id = old.appointment_id" if table.name == "appointments" else same_key(table, ids)
-    store.desk.database.execute(f"""
+    store.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE unseen AS
         SELECT DISTINCT ON (_key) {", ".join(ids)}, _reason AS withdrawn, {timestamp(moment)} AS source_as_of
         FROM (FROM {file.left_out} new WHERE {has_key} AND {_recent(table, moment)}) new
         ANTI JOIN {store.rows()} old ON {on}""")
-    if not table.snapshot and (count := store.desk.count("unseen")):
+    if not table.snapshot and (count := store.scratch.count("unseen")):
         store.rewrite([], dict.fromkeys(ids, ""), added="FROM unseen", count=count)
 
 

@@ -74,7 +74,7 @@ def _sheet(batch: Batch, path: Path, source: Source) -> Sheet:
         return Sheet(source.name, path, is_fhir=True)
     if source.is_prose:
         return Sheet(source.name, path)
-    rows = source.mended_if_needed(lambda read: batch.desk.rows(f"FROM {read.sql} LIMIT {SAMPLED_ROWS}"))
+    rows = source.mended_if_needed(lambda read: batch.scratch.rows(f"FROM {read.sql} LIMIT {SAMPLED_ROWS}"))
     samples = {
         header: list(dict.fromkeys(cell for row in rows if (cell := (row[place] or "").strip()[:40])))[
             :SAMPLES
@@ -95,7 +95,7 @@ def codes(viewer: Viewer, sheet: Sheet, profile: Profile, mapping: Mapping, colu
         batch.paths = dict.fromkeys(sorted(sheet.path.parent.parent.glob("*/*")), "")
         source = next(source for source in batch.open(sheet.path) if source.name == sheet.name)
         found = source.mended_if_needed(
-            lambda read: batch.desk.rows(f"""
+            lambda read: batch.scratch.rows(f"""
                 SELECT min({column}), count(*), min({parsing.choice(TABLES[mapping.table][column])})
                 FROM {Reading(read, as_written, batch.other).cells()}
                 WHERE NOT says_nothing({column}) AND _left_out IS NULL AND _damage IS NULL
@@ -121,7 +121,7 @@ def preview(viewer: Viewer, paths: list[Path], profile: Profile) -> list[tuple[F
             first = (
                 f"SELECT {', '.join(cells)} FROM (FROM {validated.kept} ORDER BY _row LIMIT {PREVIEW_ROWS})"
             )
-            shown.append((report, batch.desk.database.execute(f"{first} ORDER BY _row").df()))
+            shown.append((report, batch.scratch.database.execute(f"{first} ORDER BY _row").df()))
         return shown
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from hospflow_core.intake import rules, visits
 from hospflow_core.intake.matching import find
 from hospflow_core.intake.report import FileReport
-from hospflow_core.intake.source import Desk, FileError, Source
+from hospflow_core.intake.source import FileError, Scratch, Source
 from hospflow_core.intake.staging import EMPTY, LEFT_OUT, ROUNDED, SET_ASIDE, Staged
 from hospflow_core.intake.store import key_of, main_time
 from hospflow_core.tables import UPDATED_AT, Table
@@ -27,7 +27,7 @@ TEXT_PER_MB = 60_000  # bytes of notes joined at once, for each MB of the memory
 class Validated:
     """The temporary table `dropped` holds the rows that do not go in, by `_file` and `_row`."""
 
-    desk: Desk
+    scratch: Scratch
     staged: Staged
     number: int
     folder: str = ""  # where the file was found
@@ -35,7 +35,7 @@ class Validated:
     shares_keys: bool = False
 
     def __post_init__(self) -> None:
-        self.desk.database.execute(f"""
+        self.scratch.database.execute(f"""
             CREATE TEMP TABLE IF NOT EXISTS dropped (
                 _file INTEGER, _row BIGINT, _fate VARCHAR, _column VARCHAR, _reason VARCHAR, _cells VARCHAR);
             INSERT INTO dropped SELECT {self.number}, _row, _fate, _column, _reason, _cells
@@ -69,7 +69,9 @@ class Validated:
         return [name for name in self.staged.columns if name not in UPDATED_AT.stored]
 
     def count_kept(self) -> int:
-        return self.desk.count(self.staged.rows) - self.desk.count(f"dropped WHERE _file = {self.number}")
+        return self.scratch.count(self.staged.rows) - self.scratch.count(
+            f"dropped WHERE _file = {self.number}"
+        )
 
     @property
     def kept(self) -> str:
@@ -91,8 +93,8 @@ class Validated:
 
     def restage(self, column: str, value: str, join: str = "") -> None:
         """Give one column of every row a new value, before any rule has looked at it."""
-        file = self.desk.new_file(".parquet")
-        self.desk.database.execute(f"""
+        file = self.scratch.new_file(".parquet")
+        self.scratch.database.execute(f"""
             SET preserve_insertion_order = true;
             COPY (SELECT * EXCLUDE (_row) REPLACE (hash({", ".join(key_of(self.table, self.columns))}) AS _key)
                   FROM (SELECT own.* REPLACE ({value} AS {column}) FROM {self.staged.rows} own {join})
@@ -100,7 +102,7 @@ class Validated:
             SET preserve_insertion_order = false""")
         file.replace(self.staged.file)
         if self.staged.reading.line:
-            self.desk.database.execute(f"""
+            self.scratch.database.execute(f"""
                 DROP TABLE notes_{self.number};
                 DELETE FROM dropped WHERE _file = {self.number}
                                     AND _row NOT IN (SELECT _row FROM {self.staged.failed})""")
@@ -110,7 +112,7 @@ class Validated:
         """Drop some of the kept rows. The other arguments are SQL over them."""
         names = [name for name in self.staged.columns if name in self.staged.reading.fields]
         cells = ", ".join(f"{literal(name)}: {name}" for name in names)
-        self.desk.database.execute(f"""
+        self.scratch.database.execute(f"""
             INSERT INTO dropped SELECT {self.number}, _row, {fate}, {column}, {reason},
                                        CASE WHEN {fate} = '{SET_ASIDE}' THEN to_json({{{cells}}}) END FROM {rows}""")
 
@@ -119,7 +121,7 @@ class Validated:
         if not (dating := rules.dating(self.table, self.staged.columns)):
             return latest
         column, happened = dating
-        days = self.desk.rows(f"""SELECT {column}::DATE::TIMESTAMP, count(*) FROM {self.readable}
+        days = self.scratch.rows(f"""SELECT {column}::DATE::TIMESTAMP, count(*) FROM {self.readable}
                                   WHERE {column} IS NOT NULL AND {happened} GROUP BY 1 ORDER BY 1""")
         if first := rules.first_implausible_day(days, latest, now):
             reason = "is in the future" if first > now else "is long after every other row's"
@@ -141,10 +143,10 @@ class Validated:
             self._drop_superseded(apart=None)
 
     def _drop_superseded(self, apart: str | None) -> None:
-        self.desk.database.execute(f"""
+        self.scratch.database.execute(f"""
             CREATE OR REPLACE TEMP TABLE shared AS
             SELECT _key FROM {self.readable} GROUP BY 1 HAVING count(*) > 1""")
-        self.shares_keys = bool(self.desk.count("shared"))
+        self.shares_keys = bool(self.scratch.count("shared"))
         if self.shares_keys:
             rows = f"(FROM {self.kept} WHERE _key IN (FROM shared))"
             losers = rules.superseded(self.table, self.staged.columns, rows, apart)
@@ -154,8 +156,8 @@ class Validated:
         reading = self.staged.reading
         report = begun or FileReport(reading.source.name, reading.table.name)
         report.ends_line = reading.source.ends_line
-        report.read = report.kept = self.desk.count(self.staged.rows)
-        for fate, column, reason, count in self.desk.rows(f"""
+        report.read = report.kept = self.scratch.count(self.staged.rows)
+        for fate, column, reason, count in self.scratch.rows(f"""
                 SELECT _fate, _column, _reason, count(*) FROM dropped WHERE _file = {self.number}
                 GROUP BY ALL ORDER BY 4 DESC, 2, 3"""):
             report.kept -= count
@@ -171,7 +173,7 @@ class Validated:
         report.date_orders = sorted(self.staged.date_orders)
         report.unknown_values = self._unknown_values()
         if time := main_time(self.table):
-            [(report.days, report.last)] = self.desk.rows(f"""
+            [(report.days, report.last)] = self.scratch.rows(f"""
                 SELECT coalesce(min(day) FILTER (share >= 0.75) - min(day) FILTER (share >= 0.25), 0) + 1,
                        max(day)::VARCHAR
                 FROM (SELECT day, sum(rows) OVER (ORDER BY day) / sum(rows) OVER () AS share
@@ -185,7 +187,7 @@ class Validated:
         return found | {name: header for name, header in clocks.items() if find(self.source, header)}
 
     def first_set_aside(self) -> str | None:
-        found = self.desk.rows(f"""SELECT _row, _column, _reason FROM dropped
+        found = self.scratch.rows(f"""SELECT _row, _column, _reason FROM dropped
                                    WHERE _file = {self.number} AND _fate = '{SET_ASIDE}' ORDER BY 1 LIMIT 1""")
         for row, column, reason in found:
             return f"row {row:,}{f', {self.staged.reading.header(column)}' if column else ''} {reason}"
@@ -195,7 +197,7 @@ class Validated:
         reading = self.staged.reading
         found = {
             reading.header(column.name): dict(
-                self.desk.rows(f"""
+                self.scratch.rows(f"""
                     SELECT left(_unknown_{column.name}, 40), count(*) FROM {self.staged.rows}
                     WHERE _unknown_{column.name} IS NOT NULL AND _row NOT IN (
                         SELECT _row FROM dropped
@@ -208,7 +210,7 @@ class Validated:
         return {header: values for header, values in found.items() if values}
 
     def _refuse_rounded_ids(self) -> None:
-        for column, row in self.desk.rows(f"""
+        for column, row in self.scratch.rows(f"""
                 SELECT _column, _row FROM dropped
                 WHERE _file = {self.number} AND _reason = '{ROUNDED}' ORDER BY 2 LIMIT 1"""):
             raise FileError(
@@ -225,7 +227,7 @@ class Validated:
         hour = "date_trunc('hour', moved_at)"
         repeated = f"""(SELECT {hour} AS _hour, max(_offset) AS _summer FROM {self.staged.rows}
                         GROUP BY 1 HAVING min(_offset) < _summer)"""
-        if self.desk.count(repeated):
+        if self.scratch.count(repeated):
             squeezed = (
                 "_hour + INTERVAL 3599 SECOND + to_microseconds(1 + date_diff('second', _hour, moved_at))"
             )
@@ -247,22 +249,22 @@ class Validated:
                 cells.append(latest if field and field.latest else name)
                 continue
             rows = f"{self.staged.rows} WHERE {time} IS NOT NULL AND _check IS NULL"
-            clocked = self.desk.count(f"(SELECT 1 FROM {rows} AND {time} <> {time}::DATE LIMIT 1)")
-            dates = not clocked and self.desk.count(rows) >= MIDNIGHTS_MEAN_DATES
+            clocked = self.scratch.count(f"(SELECT 1 FROM {rows} AND {time} <> {time}::DATE LIMIT 1)")
+            dates = not clocked and self.scratch.count(rows) >= MIDNIGHTS_MEAN_DATES
             cells.append(f"CASE WHEN {time} IS NOT NULL THEN false END AS {name}" if dates else name)
         return ", ".join(cells + ["_line"] * bool(self.staged.reading.line))
 
     def _join_lines(self) -> None:
         """Joined text cannot spill to disk, so the notes are joined a heap at a time."""
-        lines, notes, settings = self.readable, f"notes_{self.number}", self.desk.settings
+        lines, notes, settings = self.readable, f"notes_{self.number}", self.scratch.settings
         others = [name for name in self.staged.columns if name not in ("note_id", "text")]
         firsts = [f"arg_min({name}, _line) AS {name}" for name in others]
         joiner, longest = literal(self.staged.reading.mapping.line_break), settings.max_note_characters
-        [(size,)] = self.desk.rows(f"SELECT coalesce(sum(strlen(text)), 0) FROM {lines}")
+        [(size,)] = self.scratch.rows(f"SELECT coalesce(sum(strlen(text)), 0) FROM {lines}")
         heaps = 1 + size // (settings.memory_mb * TEXT_PER_MB)
         for heap in range(heaps):
             into = f"INSERT INTO {notes}" if heap else f"CREATE TEMP TABLE {notes} AS"
-            self.desk.database.execute(f"""
+            self.scratch.database.execute(f"""
                 {into} SELECT note_id, min(_row) AS _row, min(_key) AS _key, {", ".join(firsts)},
                               string_agg(coalesce(text, ''), {joiner} ORDER BY _line, text) AS text
                 FROM (SELECT DISTINCT ON (note_id, _line, text) * REPLACE (coalesce(_line, 0) AS _line)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from datetime import datetime
 
-from hospflow_core.intake.source import Desk
+from hospflow_core.intake.source import Scratch
 from hospflow_core.intake.store import VISIT_KEY, timestamp
 
 SETTLED = "status IN ('attended', 'no_show')"
@@ -35,7 +35,9 @@ def old_times(rows: str, columns: Collection[str]) -> str:
                 date_diff('minute', min(starts_at) {stands}, max(starts_at) {stands}) % (7 * 1440) = 0)))"""
 
 
-def with_stored_keys(desk: Desk, rows: str, columns: Collection[str], stored: str, moment: datetime) -> str:
+def with_stored_keys(
+    scratch: Scratch, rows: str, columns: Collection[str], stored: str, moment: datetime
+) -> str:
     """SQL for a file's rows, each with the key of the stored visit that it continues, as `_stored_<column>`."""
     exact = " AND ".join(f"new.{name} IS NOT DISTINCT FROM old.{name}" for name in VISIT_KEY)
     new, same_person = _typed(rows, columns), "true"
@@ -53,7 +55,7 @@ def with_stored_keys(desk: Desk, rows: str, columns: Collection[str], stored: st
             ANTI JOIN {other} ON {exact})"""
 
     is_newer = f"coalesce(old.source_as_of <= {timestamp(moment)}, true)"
-    desk.database.execute(f"""
+    scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE changed_visits AS
         SELECT DISTINCT appointment_id FROM {new} new ANTI JOIN {stored} old ON {exact}
         WHERE appointment_id IN (SELECT appointment_id FROM {stored});

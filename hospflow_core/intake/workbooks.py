@@ -16,7 +16,7 @@ from hospflow_core.intake.delimited import BLOCK, HEAD_ROWS, from_rows, header_p
 from hospflow_core.intake.matching import table_named
 from hospflow_core.intake.names import squeezed
 from hospflow_core.intake.settings import MB, Intake
-from hospflow_core.intake.source import Desk, FileError, Source, named
+from hospflow_core.intake.source import FileError, Scratch, Source, named
 
 EXACT_UP_TO = 1e15  # Excel keeps 15 digits of a number
 LAST_ROW, MOST_CELLS = 1_048_576, 20_000_000
@@ -26,10 +26,10 @@ _REMARKS = re.compile(
 _CELL = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,9})["']""")
 
 
-def open_workbook(desk: Desk, path: Path, name: str, known: Collection[str]) -> list[Source]:
+def open_workbook(scratch: Scratch, path: Path, name: str, known: Collection[str]) -> list[Source]:
     try:
         with zipfile.ZipFile(path) as archive:
-            _hold_to_limits(archive, name, desk.settings)
+            _hold_to_limits(archive, name, scratch.settings)
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
             sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names]
@@ -44,7 +44,7 @@ def open_workbook(desk: Desk, path: Path, name: str, known: Collection[str]) -> 
     remarks *= len(remarks) < len(sheets)
     tables = [sheet for sheet in sheets if sheet not in remarks]
     return [
-        *(_sheet(desk, sheet, _named(name, sheet, tables), known) for sheet in tables),
+        *(_sheet(scratch, sheet, _named(name, sheet, tables), known) for sheet in tables),
         *(Source(f"{name}/{sheet.name}", {}, "", is_prose=True) for sheet in remarks),
     ]
 
@@ -80,14 +80,14 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _sheet(desk: Desk, sheet: CalamineSheet, name: str, known: Collection[str]) -> Source:
+def _sheet(scratch: Scratch, sheet: CalamineSheet, name: str, known: Collection[str]) -> Source:
     cells = sheet.to_python(skip_empty_area=False)
     # Excel stores a date and its midnight alike, so the rest of the column says which is meant.
     clocked = {place for row in cells for place, cell in enumerate(row) if isinstance(cell, datetime)}
     rows = [[_text(cell, place in clocked) for place, cell in enumerate(row)] for row in cells]
     above = header_place(name, rows[:HEAD_ROWS], known)
-    headers = named(name, rows[above], desk.settings)
-    source = from_rows(desk, name, headers, rows[above + 1 :], first_row=above + 2, ends_line=True)
+    headers = named(name, rows[above], scratch.settings)
+    source = from_rows(scratch, name, headers, rows[above + 1 :], first_row=above + 2, ends_line=True)
     return replace(source, separator=",")
 
 

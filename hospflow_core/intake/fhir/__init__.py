@@ -15,7 +15,7 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.delimited import exactly
 from hospflow_core.intake.fhir.resources import KINDS, NOT_FHIR, Delivery, Resources, deliveries
 from hospflow_core.intake.profiles import CHANGES, FULL, Profile, load_profile
-from hospflow_core.intake.source import Desk, FileError, Source
+from hospflow_core.intake.source import FileError, Scratch, Source
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.facts import as_imported, identifier, literal
@@ -60,15 +60,15 @@ def is_json(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz").endswith((".ndjson", ".jsonl", ".json"))
 
 
-def open_export(desk: Desk, workspace: Workspace, profile: Profile, paths: list[Path]) -> Export:
+def open_export(scratch: Scratch, workspace: Workspace, profile: Profile, paths: list[Path]) -> Export:
     """All the files open together, since their resources refer to each other."""
-    with Resources(desk) as resources:
+    with Resources(scratch) as resources:
         for night in deliveries(paths):
             resources.add_delivery(night)
     export = Export({path: [] for path in paths}, resources.read, resources.notices())
     if not resources.counts:
         return export
-    with desk.database.cursor() as database:
+    with scratch.database.cursor() as database:
         database.execute("CREATE SCHEMA fhir; USE fhir; SET preserve_insertion_order = true")
         if zone := workspace.settings(Site).time_zone:
             database.execute(f"SET TimeZone = {literal(zone.key)}")
@@ -76,7 +76,7 @@ def open_export(desk: Desk, workspace: Workspace, profile: Profile, paths: list[
         _run(database, "types")
         _load_codes(database, profile, load_profile(workspace.root, "fhir"))
         for kind in KINDS:
-            _load(desk, database, resources, kind)
+            _load(scratch, database, resources, kind)
         needed = [step for step, kinds in VIEWS.values() if any(resources.counts[kind] for kind in kinds)]
         for step in dict.fromkeys([*ALWAYS_RUN, *needed]):
             _run(database, step)
@@ -86,7 +86,7 @@ def open_export(desk: Desk, workspace: Workspace, profile: Profile, paths: list[
                 if not held:
                     continue
                 rows, name = f"{view} WHERE delivery_of(place) = {number}", f"{_named(held)}/{view}"
-                if source := _flattened(desk, database, rows, name):
+                if source := _flattened(scratch, database, rows, name):
                     export.sources[held[0]].append(
                         replace(source, extract=_extract(database, view, source, delivery))
                     )
@@ -123,7 +123,7 @@ def _load_stored(database: duckdb.DuckDBPyConnection, workspace: Workspace) -> N
     database.execute("SET VARIABLE exported = ?::VARCHAR", [manifest["exported"]])
 
 
-def _load(desk: Desk, database: duckdb.DuckDBPyConnection, resources: Resources, kind: str) -> None:
+def _load(scratch: Scratch, database: duckdb.DuckDBPyConnection, resources: Resources, kind: str) -> None:
     """A view named after the kind, with the latest version of each resource and its `place` in the files."""
     fields = f"SELECT unnest(NULL::any_resource), unnest(NULL::{kind}_resource)"
     if not resources.counts[kind]:
@@ -133,7 +133,7 @@ def _load(desk: Desk, database: duckdb.DuckDBPyConnection, resources: Resources,
         f"{identifier(name)}: {literal(sql)}"
         for name, sql, *_ in database.execute(f"DESCRIBE {fields}").fetchall()
     )
-    typed = desk.new_file(".parquet")
+    typed = scratch.new_file(".parquet")
     try:
         database.execute(f"""COPY (FROM read_json(
             {exactly(resources.lines(kind))}, columns = {{{shape}}}, format = 'newline_delimited',
@@ -154,8 +154,8 @@ def _load(desk: Desk, database: duckdb.DuckDBPyConnection, resources: Resources,
             FROM {kind}_outdated HAVING count(*) > 0""")
 
 
-def _flattened(desk: Desk, database: duckdb.DuckDBPyConnection, view: str, name: str) -> Source | None:
-    flat = desk.new_file(".parquet")
+def _flattened(scratch: Scratch, database: duckdb.DuckDBPyConnection, view: str, name: str) -> Source | None:
+    flat = scratch.new_file(".parquet")
     cells = f"SELECT COLUMNS(* EXCLUDE (place))::VARCHAR FROM {view} ORDER BY place"
     if database.execute(f"COPY ({cells}) TO {literal(flat)}").fetchone() == (0,):
         return None
@@ -163,7 +163,7 @@ def _flattened(desk: Desk, database: duckdb.DuckDBPyConnection, view: str, name:
     # The last change dates the whole file, even if it was a deletion.
     [(updated,)] = database.execute(f"SELECT arg_max(updated, instant(updated)) FROM {rows}").fetchall()
     rows = f"(SELECT * REPLACE (nullif({literal(updated or '')}, '') AS updated) FROM {rows})"
-    headers = {header: header for header, *_ in desk.rows(f"DESCRIBE FROM {rows}")}
+    headers = {header: header for header, *_ in scratch.rows(f"DESCRIBE FROM {rows}")}
     return Source(name, headers, rows, first_row=1, separator=",", is_fhir=True)
 
 

@@ -14,7 +14,7 @@ from typing import Any, TextIO
 
 from hospflow_core.intake.fhir.attachments import text_of
 from hospflow_core.intake.files import MB, unpacked
-from hospflow_core.intake.source import Desk, FileError
+from hospflow_core.intake.source import FileError, Scratch
 
 Json = dict[str, Any]
 
@@ -63,9 +63,9 @@ def deliveries(paths: list[Path]) -> list[list[Path]]:
 
 
 class Resources(ExitStack):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, scratch: Scratch) -> None:
         super().__init__()
-        self.desk, self.folder = desk, desk.new_file("")
+        self.scratch, self.folder = scratch, scratch.new_file("")
         self.folder.mkdir()
         self.deliveries: list[Delivery] = []
         self.counts: Counter[str] = Counter()
@@ -132,7 +132,7 @@ class Resources(ExitStack):
 
     def _documents(self, path: Path) -> Iterator[str]:
         """Each line of NDJSON, or else the whole file."""
-        file, most = unpacked(self.desk, path), self.desk.settings.memory_mb // MEMORY_PER_BYTE * MB
+        file, most = unpacked(self.scratch, path), self.scratch.settings.memory_mb // MEMORY_PER_BYTE * MB
         with file.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with file.open(encoding=encoding) as stream:
