@@ -6,6 +6,7 @@ from dashboard import markup, session
 from dashboard.failures import refusals
 from dashboard.readmission.patient import MOST_PHRASES, offer_second_opinion
 from hospflow_core.readmission import published, worklist
+from hospflow_core.readmission.cases import AT_DISCHARGE
 
 
 @st.fragment
@@ -27,4 +28,4 @@ def show() -> None:
             scored = score_note(viewer, text)
             markup.show("readmission/pasted.html", scored=scored, phrases=scored.phrases[:MOST_PHRASES])
             if scored.phrases:
-                offer_second_opinion(viewer, [text], leaving=True)
+                offer_second_opinion(viewer, [text], AT_DISCHARGE)

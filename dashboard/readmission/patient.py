@@ -8,6 +8,7 @@ import streamlit as st
 from dashboard import markup, session
 from dashboard.failures import refusals
 from hospflow_core.readmission import work, worklist
+from hospflow_core.readmission.cases import AT_DISCHARGE, IN_BED, UPDATED
 from hospflow_core.readmission.patient import chart
 from hospflow_core.workspace.viewer import Viewer
 
@@ -30,17 +31,16 @@ def show(viewer: Viewer, row: pd.Series) -> None:
         today=worklist.today(viewer),
     )
     if opened.phrases:
-        offer_second_opinion(
-            viewer, [note["text"] for note in reversed(opened.notes)], leaving=not row["in_bed"]
-        )
+        stage = IN_BED if row["in_bed"] else UPDATED if row.get("updated") else AT_DISCHARGE
+        offer_second_opinion(viewer, [note["text"] for note in reversed(opened.notes)], stage)
 
 
-def offer_second_opinion(viewer: Viewer, notes: list[str], *, leaving: bool) -> None:
+def offer_second_opinion(viewer: Viewer, notes: list[str], stage: str) -> None:
     if st.button("Second opinion", help="Which sentences matter, by a different method (LIME)."):
         from hospflow_core.readmission.second_opinion import second_opinion
 
         with refusals(), st.spinner("Leaving sentences out, to see what changes"):
-            markup.show("readmission/opinion.html", sentences=second_opinion(viewer, notes, leaving=leaving))
+            markup.show("readmission/opinion.html", sentences=second_opinion(viewer, notes, stage))
 
 
 def _act(stay_id: str, action: str, subject: str) -> None:

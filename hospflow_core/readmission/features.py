@@ -8,6 +8,7 @@ from hospflow_core.readmission.planned import BARE_CODE, DIAGNOSIS_SYSTEMS
 from hospflow_core.workspace.facts import Facts, age_on, identifier
 
 LAB = "lab:"
+DAYS_SINCE = "days_since_discharge"
 MOST_LABS = 12
 
 
@@ -46,8 +47,10 @@ def _stay(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
                        count(*) FILTER (acute AND days_ago <= 183) AS acute, greatest(min(days_ago), 0) AS days_ago,
                        sum(date_diff('day', admitted_at, discharged_at))::INT AS nights
                 FROM earlier GROUP BY case_id),
-            ended AS (SELECT case_id, disposition FROM cases JOIN stays USING (stay_id) WHERE leaving)
-            SELECT date_diff('day', admitted_at, as_of) AS nights,
+            ended AS (SELECT case_id, disposition, discharged_at AS left_at
+                      FROM cases JOIN stays USING (stay_id) WHERE leaving)
+            SELECT date_diff('day', admitted_at, coalesce(left_at, as_of)) AS nights,
+                   coalesce(date_diff('day', left_at, as_of), 0) AS {DAYS_SINCE},
                    disposition, admission_type, service, procedure, payer,
                    {age_on("admitted_at")} AS age,
                    coalesce(stay.sex, patients.sex) AS sex, distance_km, deprivation_index,

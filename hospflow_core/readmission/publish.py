@@ -7,6 +7,7 @@ from hospflow_core.learning.estimator import BASE, expit
 from hospflow_core.learning.reasons import top_reasons
 from hospflow_core.learning.task import Run
 from hospflow_core.readmission import published
+from hospflow_core.readmission.cases import AT_DISCHARGE, stages
 from hospflow_core.readmission.follow_up import follow_ups
 from hospflow_core.readmission.highlights import Highlight, highlights
 from hospflow_core.readmission.model import ReadmissionModel
@@ -30,7 +31,8 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
     notes["note"] = notes.groupby("case_id").cumcount()
     risks = pd.concat([patients, _scores(model, cases, features), follow_ups(run, patients)], axis=1)
     risks["notes_read"] = np.bincount(notes["case_id"], minlength=len(risks))
-    risks["uses_notes"] = cases["leaving"].map(model.reads_notes).astype(bool)
+    risks["uses_notes"] = stages(cases).map(model.reads_notes).astype(bool)
+    risks["updated"] = cases["updated"]
     risks = risks[~risks.pop("superseded")]
     settings = run.workspace.settings(ReadmissionSettings)
     needed = _for_the_scheduler(risks, settings)
@@ -44,7 +46,7 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
         "definition": model.definition,
         "usual_rate": model.usual_rate,
         "has_notes": run.facts.has("notes"),
-        "reads_notes": model.reads_notes(leaving=True),
+        "reads_notes": model.reads_notes(AT_DISCHARGE),
     }
     return {
         published.RISKS: risks.drop(columns="case_id"),
@@ -75,7 +77,7 @@ def _patients(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scores(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
-    attributions = model.attributions(features, cases["leaving"])
+    attributions = model.attributions(features, stages(cases))
     starting, from_notes = attributions.reindex(columns=[BASE, NOTES], fill_value=0.0).to_numpy().T
     log_odds = attributions.sum(axis=1).to_numpy(float)
     chances, usual = expit(log_odds), model.usual_rate
@@ -96,8 +98,8 @@ def _scores(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame
 def _highlights(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (case, *highlight)
-        for case, leaving, text in zip(cases["case_id"], cases["leaving"], texts_in(features), strict=True)
-        for highlight in highlights(text, model.spans(text, leaving))
+        for case, stage, text in zip(cases["case_id"], stages(cases), texts_in(features), strict=True)
+        for highlight in highlights(text, model.spans(text, stage))
     ]
     types = {"case_id": int, **Highlight.__annotations__}
     return pd.DataFrame(rows, columns=list(types)).astype(types)

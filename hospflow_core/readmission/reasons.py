@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from hospflow_core.learning.reasons import plain_name
-from hospflow_core.readmission.features import LAB
+from hospflow_core.readmission.features import DAYS_SINCE, LAB
 from hospflow_core.readmission.lace import CONDITION
 from hospflow_core.readmission.notes import NOTES
 from hospflow_core.workspace.wording import counted
@@ -36,7 +36,7 @@ DISPOSITIONS = {
     "hospice": "To hospice",
 }
 # Nothing that a case manager could act on, or should say.
-_UNSAID = (NOTES, "sex", "payer", "deprivation_index")
+_UNSAID = (NOTES, DAYS_SINCE, "sex", "payer", "deprivation_index")
 _NO, _YES = ("0", "0.0", "false", "no", "n"), ("1", "1.0", "true", "yes", "y")
 
 

@@ -18,14 +18,14 @@ SAMPLES, KEPT_SHARE = 300, 0.7
 MOST_TRIED, MOST_SHOWN = 40, 5  # sentences
 
 
-def second_opinion(viewer: Viewer, notes: list[str], *, leaving: bool) -> list[tuple[str, float]]:
+def second_opinion(viewer: Viewer, notes: list[str], stage: str) -> list[tuple[str, float]]:
     """The sentences that matter most, each with its heading and its weight in log odds."""
     from lime.lime_base import LimeBase
 
-    model = reading_model(viewer, leaving)
+    model = reading_model(viewer, stage)
 
     def score(*sentences: str) -> float:
-        return sum(span.attribution for span in model.spans(BETWEEN_NOTES.join(sentences), leaving))
+        return sum(span.attribution for span in model.spans(BETWEEN_NOTES.join(sentences), stage))
 
     with reading_each_note_once():
         # A few hundred samples cannot weigh a thousand sentences, so those that say little alone are set aside.

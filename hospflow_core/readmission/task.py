@@ -7,7 +7,7 @@ import pandas as pd
 
 from hospflow_core.learning.reasons import plain_name
 from hospflow_core.learning.task import Outcome, Run, Task, numbered
-from hospflow_core.readmission.cases import discharges, still_in_bed
+from hospflow_core.readmission.cases import discharges, stages, still_in_bed, with_late_notes
 from hospflow_core.readmission.features import readmission_features
 from hospflow_core.readmission.labels import WINDOW_DAYS, index_stays
 from hospflow_core.readmission.lace import CONDITION
@@ -66,7 +66,8 @@ class Readmission(Task):
 
     def _cases_within(self, run: Run, days: int) -> pd.DataFrame:
         since = run.facts.moment.date() - timedelta(days=days)
-        return numbered(pd.concat([still_in_bed(run.facts), discharges(run.facts, since, date.max)]))
+        discharged = with_late_notes(run.facts, discharges(run.facts, since, date.max))
+        return numbered(pd.concat([still_in_bed(run.facts), discharged]))
 
     def given_cases(self, run: Run, keys: pd.DataFrame) -> pd.DataFrame:
         return run.facts.query(
@@ -86,7 +87,7 @@ class Readmission(Task):
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         features = self.features(run, cases)
-        chances = run.model(ReadmissionModel).chances(features, cases["leaving"])
+        chances = run.model(ReadmissionModel).chances(features, stages(cases))
         return cases[["stay_id"]].assign(p_readmit=chances, lace=features["lace"])
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:

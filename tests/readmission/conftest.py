@@ -89,7 +89,7 @@ def ward_tables():
         stay("died", 5, 1, disposition="died"),
         stay("hospice", 5, 1, disposition="hospice"),
     ]
-    notes += [note("late note", 0, risky), note("hospice", 4, risky)]
+    notes += [note("late note", 0, "No fluid overload."), note("hospice", 4, risky)]
     visits = [
         ("has visit", 3, "booked"),
         ("shaky visit", 3, "booked"),

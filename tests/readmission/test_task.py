@@ -44,13 +44,14 @@ def test_everyone_in_a_bed_or_lately_home_is_listed_once(risks):
     }
 
 
-def test_only_own_findings_written_in_time_raise_the_risk(risks):
+def test_only_own_findings_raise_the_risk_and_a_late_note_is_read(risks):
     assert risks.loc[["in bed", "no visit", "denied", "late note"], "band"].tolist() == [
         "high",
         "high",
         "low",
         "low",
     ]
+    assert risks.index[risks["updated"]].tolist() == ["late note"]
 
 
 def test_phrases_bias_and_structured_part_add_up_to_the_predicted_log_odds(ward, risks):

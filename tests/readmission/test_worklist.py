@@ -8,6 +8,7 @@ from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.intake import import_frames
 from hospflow_core.readmission import work, worklist
+from hospflow_core.readmission.cases import AT_DISCHARGE
 from hospflow_core.readmission.headline import headline
 from hospflow_core.readmission.paste import MOST_CHARACTERS, score_note
 from hospflow_core.readmission.patient import chart
@@ -208,6 +209,14 @@ def test_a_pasted_note_is_scored_and_not_stored(viewer):
 
 def test_lime_finds_the_same_sentence(viewer):
     text = "Slept well. No unstable housing.\nPLAN: Has fluid overload. Lungs clear."
-    (sentence, weight), *_ = second_opinion(viewer, [text], leaving=True)
+    (sentence, weight), *_ = second_opinion(viewer, [text], AT_DISCHARGE)
     assert sentence == "PLAN: Has fluid overload"
     assert weight == pytest.approx(score_note(viewer, text).phrases[0]["share"], rel=0.1)
+
+
+def test_wrong_strikes_that_finding_only(viewer):
+    found = pd.DataFrame(
+        {"phrase": ["Edema", "leg edema", "edema"], "stated": ["", "", "denied"], "stay_id": "seen"}
+    )
+    work.mark_phrase(viewer, "seen", "edema", wrong=True)
+    assert work.with_marks(viewer, found)["marked_by"].tolist() == ["pat", "", ""]

@@ -100,7 +100,7 @@ class Barrier(_Strict):
     note_hours: float | None = (
         None  # how long a note's word holds, else its category's; 0 leaves notes unread
     )
-    settled_by: str = ""  # another barrier, whose clearing clears this one
+    settled_by: str = ""  # news of other barriers that clears this one, as labels: "-placement +pt_facility"
     placement: bool = False  # takes days to arrange
     advice: bool = False  # someone's opinion, which is not a thing left to do
     expected: bool = False  # charted for every patient, so a gap is worth pointing out

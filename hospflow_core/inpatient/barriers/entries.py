@@ -19,6 +19,9 @@ _DIGITS = r"regexp_extract(value, '^[<>=~≤≥\s]*(-?\d[\d,]*\.?\d*|\.\d+)', 1)
 _NUMBER = rf"try_cast(replace(regexp_replace({_DIGITS}, '^([1-9]\d*),(\d\d\d)', '\1\2'), ',', '.') AS DOUBLE)"
 _WANTED = "(SELECT stay_id, max(as_of) AS last FROM cases GROUP BY stay_id)"
 _PLANS = f"('{EXPECTED_DISCHARGE}', '{COMFORT_CARE}')"  # read elsewhere
+# A therapist's note is headed by its type, which says whose advice it gives.
+NOTE_TEXT = r"""CASE WHEN regexp_matches(note_type, '^(pt\b|physio|physical ther)', 'i') THEN 'PT note.' || chr(10)
+    WHEN regexp_matches(note_type, '^(ot\b|occupational ther)', 'i') THEN 'OT note.' || chr(10) ELSE '' END || text"""
 _SAID = {"note": int, "sentence": "string", "rule": int, "raises": bool}
 
 
@@ -32,7 +35,8 @@ def read_entries(
     """
     cases = cases[["stay_id", "as_of"]].astype({"stay_id": "str"})
     notes = facts.query(
-        f"""SELECT row_number() OVER () - 1 AS note, stay_id, known_at, written_at, written_at_has_clock, text
+        f"""SELECT row_number() OVER () - 1 AS note, stay_id, known_at, written_at, written_at_has_clock,
+                   {NOTE_TEXT} AS text
             FROM notes JOIN {_WANTED} USING (stay_id) WHERE known_at <= last AND $read""",
         cases=cases,
         read=classifier is not None,

@@ -23,7 +23,9 @@ def findings(chart: Chart) -> pd.DataFrame:
     raised = chart.raised[cases, columns] != NONE
     was_raised = chart.ever_raised[cases, columns] != NONE
     is_move = np.array([one.category == "transition" for one in chart.catalogue.barriers.values()])[columns]
-    is_news = was_raised | ((signals["measure"] == NONE) & (is_move | ~signals["is_note"]))
+    is_news = was_raised | (
+        (signals["measure"] == NONE) & ~signals["is_implied"] & (is_move | ~signals["is_note"])
+    )
     found = pd.DataFrame(
         {
             "case": cases,

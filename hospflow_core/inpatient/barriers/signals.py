@@ -96,12 +96,18 @@ def _after(moments: pd.Series, hours: pd.Series) -> pd.Series:
 
 def _with_those_settled(catalogue: Catalogue, signals: pd.DataFrame) -> pd.DataFrame:
     """A bed that is found also settles the advice to find one."""
-    keys, clears = list(catalogue.barriers), signals[~signals["raises"]]
+    keys, is_worded = list(catalogue.barriers), signals["measure"] == NONE
     copies = [
-        clears[clears["column"] == keys.index(barrier.settled_by)].assign(column=column)
+        signals[
+            is_worded
+            & (signals["column"] == keys.index(label[1:]))
+            & (signals["raises"] == (label[0] == "+"))
+        ].assign(column=column, raises=False, is_implied=True)
         for column, barrier in enumerate(catalogue.barriers.values())
-        if barrier.settled_by in keys
+        for label in barrier.settled_by.split()
+        if label[1:] in keys
     ]
+    signals = signals.assign(is_implied=False)
     return pd.concat([signals, *copies]).sort_values("entry", kind="stable", ignore_index=True)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.inpatient.barriers import catalogue
+from hospflow_core.inpatient.barriers.entries import NOTE_TEXT
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier, Reading, shipped_examples
 from hospflow_core.inpatient.barriers.language.corpus import NOT_NOW, OPEN, Example, labelled
 from hospflow_core.inpatient.barriers.language.features import Passage, passages
@@ -69,7 +70,7 @@ def from_marks(classifier: BarrierClassifier, facts: Facts, marks: pd.DataFrame)
     if marks.empty:
         return []
     notes = facts.query(
-        "SELECT stay_id, known_at, text FROM notes SEMI JOIN marks USING (stay_id) ORDER BY ALL",
+        f"SELECT stay_id, known_at, {NOTE_TEXT} AS text FROM notes SEMI JOIN marks USING (stay_id) ORDER BY ALL",
         marks=marks[["stay_id"]].astype("str"),
     )
     by_stay = dict(list(notes.groupby("stay_id")))

@@ -33,7 +33,7 @@ from hospflow_core.inpatient.barriers.language.words import Speller, split, word
 
 STATES = (OPEN, CLEARED, NOT_NOW)
 # A false milestone hides a real barrier, so clearing takes more confidence than raising.
-RAISES_FROM, CLEARS_FROM = 0.45, 0.65
+RAISES_FROM, CLEARS_FROM = 0.5, 0.6
 ON_TOPIC_FROM = 0.1  # below this, the state is not worked out
 
 _HASHER = FeatureHasher(2**21, alternate_sign=False, dtype=np.float64)

@@ -1,5 +1,6 @@
 """What the classifier sees of a sentence: its words, for the topic, and the words around that topic, for its state."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -33,6 +34,10 @@ _SMALL_WORDS = {
 }
 _SURE = 2.5  # the scale of what rules have worked out, which is penalised less than any one word
 _PLAIN = Statement(0, 0, "", "", None)
+_THERAPIST = re.compile(
+    r"\W*(PT(?= ?:| (?i:eval|note|treat|progress))|OT\b|(?i:physio|physical ther|occupational ther))"
+)
+_ADVICE = re.compile(r"(?i)^(?:\w+ ){0,2}(?:recommend|recs?\b|advise|suggest|would benefit)")
 _AWAITED = {"task", "arrangement"}
 _FAMILY_OF_CATEGORY = {
     "medicines": "treatment",
@@ -52,6 +57,9 @@ class Passage(NamedTuple):
 
 def passages(note: str) -> list[Passage]:
     texts = [part for one in statements(note) for part in _parts(one.on_its_own(note))]
+    if therapist := _THERAPIST.match(note):  # whose advice it is, the note says only at its top
+        who = "OT" if therapist[1][0] in "Oo" else "PT"
+        texts[1:] = [f"{who}: {text}" if _ADVICE.search(text) else text for text in texts[1:]]
     return list(map(Passage, texts, [*texts[1:], ""]))
 
 
@@ -173,7 +181,10 @@ def _around(words: list[str], place: int) -> list[str]:
 
 def _classes(words: list[str]) -> list[str]:
     classes = word_classes()
-    return [classes.get(word, word) for word in words if word in classes or word == OTHER]
+    found = (
+        classes.get(word) or (word if word == OTHER else "PAST_TENSE" * word.endswith("ed")) for word in words
+    )
+    return list(filter(None, found))
 
 
 def _grams(name: str, words: list[str], longest: int = 2) -> list[str]:
