@@ -28,7 +28,7 @@ def test_an_open_stay_is_censored_at_the_last_whole_day(hospital):
         stays=pd.DataFrame(stays, columns=["stay_id", "patient_id", "admitted_at", "discharged_at"])
     )
     cut = datetime(2024, 3, 5, 9)
-    asked = pairs.asked(pairs.moments(workspace.facts(cut), time(), 100), cut)
+    asked = pairs.asked(pairs.moments(workspace.facts(cut), time(), 100), cut, 1000)
     from_admission = asked[asked["as_of"] == asked["dated"]]
     assert from_admission.groupby("stay_id")["ended"].agg(list).to_dict() == {
         "ended": [False, False, True],
@@ -60,7 +60,7 @@ def test_the_hazard_recovers_known_daily_chances(hospital):
 
 
 def test_the_mean_rule_serves_where_the_hazard_loses_to_it(hospital):
-    nights = np.tile([2, 45], 800)  # the hazard sees no stay end after day 30
+    nights = np.tile([2, 45], 800)  # past day 30, the hazard knows only bands of days
     workspace = hospital(stays=stays_of(nights, procedure=np.where(nights > 2, "long", "short")))
     as_of = datetime(2024, 2, 1)
     assert pipeline.refresh(workspace, ["stay"], as_of, quick=True) == {

@@ -90,4 +90,6 @@ def _stays(facts: Facts, today: pd.Series) -> pd.DataFrame:
 
 def _kinds(stays: pd.DataFrame, unused: Collection[str]) -> pd.DataFrame:
     ages = np.digitize(stays["age"].to_numpy(float, na_value=np.nan), [*AGES, np.inf])
-    return stays[KINDS].assign(age=ages).assign(**{name: 0 for name in KINDS if name in unused})
+    kinds = stays[KINDS].assign(age=ages).assign(**dict.fromkeys(set(KINDS) & set(unused)))
+    # Stays with no procedure are no group: each takes after its service.
+    return kinds.assign(procedure=kinds["procedure"].astype("str").fillna(kinds["service"].astype("str")))
