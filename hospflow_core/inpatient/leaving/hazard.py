@@ -51,7 +51,6 @@ class Hazard(Estimator):
             n_estimators=self.n_estimators,
             monotone_constraints=self.monotone_constraints,
             params=TREES | capacity | {"learning_rate": 0.25 if self.quick else 0.12},
-            patience=10,
             offset=SIMILAR,
         ).learn(
             train.with_features(shown),

@@ -4,6 +4,7 @@ It counts every stay, however few the trees can be given, and it keeps up with t
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,12 @@ AGES = [1, 15, 45, 70]
 KINDS = ["service", "procedure", "admission_type", "age"]
 LONG_RUN_DAYS, RECENT_DAYS = 728, 91
 PRIOR_CHANCE = 0.15
-PRIOR_DAYS, PRIOR_DISCHARGES = 100, 10  # at which a group's own record counts as much as the wider group's
+PRIOR_DAYS, PRIOR_DISCHARGES = 100, 5  # at which a group's own record counts as much as the wider group's
 SIMILAR, OF_PROCEDURE, PACE = "chance_of_similar_stays", "chance_for_the_procedure", "recent_pace"
 COLUMNS = {name: [f"{name}@{day}" for day in FIRST_DAYS] for name in (SIMILAR, OF_PROCEDURE, PACE)}
 
 _BANDS = np.arange(len(FIRST_DAYS))
-_NEIGHBOURS = 0.6 ** np.abs(_BANDS[:, None] - _BANDS) - np.eye(len(_BANDS))
+_NEIGHBOURS = np.maximum(0.6 ** np.abs(_BANDS[:, None] - _BANDS), 0.1) - np.eye(len(_BANDS))
 
 
 def band_of(day_of_stay: np.ndarray) -> np.ndarray:
@@ -35,15 +36,22 @@ def life_table(facts: Facts, stays: pd.DataFrame, today: pd.Series, unused: Coll
     same = group_codes(asked, asked[:0], list(asked))[0]
     counts = _Counts(facts, asked.iloc[np.unique(same, return_index=True)[1]], today, unused)
 
-    overall = counts.chances([], np.array(PRIOR_CHANCE))
-    of_procedure = counts.chances(["procedure"], counts.chances(["service"], overall))
-    of_both = counts.chances(["procedure", "service"], of_procedure)
-    pace = np.sqrt(counts.chances(["procedure", "service"], of_both, RECENT_DAYS) / of_both)
-    similar = (counts.chances(KINDS, of_both) * pace).clip(0.001, 0.99)
-    table = np.hstack([similar, of_procedure, pace], dtype=np.float32)[same]
+    overall = counts.within(_Level(np.array(PRIOR_CHANCE), np.array(0)), [])
+    of_procedure = counts.within(counts.within(overall, ["service"]), ["procedure"])
+    of_both = counts.within(of_procedure, ["procedure", "service"])
+    pace = np.sqrt(counts.within(of_both, ["procedure", "service"], RECENT_DAYS).chances / of_both.chances)
+    similar = (counts.within(of_both, KINDS).chances * pace).clip(0.001, 0.99)
+    table = np.hstack([similar, of_procedure.chances, pace], dtype=np.float32)[same]
     return pd.DataFrame(
         table, stays.index, [name for names in COLUMNS.values() for name in names], copy=False
     )
+
+
+class _Level(NamedTuple):
+    """A row for each case's group, a column for each band: the chance of leaving, and the days behind it."""
+
+    chances: np.ndarray
+    days: np.ndarray
 
 
 class _Counts:
@@ -59,17 +67,17 @@ class _Counts:
         left = day_of_stay == stays["left_on"].to_numpy(int)[self.stay]
         self.values = np.column_stack([np.ones_like(left), left])
 
-    def chances(self, by: list[str], wider: np.ndarray, span: int = LONG_RUN_DAYS) -> np.ndarray:
-        """A row for each asked, a column for each band. With few days, a chance takes after the `wider` group's,
-        scaled by how the two compare in the neighbouring bands.
-        """
+    def within(self, wider: _Level, by: list[str], span: int = LONG_RUN_DAYS) -> _Level:
+        """With few days, a chance takes after the wider group's, scaled by how they compare in neighbouring bands."""
         past, asked = group_codes(self.kinds, self.asked, by)
         sums = TrailingSums(past[self.stay] * len(_BANDS) + self.band, self.day, self.values)
         cells = asked[:, None] * len(_BANDS) + _BANDS
         days, left = sums.before(cells, self.asked[["monday"]].to_numpy(), span)
-        ratio = (left @ _NEIGHBOURS + PRIOR_DISCHARGES) / ((days * wider) @ _NEIGHBOURS + PRIOR_DISCHARGES)
-        prior = wider * ratio / (1 - wider + wider * ratio)
-        return (left + PRIOR_DAYS * prior) / (days + PRIOR_DAYS)
+        # A group that is all of the wider one has been counted already.
+        is_new = (days != wider.days).any(axis=1, keepdims=True)
+        seen, due = (counts @ _NEIGHBOURS + PRIOR_DISCHARGES for counts in (left, days * wider.chances))
+        prior = (wider.chances * seen / due).clip(max=0.99)
+        return _Level(np.where(is_new, (left + PRIOR_DAYS * prior) / (days + PRIOR_DAYS), wider.chances), days)
 
 
 def _stays(facts: Facts, today: pd.Series) -> pd.DataFrame:

@@ -12,15 +12,24 @@ import pandas as pd
 from hospflow_core.inpatient.barriers.charting import Charting
 from hospflow_core.inpatient.leaving import life_table, pairs
 from hospflow_core.inpatient.leaving.curves import Curves
-from hospflow_core.inpatient.leaving.features import MEDIAN, TODAY, at_admission, on_day, stay_features
+from hospflow_core.inpatient.leaving.features import (
+    FEATURES,
+    MEDIAN,
+    TODAY,
+    at_admission,
+    on_day,
+    stay_features,
+)
 from hospflow_core.inpatient.leaving.hazard import Hazard
 from hospflow_core.inpatient.settings import HuddleSettings
+from hospflow_core.learning import leaks
 from hospflow_core.learning.baseline import GroupAverage
 from hospflow_core.learning.challengers.network import Network
 from hospflow_core.learning.dataset import Dataset, grouped
 from hospflow_core.learning.estimator import Estimator, expit
+from hospflow_core.learning.sampling import in_sample
 from hospflow_core.learning.selection import ModelSelection
-from hospflow_core.learning.task import Model, Run
+from hospflow_core.learning.task import Model, Run, numbered
 from hospflow_core.learning.trees import BoostedTrees
 from hospflow_core.workspace.settings import Site
 
@@ -40,6 +49,7 @@ class LeavingModel(Model):
         charted = run.facts.has("events") or run.facts.has("notes")
         most_moments, most_pairs = QUICK_SAMPLE if run.quick else CHARTED_SAMPLE if charted else SAMPLE
         moments = pairs.moments(run.facts, cut_off, most_moments)
+        self.held_back = _filled_in_late(run, moments)
         self.charting = Charting().fit(run)
         self.usual_nights = pairs.median_nights(run.facts)
         asked = pairs.asked(moments, run.facts.moment, most_pairs)
@@ -73,6 +83,7 @@ class LeavingModel(Model):
     def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         """Row for row, from each case's `case_id`, `stay_id` and `as_of`."""
         stays = stay_features(run.facts, cases)
+        stays = stays.assign(**{name: np.nan for name in self.held_back if name in stays})
         usual = stays["procedure"].astype("str").map(self.usual_nights)
         stays[MEDIAN] = usual.fillna(self.usual_nights[""]).astype(float)
         table = life_table.life_table(run.facts, stays, stays[TODAY], self.held_back)
@@ -108,6 +119,16 @@ class LeavingModel(Model):
             both = [expit(score), dying.predict_mean(asked.assign(**{LEAVING: score}))]
             hazards[:, start : start + step] = np.reshape(both, (2, -1, learned))
         return _extended(Curves(*hazards), features, days) if days > learned else Curves(*hazards)
+
+
+def _filled_in_late(run: Run, moments: pd.DataFrame) -> dict[str, str]:
+    """A column that only finished stays have, such as a procedure coded at discharge, is no use on the ward."""
+    admissions = moments[moments["as_of"] == moments["admitted_at"]]
+    is_open = admissions["ended_on"].isna()
+    admissions = numbered(admissions[is_open | in_sample(admissions["stay_id"], leaks.SAMPLE)])
+    own = [*(name for name, one in FEATURES.items() if not one.earlier), *run.facts.extras("stays")]
+    features = stay_features(run.facts, admissions)[[name for name in own if name not in run.trusted]]
+    return leaks.blank_with(features, admissions["ended_on"].isna().to_numpy(), "a stay still open")
 
 
 def _extended(curves: Curves, features: pd.DataFrame, days: int) -> Curves:

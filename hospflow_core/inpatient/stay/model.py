@@ -10,6 +10,7 @@ import pandas as pd
 from hospflow_core.inpatient.case_mix.spread import Spread
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.inpatient.leaving.pairs import LAST_DAY, LONGEST_STAY
+from hospflow_core.inpatient.stay.regression import WholeStays
 from hospflow_core.learning.baseline import GroupAverage
 from hospflow_core.learning.dataset import grouped
 from hospflow_core.learning.holdout import Holdout, in_periods, select
@@ -33,11 +34,16 @@ class StayModel(Model):
         self.hazard_method, since = hazard.method, hazard.validation_begins
         self.judged: Holdout | None = None
         self.rule: MeanRule | None = None
+        unused = list(hazard.held_back)
+        self.whole_stays = WholeStays().fit(run.facts, unused)
         if since is None or len(stays := _validation_stays(run.facts, since)) < FEWEST_JUDGED:
             return self
+        if "procedure" in unused:
+            stays["procedure"] = None
+        earlier = WholeStays().fit(run.facts.at(since), unused)
         expected = {
             MEAN_RULE: MeanRule().fit(run.facts.at(since)).mean.predict(stays),
-            hazard.method: _by_hazard(run, stays, as_validated=True)["expected_nights"],
+            hazard.method: _by_hazard(run, stays, earlier, as_validated=True)["expected_nights"],
         }
         rows = stays.drop(columns=["procedure", "case_id"]).assign(
             period=in_periods(stays["dated"]), **expected
@@ -56,7 +62,7 @@ class StayModel(Model):
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         """Row for row, `expected_nights` and each of `QUANTILES`."""
-        return self.rule.predict(run.facts, cases) if self.rule else _by_hazard(run, cases)
+        return self.rule.predict(run.facts, cases) if self.rule else _by_hazard(run, cases, self.whole_stays)
 
 
 class MeanRule:
@@ -78,13 +84,16 @@ class MeanRule:
         )
 
 
-def _by_hazard(run: Run, cases: pd.DataFrame, *, as_validated: bool = False) -> pd.DataFrame:
+def _by_hazard(
+    run: Run, cases: pd.DataFrame, whole_stays: WholeStays, *, as_validated: bool = False
+) -> pd.DataFrame:
     hazard = run.model(LeavingModel)
-    curves = hazard.curves(
-        hazard.features(run, cases), run.facts.site, LONGEST_STAY, as_validated=as_validated
-    )
+    features = hazard.features(run, cases)
+    curves = hazard.curves(features, run.facts.site, LONGEST_STAY, as_validated=as_validated)
     quantiles = {name: curves.nights_at(share) for name, share in QUANTILES.items()}
-    return pd.DataFrame({"expected_nights": curves.expected_nights(), **quantiles})
+    return pd.DataFrame(
+        {"expected_nights": whole_stays.steadied(curves.expected_nights(), features), **quantiles}
+    )
 
 
 def _validation_stays(facts: Facts, since: datetime) -> pd.DataFrame:
