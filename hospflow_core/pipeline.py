@@ -42,8 +42,6 @@ def train(
     """Store new versions of the models; pages change at the next refresh. `trust` overrules the leak alarm."""
     with workspace.change() as change:
         models = Models(workspace, as_of, change)
-        if unknown := set(trust) - {*models.facts.extras("stays"), *models.facts.extras("appointments")}:
-            raise HospFlowError(f"No imported table has a local input named {min(unknown)}.")
         change.manifest["trusted_inputs"] = sorted({*change.manifest["trusted_inputs"], *trust})
         attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
         for task in in_order(attempts.tasks):
@@ -53,6 +51,9 @@ def train(
                     models.train(task, "Trained by hand.", compare=compare)
                 else:
                     models.prepare(task)
+        local = {name for table in TABLES for name in models.facts.extras(table)}
+        if unknown := set(trust).difference(local, *(model.feature_names for model in models.ready.values())):
+            raise HospFlowError(f"There is no input named {min(unknown)}, so nothing was changed.")
     return attempts.outcomes(models)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -95,11 +96,13 @@ class Models:
         log.info("Training %s", task.name)
         facts = self.facts.at(cut)
         suspects = self._leaking(facts, task.table)
+        run = replace(self.run(task), facts=facts.without(suspects), compare=compare)
         try:
-            model = task.model().fit(replace(self.run(task), facts=facts.without(suspects), compare=compare))
+            model = task.model().fit(replace(run, trusted=self.manifest["trusted_inputs"]))
         except NoHistoryError as error:
             raise NoHistoryError(f"Cannot train {task.name} as of {cut:%Y-%m-%d %H:%M}. {error}") from None
-        model.held_back = suspects
+        _warn_of(model.held_back)
+        model.held_back = {**model.held_back, **suspects}
         return model
 
     def store(self, task: Task, model: Model, as_of: datetime, reason: str) -> Version:
@@ -132,6 +135,10 @@ class Models:
     def _leaking(self, facts: Facts, table: str) -> dict[str, str]:
         if (key := (table, facts.moment)) not in self._suspects:
             self._suspects[key] = leaks.suspects(facts.without(self.manifest["trusted_inputs"]), table)
-            for name, why in self._suspects[key].items():
-                log.warning("Holding back %s, which may leak the outcome. %s", name, why)
+            _warn_of(self._suspects[key])
         return self._suspects[key]
+
+
+def _warn_of(held_back: Mapping[str, str]) -> None:
+    for name, why in held_back.items():
+        log.warning("Holding back %s, which may leak the outcome. %s", name, why)

@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.base import TransformerMixin, clone
 
 from hospflow_core.learning.dataset import Dataset
-from hospflow_core.learning.estimator import Estimator
+from hospflow_core.learning.estimator import Estimator, expit
+from hospflow_core.learning.metrics import LOSSES
 
 
 class Blend(Estimator):
@@ -28,6 +29,40 @@ class Blend(Estimator):
 
     def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
         return added([one.explain(X) for one in self.estimators_]) / len(self.estimators_)
+
+
+class TunedBlend(Blend):
+    """Of two estimators, with the first one's `share` chosen on the validation set. Neither is ever left out."""
+
+    def __init__(self, method: str, estimators: list[Estimator], share: float = 0.5) -> None:
+        super().__init__(method, estimators)
+        self.share = share
+
+    def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
+        super().learn(train, validation)
+        self.share_ = self.share
+        if validation:
+            first, second = (one.decision_function(validation.features) for one in self.estimators_)
+            self.share_ = min(
+                (0.5, 0.3, 0.7, 0.9),
+                key=lambda share: self._loss(share * first + (1 - share) * second, validation),
+            )
+        return self
+
+    def tuned(self) -> Self:
+        return super().tuned().set_params(share=self.share_)
+
+    def _loss(self, scores: np.ndarray, cases: Dataset) -> float:
+        losses = LOSSES[self.objective](cases.outcome, expit(scores) if self.is_classifier else scores)
+        return float(np.average(losses, weights=cases.weight))
+
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        first, second = (one.decision_function(X) for one in self.estimators_)
+        return self.share_ * first + (1 - self.share_) * second
+
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        first, second = (one.explain(X) for one in self.estimators_)
+        return added([self.share_ * first, (1 - self.share_) * second])
 
 
 class Wrapper(Estimator):

@@ -1,7 +1,8 @@
-"""The leak alarm. A local feature that predicts an outcome implausibly well was probably filled in after it."""
+"""The leak alarm. A feature that predicts an outcome implausibly well was probably filled in after it."""
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from hospflow_core.learning.metrics import auroc_error, placements
 from hospflow_core.learning.preprocessing import target_encoding
@@ -11,6 +12,7 @@ from hospflow_core.workspace.facts import Facts, identifier
 IMPLAUSIBLE_AUROC = 0.9
 FEWEST_OUTCOMES = 50
 SAMPLE = 20_000
+BLANK_ODDS_RATIO, BY_CHANCE = 20, 1e-6
 
 # For each table with local features: its key, its finished rows, and their outcomes in words and in SQL.
 _OUTCOMES = {
@@ -18,6 +20,11 @@ _OUTCOMES = {
         "appointment_id",
         "appointments WHERE status IN ('attended', 'no_show')",
         {"a no-show": "status = 'no_show'"},
+    ),
+    "abstracts": (
+        "abstract_id",
+        "abstracts WHERE nights IS NOT NULL",
+        {"a long stay": "nights > quantile_disc(nights, 0.75) OVER ()"},
     ),
     "stays": (
         "stay_id",
@@ -62,6 +69,24 @@ def giving_away(features: pd.DataFrame, happened: np.ndarray, outcome: str) -> d
         for name, values in encoded.items()
     }
     return {name: words for name, words in evidence.items() if words}
+
+
+def blank_with(features: pd.DataFrame, happened: np.ndarray, outcome: str) -> dict[str, str]:
+    """Those features that are usually filled in, but far more often blank where this outcome happened."""
+    found, cases, others = {}, happened.sum(), (~happened).sum()
+    for name, values in features.items():
+        blank = values.isna().to_numpy()
+        with_it, without = blank[happened].sum(), blank[~happened].sum()
+        odds_ratio = with_it * (others - without) / ((cases - with_it + 0.5) * (without + 0.5))
+        if (
+            odds_ratio > BLANK_ODDS_RATIO
+            and without < others / 2
+            and bdtrc(with_it - 1, cases, blank.mean()) < BY_CHANCE
+        ):
+            found[name] = (
+                f"It is blank in {with_it / cases:.0%} of cases of {outcome}, and in {without / others:.0%} of others."
+            )
+    return found
 
 
 def _ranks_too_well(values: np.ndarray, happened: np.ndarray, outcome: str) -> str | None:

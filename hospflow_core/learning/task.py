@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date
@@ -30,7 +30,7 @@ class Model(ABC):
 
     task: ClassVar[str]
     selections: Mapping[str, ModelSelection] = {}  # by outcome; the main outcome has the task's name
-    held_back: Mapping[str, str] = {}  # the local features that the leak alarm kept from it, and why
+    held_back: Mapping[str, str] = {}  # the features that the leak alarm kept from it, and why
 
     @abstractmethod
     def fit(self, run: Run) -> Self:
@@ -66,6 +66,7 @@ class Run:
     compare: bool = False  # also fit the papers' models
     quick: bool = False  # leave out networks and earlier periods, and sample fewer cases
     fresh: Mapping[Result, pd.DataFrame] = field(default_factory=dict)
+    trusted: Collection[str] = ()  # features that the site has vouched for against the leak alarm
 
     def model(self, kind: type[M]) -> M:
         model = self.models[kind.task]

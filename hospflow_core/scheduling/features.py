@@ -4,9 +4,10 @@ import re
 
 import pandas as pd
 
-from hospflow_core.learning.preprocessing import categorised
 from hospflow_core.learning.task import Run
+from hospflow_core.scheduling import lookalikes
 from hospflow_core.scheduling.clock import present
+from hospflow_core.scheduling.drift import RECENT_RATE, recent_rates
 from hospflow_core.scheduling.history import NO_HISTORY, history
 from hospflow_core.scheduling.weather import known
 from hospflow_core.tables import EXTRA_PREFIX
@@ -27,10 +28,17 @@ OF_THE_PATIENT = {
     **{f"{name}_missing": f"{name}_missing" for name in _OF_THE_HOME},
 }
 OF_THE_DAY = ["holiday", "beside_holiday", *known.FEATURES]
+# Missing where they do not apply, as for a slot offered to a new patient.
+OPTIONAL = [RECENT_RATE, "comorbidities", *lookalikes.FEATURES]
 LABELS = {
+    RECENT_RATE: "The clinic's recent no-show rate",
     "coci": "Continuity of care index",
+    "comorbidities": "Number of long-term conditions",
     "held_until_close": "Still booked close to the day",
     "lead_days": "Days from booking to visit",
+    "lookalike_no_shows": "No-shows among visits like it",
+    "lookalike_no_shows_lately": "No-shows among visits like it, lately",
+    "lookalike_visits": "Earlier visits like it",
     "no_show_rate": "Past no-show rate",
     "no_show_rate_ahead": "Past no-show rate, booked ahead",
     "own_provider": "With their usual provider",
@@ -39,15 +47,12 @@ LABELS = {
 }
 
 
-def case_features(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-    return categorised(visit_features(describe(run, cases)))
-
-
 def describe(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """Row for row, all that was known of each case's booking, patient and day."""
     cases = cases.reset_index(drop=True)
     visits, past = _bookings(run.facts, cases), history(run, cases)
     own = cases[["appointment_id", "patient_id", "as_of"]]
+    own[RECENT_RATE] = recent_rates(run, visits["clinic"], cases["as_of"])
     return pd.concat([own, visits, past, days(run, visits["starts_at"], cases["as_of"])], axis=1)
 
 
@@ -89,6 +94,7 @@ def visit_features(visits: pd.DataFrame) -> pd.DataFrame:
     own = visits[["primary_provider", "usual_provider"]].astype("str")
     given = {*OF_THE_SLOT, *OF_THE_PATIENT, *NO_HISTORY, *OF_THE_DAY} - {"usual_provider"}
     return visits[sorted(name for name in visits if name in given or name.startswith(EXTRA_PREFIX))].assign(
+        **visits.reindex(columns=OPTIONAL).astype(float),
         lead_days=(day - booked_at.dt.normalize()).dt.days.astype(float).clip(lower=0),
         # A visit still booked on its eve, or on its day, has less time left to be cancelled in.
         held_until_close=(2.0 - (day - today).dt.days).clip(0, 2).mask(booked_at >= today, 0),

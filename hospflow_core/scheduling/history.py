@@ -1,9 +1,10 @@
-"""What was known of each patient's other visits at a case's moment."""
+"""What was known of each patient's other visits and conditions at a case's moment."""
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.learning.task import Run, numbered
+from hospflow_core.scheduling.comorbidity import comorbidities
 from hospflow_core.scheduling.outcomes import ATTENDED, LATE_CANCEL, NO_SHOW, outcome
 
 SPAN_DAYS = 1096  # three years
@@ -69,4 +70,6 @@ def history(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         cases=cases,
     )
     rows = found.set_index("case_id").astype(_TYPES).reindex(cases.index).fillna(NO_HISTORY)
+    if run.facts.has("codes"):
+        rows["comorbidities"] = comorbidities(run.facts, cases)
     return rows.where(cases["patient_id"].notna(), axis=0)

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import pandas as pd
 
 from hospflow_core.learning.task import Run
+from hospflow_core.scheduling.drift import RECENT_RATE, recent_rates
 from hospflow_core.scheduling.features import days
-from hospflow_core.scheduling.model import NoShowModel
 from hospflow_core.scheduling.published import DAYS_SHOWN
 from hospflow_core.workspace.facts import Facts
 
@@ -28,7 +28,7 @@ def slots(run: Run, now: datetime) -> pd.DataFrame:
     rows = _open_slots(facts) if facts.has("slots") else _usual_times(facts, now)
     rows["as_of"] = pd.Series(facts.moment, index=rows.index, dtype="datetime64[us]")
     rows = rows.join(days(run, rows["starts_at"], rows["as_of"]))
-    rows["drift"] = run.model(NoShowModel).drift.shifts(run, rows)
+    rows[RECENT_RATE] = recent_rates(run, rows["clinic"], rows["as_of"])
     return rows[rows["slot_id"].notna() | (rows["holiday"] == 0)].drop(columns="as_of")
 
 

@@ -4,6 +4,8 @@ from hospflow_core.learning.task import Run
 from hospflow_core.scheduling.settings import SchedulingSettings
 
 ATTENDED, NO_SHOW, LATE_CANCEL, EARLY_CANCEL = "attended", "no_show", "late_cancel", "early_cancel"
+# SQL for the day at whose end a visit and its outcome were both known, and the visit was past.
+SETTLED_ON = "greatest(starts_at::DATE, (greatest(known_at, status_known_at) - INTERVAL 1 SECOND)::DATE)"
 
 
 def outcome(run: Run) -> str:

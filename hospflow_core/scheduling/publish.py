@@ -47,9 +47,9 @@ def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     """`p_weather` is how much of a visit's risk would go on a dry, mild and calm day."""
     model = run.model(NoShowModel)
     visits = describe(run, cases)
-    features, drift = visit_features(visits), model.drift.shifts(run, cases)
-    chances = model.chances(features, drift)
-    fair = model.chances(features.assign(**known.FAIR), drift) if run.facts.has("weather") else chances
+    features = visit_features(visits.join(model.lookalikes.features(run, cases)))
+    chances = model.chances(features)
+    fair = model.chances(features.assign(**known.FAIR)) if run.facts.has("weather") else chances
     return (
         visits.reindex(columns=[*BOOKING, "weather_source"])
         .join(chances)
@@ -60,7 +60,7 @@ def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
 def _associations(run: Run) -> pd.DataFrame:
     """One more day of visits changes nothing, so they are worked out anew monthly, and with a new model."""
     last, now = run.result(published.ASSOCIATIONS), run.facts.moment
-    since = max(run.model(NoShowModel).drift.trained_as_of, now - timedelta(days=30))
+    since = max(run.model(NoShowModel).trained_as_of, now - timedelta(days=30))
     if last is not None and last["as_of"].between(since, now).any():
         return last
     return associations(run).assign(as_of=now)

@@ -20,7 +20,7 @@ PATIENTS = _result(
 # Where each patient has been booked or is waiting
 CLINIC_PATIENTS = _result("clinic_patients", columns="patient_id clinic")
 # Open slots with their features; with no slots table, the usual days and hours, which have no slot_id
-SLOTS = _result("slots", columns="slot_id starts_at clinic provider visit_type drift")
+SLOTS = _result("slots", columns="slot_id starts_at clinic provider visit_type")
 GAPS = _result("gaps", columns="starts_at clinic provider visit_type freed")
 # The coming visits that patients have cancelled
 CANCELLATIONS = _result("cancellations", columns="patient_id appointment_id starts_at clinic provider")

@@ -9,7 +9,7 @@ import pandas as pd
 from hospflow_core.learning.reasons import plain_name
 from hospflow_core.learning.task import Outcome, Run, Task, numbered
 from hospflow_core.scheduling import cases as visits
-from hospflow_core.scheduling.features import LABELS, case_features
+from hospflow_core.scheduling.features import LABELS
 from hospflow_core.scheduling.model import LATE, MAIN, NoShowModel
 from hospflow_core.scheduling.outcomes import LATE_CANCEL, NO_SHOW, outcome
 from hospflow_core.scheduling.publish import publish
@@ -57,8 +57,8 @@ LATE_CANCELLATIONS = replace(
 
 class NoShow(Task):
     model, outcomes = NoShowModel, (NO_SHOWS, LATE_CANCELLATIONS)
-    table, tables = "appointments", ("appointments", "patients", "weather")
-    shows = ("slots", "waitlist", "stays", "moves")
+    table, tables = "appointments", ("appointments", "patients", "weather", "stays", "codes")
+    shows = ("slots", "waitlist", "moves")
     served, row = COMING_VISITS, NoShowRow
 
     def settings(self, workspace: Workspace) -> tuple[object, ...]:
@@ -77,12 +77,10 @@ class NoShow(Task):
         return visits.given(run, keys)
 
     def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return case_features(run, cases)
+        return run.model(NoShowModel).features(run, cases)
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        model = run.model(NoShowModel)
-        chances = model.chances(self.features(run, cases), model.drift.shifts(run, cases))
-        return cases[["appointment_id"]].join(chances)
+        return cases[["appointment_id"]].join(run.model(NoShowModel).chances(self.features(run, cases)))
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         return publish(run, self.present_cases(run))

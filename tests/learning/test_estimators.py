@@ -20,7 +20,7 @@ from hospflow_core.learning.challengers.catboost import CatBoost
 from hospflow_core.learning.challengers.classical import Imputed
 from hospflow_core.learning.challengers.network import Network
 from hospflow_core.learning.dataset import Dataset
-from hospflow_core.learning.ensemble import Blend, Preprocessed, Subset, Wrapper
+from hospflow_core.learning.ensemble import Blend, Preprocessed, Subset, TunedBlend, Wrapper
 from hospflow_core.learning.estimator import Estimator, expit
 from hospflow_core.learning.linear import Linear
 from hospflow_core.learning.preprocessing import target_encoding
@@ -31,6 +31,7 @@ from hospflow_core.learning.trees import BoostedTrees
 PARAMETERS = {
     GroupAverage: lambda: ("By unit", "unit"),
     Blend: lambda: ("Both", [BoostedTrees(), Linear(knots=3)]),
+    TunedBlend: lambda: ("Both", [BoostedTrees(), Linear(knots=3)]),
     ModelSelection: lambda: (GroupAverage("By unit", "unit"), BoostedTrees()),
     Network: lambda: ([16, 8],),
     Wrapper: lambda: ("As it is", Linear()),

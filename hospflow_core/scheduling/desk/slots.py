@@ -129,7 +129,7 @@ def _scored(
     if request.visit_type:
         slots = slots.assign(visit_type=request.visit_type)
     bookings = slots.join(pd.DataFrame(booking, index=slots.index))
-    chances = model.chances(visit_features(bookings), slots["drift"].to_numpy())
+    chances = model.chances(visit_features(bookings))
     return slots.reindex(columns=SHOWN).join(chances).assign(p_miss=miss(chances))
 
 

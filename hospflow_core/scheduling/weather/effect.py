@@ -1,4 +1,4 @@
-"""What hard weather adds to the log odds: learned from the weather as it was, applied to the forecast.
+"""What the weather adds to the log odds: learned from the weather as it was, applied to the forecast.
 
 Few sites keep old forecasts, and most visits are booked before there is one, so a model that learned
 from forecasts alone would never meet a storm.
@@ -26,7 +26,11 @@ HARDSHIPS = [
     ("weather_temperature_c", 0, -15),
     ("weather_temperature_c", 27, 37),
 ]
-OWNERS = [*(name for name, _, _ in HARDSHIPS), "weather_snow_cm", "weather_rain_mm"]
+# For the air: how far from the site's usual value, either way, counts in full. Pressure depends on altitude.
+AIR = {"weather_humidity_pct": 30, "weather_pressure_hpa": 20}
+OWNERS = [*(name for name, _, _ in HARDSHIPS), "weather_snow_cm", "weather_rain_mm", *AIR]
+# The terms that stay or go together, in the order that they are tried.
+FAMILIES = [~np.isin(OWNERS, list(AIR)), *(np.equal(OWNERS, name) for name in AIR)]
 USUAL_KM = 10
 NOT_WEATHER = "^(?!weather_)"
 SLOPE_SPREAD = 0.7
@@ -35,7 +39,7 @@ LEAST_GAIN = 3.0  # in log likelihood: twenty to one
 
 
 class WithWeather(Subset):
-    """`estimator` learns without the weather. `slopes_` are zero unless the weather helped in later periods."""
+    """`estimator` learns without the weather. A slope is zero unless its family helped in later periods."""
 
     def __init__(self, estimator: Estimator) -> None:
         super().__init__(estimator.method, estimator, NOT_WEATHER)
@@ -46,10 +50,15 @@ class WithWeather(Subset):
         if OBSERVED[0] not in train.cases:
             return self
         as_it_was = {name: train.cases[seen] for name, seen in zip(FEATURES, OBSERVED, strict=True)}
-        terms, offset = _terms(train.features.assign(**as_it_was)), super()._score(train.features)
+        features, offset = train.features.assign(**as_it_was), super()._score(train.features)
+        self.usual_air_ = features[list(AIR)].mean().to_numpy(float)
+        terms = _terms(features, self.usual_air_)
         self.means_ = terms.mean(axis=0)
-        if _helps_later(terms - self.means_, offset, train):
-            self.slopes_ = _slopes(terms - self.means_, offset, train.outcome)
+        terms -= self.means_
+        for family in FAMILIES:
+            so_far = offset + terms @ self.slopes_
+            if terms[:, family].any() and _helps_later(terms[:, family], so_far, train):
+                self.slopes_[family] = _slopes(terms[:, family], so_far, train.outcome)
         return self
 
     def _score(self, X: pd.DataFrame) -> np.ndarray:
@@ -60,18 +69,19 @@ class WithWeather(Subset):
         return added([own, attributions(self._effects(X), OWNERS, 0)]) if self.slopes_.any() else own
 
     def _effects(self, X: pd.DataFrame) -> np.ndarray:
-        return (_terms(X) - self.means_) * self.slopes_
+        return (_terms(X, self.usual_air_) - self.means_) * self.slopes_
 
 
-def _terms(features: pd.DataFrame) -> np.ndarray:
-    """Each hardship from 0 to 1, then snow and rain by distance. None touches a visit made from home."""
+def _terms(features: pd.DataFrame, usual_air: np.ndarray) -> np.ndarray:
+    """Each hardship from 0 to 1, snow and rain by distance, then the air. None touches a visit made from home."""
     given = features.reindex(columns=[*FEATURES, "distance_km", "mode"])
     hardships = [
         ((given[name].to_numpy(float) - begins) / (worst - begins)).clip(0, 1)
         for name, begins, worst in HARDSHIPS
     ]
     far = np.log((1 + given["distance_km"].to_numpy(float)) / (1 + USUAL_KM)).clip(-2, 2) / 4
-    terms = np.nan_to_num(np.column_stack([*hardships, hardships[0] * far, hardships[1] * far]))
+    air = ((given[list(AIR)].to_numpy(float) - usual_air) / list(AIR.values())).clip(-1, 1)
+    terms = np.nan_to_num(np.column_stack([*hardships, hardships[0] * far, hardships[1] * far, air]))
     return terms * in_person(given["mode"]).to_numpy()[:, None]
 
 
