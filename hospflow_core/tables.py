@@ -246,6 +246,7 @@ _DECLARED = (
             _number("birth_weight_g", 0, 10_000),
         ),
         key=("abstract_id",),
+        takes_extras=True,
         outcome="nights",
     ),
     Table(

@@ -126,7 +126,7 @@ def _drivers(viewer: Viewer) -> None:
     with drivers:
         rows = read(viewer, published.DRIVERS).head(MOST_DRAWN)
         st.markdown("**How far each moves the expected stay**", help="The average size of its SHAP value.")
-        shown = pd.DataFrame({"Input": rows["input"].map(FEATURES), "Days": rows["nights"]})
+        shown = pd.DataFrame({"Input": rows["input"].map(published.title), "Days": rows["nights"]})
         charts.show(
             [charts.bars("Days", shown["Days"].round(2), shown["Input"])],
             shown,

@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard import charts, markup
 from hospflow_core.inpatient.case_mix import choices
 from hospflow_core.inpatient.case_mix.estimate import estimate
-from hospflow_core.inpatient.case_mix.published import CHOICES, FEATURES, SUMMARY
+from hospflow_core.inpatient.case_mix.published import CHOICES, SUMMARY, title
 from hospflow_core.inpatient.census.outlook import read
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.viewer import Viewer
@@ -26,7 +26,7 @@ def show(viewer: Viewer) -> None:
         )
     found = estimate(viewer, case)
     reasons = found.attributions[found.attributions.abs() >= SMALLEST_REASON].head(3)
-    said = ", ".join(f"{FEATURES[name]} {days:+.1f}" for name, days in reasons.items())
+    said = ", ".join(f"{title(name)} {days:+.1f}" for name, days in reasons.items())
     with answer:
         markup.show(
             "beds/sentence.html",
@@ -55,7 +55,7 @@ def _case(seen: pd.DataFrame, lead: str) -> dict[str, str | None]:
     if lead:
         groups = choices.leads(seen, lead)
         case[lead] = st.selectbox(
-            FEATURES[lead],
+            title(lead),
             list(groups),
             format_func=groups.__getitem__,
             key="case-mix-lead",
@@ -64,7 +64,7 @@ def _case(seen: pd.DataFrame, lead: str) -> dict[str, str | None]:
     group, cells = case.get(lead), st.columns(3)
     for cell, (name, choice) in zip(cycle(cells), choices.offered(seen, lead, group).items()):
         case[name] = cell.selectbox(
-            FEATURES[name],
+            title(name),
             list(choice.labels),
             list(choice.labels).index(choice.commonest),
             format_func=choice.labels.__getitem__,

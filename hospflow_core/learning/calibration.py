@@ -18,15 +18,23 @@ class Calibration:
     slope: float = 1.0
     intercept: float = 0.0
 
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
-        return self.slope * scores + self.intercept
+    def __call__(self, scores: np.ndarray, offset: np.ndarray | float = 0) -> np.ndarray:
+        """`offset` is a part of each score that is left as it is."""
+        return self.slope * (scores - offset) + self.intercept + offset
 
     @classmethod
-    def fit(cls, scores: np.ndarray, outcome: np.ndarray, slope: float | None = None) -> Calibration:
+    def fit(
+        cls,
+        scores: np.ndarray,
+        outcome: np.ndarray,
+        slope: float | None = None,
+        offset: np.ndarray | float = 0,
+    ) -> Calibration:
         """Fit to scores of cases that the model has not seen. Given a `slope`, fit only the level."""
-        centre = float(scores.mean())
-        terms = np.column_stack([np.ones(len(scores)), scores - centre])
-        spreads = [LEVEL_SPREAD, FIXED if slope else SLOPE_SPREAD]
-        level, fitted = logistic_with_prior(terms, outcome, [centre, slope or 1], spreads).tolist()
+        learned = scores - offset
+        centre = float(learned.mean())
+        terms = np.column_stack([np.ones(len(scores)), learned - centre, scores - learned])
+        spreads = [LEVEL_SPREAD, FIXED if slope else SLOPE_SPREAD, FIXED]
+        level, fitted, _ = logistic_with_prior(terms, outcome, [centre, slope or 1, 1], spreads).tolist()
         slope = slope or max(fitted, LEAST_SLOPE)
         return cls(slope, level - slope * centre)

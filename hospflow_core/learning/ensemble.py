@@ -80,6 +80,9 @@ class Wrapper(Estimator):
     def tuned(self) -> Self:
         return super().tuned().set_params(estimator=self.estimator_.tuned())
 
+    def offsets(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self.estimator_.offsets(X)
+
     def _score(self, X: pd.DataFrame) -> np.ndarray:
         return self.estimator_.decision_function(self._transform(X))
 

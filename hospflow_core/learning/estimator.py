@@ -61,6 +61,10 @@ class Estimator(BaseEstimator, ABC):
         """Each feature's attribution, with `BASE`. A row adds up to its score."""
         return self._explain(X) if len(X) else pd.DataFrame({BASE: np.empty(0)})
 
+    def offsets(self, X: pd.DataFrame) -> pd.DataFrame:
+        """The attributions that are given rather than learned, and which calibration must not scale."""
+        return pd.DataFrame(index=range(len(X)))
+
     def predict_mean(self, X: pd.DataFrame) -> np.ndarray:
         """The expected outcome: for a classifier, its probability."""
         scores = self.decision_function(X)

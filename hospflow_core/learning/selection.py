@@ -66,10 +66,9 @@ class ModelSelection(Estimator):
         winner = self._validated[holdout.winner]
         self.best_ = winner.tuned().learn(train)
         if self.is_classifier:
-            slope = Calibration.fit(winner.decision_function(validation.features), validation.outcome).slope
+            slope = _calibration(winner, validation).slope
             # The refitted winner has absorbed part of any drift, so its level is set afresh.
-            refitted = self.best_.decision_function(validation.features)
-            self.calibration_ = Calibration.fit(refitted, validation.outcome, slope)
+            self.calibration_ = _calibration(self.best_, validation, slope)
         return self
 
     def validated(self, method: str | None = None) -> Estimator:
@@ -77,11 +76,11 @@ class ModelSelection(Estimator):
         return self._validated[method or self.holdout_.winner] if self.holdout_ else self.best_
 
     def _score(self, X: pd.DataFrame) -> np.ndarray:
-        return self.calibration_(self.best_.decision_function(X))
+        return self.calibration_(self.best_.decision_function(X), _offset(self.best_, X))
 
     def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
         scaled = self.best_.explain(X) * self.calibration_.slope
-        return scaled.assign(**{BASE: scaled[BASE] + self.calibration_.intercept})
+        return scaled.assign(**{BASE: scaled[BASE] + self.calibration_.intercept}, **self.best_.offsets(X))
 
     def _enough(self, *sides: Dataset) -> bool:
         rarer = (min(side.outcome.sum(), len(side) - side.outcome.sum()) for side in sides)
@@ -107,15 +106,30 @@ class ModelSelection(Estimator):
         if self.is_classifier:
             first = stable_hash(validation.groups, "half") < 0.5
             scores = {
-                method: _cross_calibrated(own, validation.outcome, first) for method, own in scores.items()
+                method: _cross_calibrated(
+                    own, _offset(fitted[method], validation.features), validation.outcome, first
+                )
+                for method, own in scores.items()
             }
         return validation.cases.assign(outcome=validation.outcome.astype(float), **scores)
 
 
-def _cross_calibrated(scores: np.ndarray, outcome: np.ndarray, first: np.ndarray) -> np.ndarray:
+def _offset(estimator: Estimator, X: pd.DataFrame) -> np.ndarray:
+    return estimator.offsets(X).to_numpy(float).sum(axis=1)
+
+
+def _calibration(estimator: Estimator, cases: Dataset, slope: float | None = None) -> Calibration:
+    scores = estimator.decision_function(cases.features)
+    return Calibration.fit(scores, cases.outcome, slope, _offset(estimator, cases.features))
+
+
+def _cross_calibrated(
+    scores: np.ndarray, offset: np.ndarray, outcome: np.ndarray, first: np.ndarray
+) -> np.ndarray:
     """Probabilities, with each half of the groups calibrated on the other half."""
     calibrated = scores.astype(float)
     for half in (first, ~first):
         if not half.all():
-            calibrated[half] = Calibration.fit(scores[~half], outcome[~half])(scores[half])
+            calibration = Calibration.fit(scores[~half], outcome[~half], offset=offset[~half])
+            calibrated[half] = calibration(scores[half], offset[half])
     return expit(calibrated)

@@ -60,6 +60,9 @@ class AtRecentRate(Wrapper):
         self.usual_ = float(rates.mean()) if self.follows_ else 0.5
         return super().learn(self._steadied(train), validation and self._steadied(validation))
 
+    def offsets(self, X: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({RECENT_RATE: self._shifts(X)})
+
     def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         return X.drop(columns=RECENT_RATE)
 
@@ -67,7 +70,7 @@ class AtRecentRate(Wrapper):
         return self._shifts(X) + super()._score(X)
 
     def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
-        return super()._explain(X).assign(**{RECENT_RATE: self._shifts(X)})
+        return super()._explain(X).join(self.offsets(X))
 
     def _rates(self, X: pd.DataFrame) -> np.ndarray:
         rates = column(X, RECENT_RATE).to_numpy(float)

@@ -93,7 +93,7 @@ def test_no_weather_effect_is_claimed_when_none_is_planted(plan, tmp_path):
 
 def test_attributions_add_up_and_nothing_that_identifies_a_group_is_a_feature(desk):
     workspace, task = desk.workspace, NoShow()
-    run = Run(workspace, workspace.facts())
+    run = Run(workspace, workspace.facts(), {task.name: versions.in_use(workspace, NoShowModel)})
     features = task.features(run, task.present_cases(run)[:200])
     assert not {"patient_id", "appointment_id", "race", "ethnicity", "language"} & set(features)
     assert features["distance_km_missing"].nunique() > 1

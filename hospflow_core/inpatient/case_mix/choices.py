@@ -42,7 +42,7 @@ def offered(choices: pd.DataFrame, lead: str, group: str | None) -> dict[str, Ch
     seen = own["value"].astype(object).where(own["value"].notna(), None).groupby(own["input"]).agg(list)
     return {
         name: _choice(name, seen[name], choices)
-        for name in FEATURES
+        for name in (*FEATURES, *sorted(set(seen.index) - set(FEATURES)))
         if name != lead and any(seen.get(name, []))
     }
 
@@ -69,6 +69,9 @@ def _choice(name: str, values: list[str | None], choices: pd.DataFrame) -> Choic
     ):
         labels = {value: numbers.get(value or "", said) for value, said in labels.items()}
     order = sorted(values, key=_on_scale) if name in _SCALES else values
+    amounts = pd.to_numeric(pd.Series(values, dtype="str"), errors="coerce")
+    if name not in FEATURES and amounts.count() == sum(map(bool, values)):
+        order = [values[place] for place in amounts.sort_values().index]
     return Choice({value: labels[value] for value in order}, values[0])
 
 

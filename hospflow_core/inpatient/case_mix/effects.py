@@ -10,17 +10,20 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES
 from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import BASE, Estimator
 from hospflow_core.learning.preprocessing import ColumnTypes
 
 PRIOR_STAYS = {1: 10, 2: 120, 3: 150}  # by a term's features: the stays at which its effect is shrunk by half
 IN_THREES = {"drg", "diagnosis_group", "procedure_group", "severity", "facility"}
+WITH_LOCAL = {"drg", "severity"}  # a site may bring dozens of columns, so each is paired with these alone
 MOST_CELLS_PER_STAY = 8  # a three that is emptier than this has nothing to learn from
 LONGEST_COUNTED = 6  # times the expected stay, so that one freak stay cannot set an effect
 FREAK = 30  # times the expected stay, past which it does not raise the overall level either
 PASSES = 3
-BANDS = np.arange(750, 3001, 250)  # birth weight, the only number, matters below 3 kg
+WEIGHT_BANDS = np.arange(750, 3001, 250)  # birth weight matters below 3 kg
+QUANTILES = [0.03, 0.1, 0.25, 0.4, 0.6, 0.75, 0.9, 0.97]  # where any other number is cut
 
 
 class Effects(Estimator):
@@ -32,13 +35,19 @@ class Effects(Estimator):
     def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
         self.types_ = ColumnTypes().fit(train.features)
         names, categories = self.types_.columns, self.types_.categories_
+        numbers = zip(names, self.types_.matrix(train.features).T, strict=True)
+        self.edges_ = {name: _edges(name, values) for name, values in numbers if name not in categories}
         # The last place of each feature is for anything else.
         self.sizes_ = [
-            1 + (len(categories[name]) if name in categories else len(BANDS) + 1) for name in names
+            1 + (len(categories[name]) if name in categories else len(self.edges_[name]) + 1)
+            for name in names
+        ]
+        pairs = [
+            pair for pair in combinations(range(len(names)), 2) if _go_together({names[one] for one in pair})
         ]
         key = [place for place, name in enumerate(names) if name in IN_THREES]
         threes = [t for t in combinations(key, 3) if prod(self._shape(t)) <= MOST_CELLS_PER_STAY * len(train)]
-        self.terms_ = [*(term for size in (1, 2) for term in combinations(range(len(names)), size)), *threes]
+        self.terms_ = [*combinations(range(len(names)), 1), *pairs, *threes]
         self.effects_ = np.zeros(sum(prod(self._shape(term)) for term in self.terms_), np.float32)
         places = self._places(train.features)
         self.frequencies_ = [
@@ -108,6 +117,20 @@ class Effects(Estimator):
     def _places(self, features: pd.DataFrame) -> np.ndarray:
         columns = self.types_.matrix(features).T
         for name, column, size in zip(self.types_.columns, columns, self.sizes_, strict=True):
-            known = column if name in self.types_.categories_ else np.digitize(column, BANDS)
+            known = column if name in self.types_.categories_ else np.digitize(column, self.edges_[name])
             column[:] = np.where(np.isnan(column), size - 1, known)
         return columns.astype(np.intp)
+
+
+def _edges(name: str, values: np.ndarray) -> np.ndarray:
+    """The least value of each band but the first. A flag or a short scale has a band for each value."""
+    if name == BIRTH_WEIGHT:
+        return WEIGHT_BANDS
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) <= len(QUANTILES) + 1:
+        return distinct[1:]
+    return np.unique(np.nanquantile(values, QUANTILES, method="higher"))
+
+
+def _go_together(pair: set[str]) -> bool:
+    return pair <= FEATURES.keys() or bool(pair & WITH_LOCAL)

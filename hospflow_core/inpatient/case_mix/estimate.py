@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix.model import CaseMixModel
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT
 from hospflow_core.learning import versions
 from hospflow_core.learning.challengers.classes import CLASSES
 from hospflow_core.learning.estimator import BASE
@@ -27,7 +27,7 @@ class Estimate:
 def estimate(viewer: Viewer, case: dict[str, str | None]) -> Estimate:
     viewer.require(Permission.TOTALS)
     model = versions.in_use(viewer.workspace, CaseMixModel)
-    features = pd.DataFrame([case], columns=list(FEATURES), dtype="str").astype({BIRTH_WEIGHT: float})
+    features = pd.DataFrame([case], columns=model.feature_names, dtype="str").astype({BIRTH_WEIGHT: float})
     found, attributions = model.predict(features).iloc[0], model.estimator.explain(features).iloc[0]
     return Estimate(
         expected=found["expected_nights"],

@@ -5,9 +5,12 @@ import pandas as pd
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES
 from hospflow_core.learning.dataset import Dataset, grouped
-from hospflow_core.workspace.facts import Facts
+from hospflow_core.learning.preprocessing import ColumnTypes
+from hospflow_core.workspace.facts import Facts, identifier
 
-_CODED = [name for name in FEATURES if name != BIRTH_WEIGHT]
+
+def feature_names(facts: Facts) -> list[str]:
+    return [*FEATURES, *facts.extras("abstracts")]
 
 
 def labelled_abstracts(facts: Facts) -> Dataset:
@@ -15,24 +18,30 @@ def labelled_abstracts(facts: Facts) -> Dataset:
     if rows.empty:
         raise NoHistoryError("No abstract has its `nights`.")
     return Dataset(
-        grouped(rows[["abstract_id"]], "abstract_id"), rows[list(FEATURES)], rows["nights"].to_numpy()
+        grouped(rows[["abstract_id"]], "abstract_id"), rows[feature_names(facts)], rows["nights"].to_numpy()
     )
 
 
 def abstract_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     source = "cases JOIN abstracts USING (abstract_id) ORDER BY case_id"
-    return _read(facts, "case_id", source, cases=cases[["case_id", "abstract_id"]])[list(FEATURES)]
+    return _read(facts, "case_id", source, cases=cases[["case_id", "abstract_id"]])[feature_names(facts)]
+
+
+def with_numbers(features: pd.DataFrame) -> pd.DataFrame:
+    """With the local columns that hold numbers as numbers."""
+    types = ColumnTypes().fit(features.drop(columns=list(FEATURES)))
+    numbers = [name for name in types.names_ if name not in types.categories_]
+    return features.assign(**types.transform(features)[numbers])
 
 
 def _read(facts: Facts, keys: str, source: str, **given: pd.DataFrame) -> pd.DataFrame:
     """`keys` and the features. Codes come as categories, since millions of rows of text take gigabytes."""
+    coded = [identifier(name) for name in feature_names(facts) if name != BIRTH_WEIGHT]
     types = "".join(
-        f"""CREATE TEMP TYPE {name}_code AS ENUM (
+        f"""CREATE TEMP TYPE code_{place} AS ENUM (
                 SELECT DISTINCT {name} FROM abstracts WHERE {name} IS NOT NULL ORDER BY {name});"""
-        for name in _CODED
+        for place, name in enumerate(coded)
     )
-    codes = ", ".join(f"{name}::{name}_code AS {name}" for name in _CODED)
-    weight = (
-        f"nullif({BIRTH_WEIGHT}, 0) AS {BIRTH_WEIGHT}"  # abstracts give all but newborns a weight of zero
-    )
+    codes = ", ".join(f"{name}::code_{place} AS {name}" for place, name in enumerate(coded))
+    weight = f"nullif({BIRTH_WEIGHT}, 0) AS {BIRTH_WEIGHT}"  # all but newborns are given a weight of zero
     return facts.query(f"{types} SELECT {keys}, {codes}, {weight} FROM {source}", **given)

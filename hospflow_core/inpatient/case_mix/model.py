@@ -17,10 +17,10 @@ from hospflow_core.learning.challengers.classes import five_classes
 from hospflow_core.learning.challengers.classical import target_encoded_linear
 from hospflow_core.learning.challengers.forest import Forest
 from hospflow_core.learning.dataset import Dataset
-from hospflow_core.learning.ensemble import Blend
+from hospflow_core.learning.ensemble import Blend, Preprocessed
 from hospflow_core.learning.estimator import Estimator
 from hospflow_core.learning.linear import Linear
-from hospflow_core.learning.preprocessing import ColumnTypes
+from hospflow_core.learning.preprocessing import ColumnTypes, target_encoding
 from hospflow_core.learning.selection import ModelSelection
 from hospflow_core.learning.task import Model, Run
 from hospflow_core.learning.trees import BoostedTrees
@@ -28,6 +28,7 @@ from hospflow_core.learning.trees import BoostedTrees
 BASELINE = "Mean by DRG"
 MOST_LEARNED, MOST_COMPARED = 1_000_000, 400_000
 FEWEST_APART = 1000  # of newborns and of others; with fewer, one model for both errs less
+FEW_STAYS = 50_000
 TREES: dict[str, Any] = {
     "learning_rate": 0.15,
     "feature_fraction": 0.5,
@@ -109,10 +110,14 @@ class NewbornsApart(Estimator):
 def _blend(stays: int) -> Blend:
     """The effects are sure of rare categories, and the trees find what takes several features to see."""
     leaves = int(np.clip(np.sqrt(stays) / 13, 4, 96))
-    return Blend(
-        NewbornsApart.method,
-        [Effects(), BoostedTrees("regression", n_estimators=60, params=TREES | {"num_leaves": leaves})],
-    )
+    trees: Estimator = BoostedTrees("regression", n_estimators=60, params=TREES | {"num_leaves": leaves})
+    if (
+        stays < FEW_STAYS
+    ):  # trees that group rare codes themselves overfit, so others see each code's mean stay
+        params = {"num_leaves": leaves, "learning_rate": 0.08}
+        encoded = Preprocessed("", BoostedTrees("regression", params=TREES | params), target_encoding())
+        trees = Blend(trees.method, [trees, encoded])
+    return Blend(NewbornsApart.method, [Effects(), trees])
 
 
 def _challengers() -> list[Estimator]:

@@ -4,15 +4,23 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.case_mix import published
+from hospflow_core.inpatient.case_mix.features import with_numbers
 from hospflow_core.inpatient.case_mix.model import BASELINE, CaseMixModel
 from hospflow_core.inpatient.case_mix.observed import lead_of, observed_against_expected
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, EVERYWHERE, FEWEST_SHOWN, OTHERS
+from hospflow_core.inpatient.case_mix.published import (
+    BIRTH_WEIGHT,
+    EVERYWHERE,
+    FEATURES,
+    FEWEST_SHOWN,
+    OTHERS,
+)
 from hospflow_core.inpatient.case_mix.tree import readable_tree
 from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import BASE
 from hospflow_core.learning.preprocessing import RAREST_CATEGORY
 from hospflow_core.workspace.results import Result
 
+STEPS = 10
 MOST_EXPLAINED, MOST_IN_TREE = 1500, 200_000
 ACCURACY_COLUMNS = ["group", "stays", "mean_nights", "error", "baseline_error", "r2", "baseline_r2"]
 
@@ -35,8 +43,8 @@ def of_abstracts(model: CaseMixModel, dataset: Dataset, fingerprint: str) -> dic
     return {
         published.SUMMARY: pd.DataFrame([summary]),
         published.OBSERVED: observed_against_expected(dataset),
-        published.TREE: readable_tree(sample.features, sample.outcome),
-        published.CHOICES: _choices(dataset.features, lead),
+        published.TREE: readable_tree(with_numbers(sample.features), sample.outcome),
+        published.CHOICES: _choices(with_numbers(dataset.features), lead),
     }
 
 
@@ -60,6 +68,9 @@ def _choices(features: pd.DataFrame, lead: str) -> pd.DataFrame:
     features = features.assign(
         **{BIRTH_WEIGHT: ((features[BIRTH_WEIGHT] / 250).round() * 250).astype("Int64")}
     )
+    features = features.assign(
+        **{name: _in_steps(values) for name, values in features.select_dtypes("float").items()}
+    )
     group = features[lead] if lead else pd.Series(EVERYWHERE, features.index)
     counts = pd.concat(
         pd.DataFrame({"group": group, "value": values})
@@ -70,6 +81,16 @@ def _choices(features: pd.DataFrame, lead: str) -> pd.DataFrame:
         .assign(input=name)
         for name, values in features.items()
     )
-    common = counts["group"].notna() & (counts["stays"] >= RAREST_CATEGORY)
+    # A local column may hold anything, so a value that could be one patient's is not shown.
+    fewest = np.where(counts["input"].isin(list(FEATURES)), RAREST_CATEGORY, FEWEST_SHOWN)
+    common = counts["group"].notna() & (counts["stays"] >= fewest)
     choices = counts.loc[common, ["input", "group", "value", "stays"]]
     return choices.sort_values(["stays", "input", "value"], ascending=[False, True, True], ignore_index=True)
+
+
+def _in_steps(values: pd.Series) -> pd.Series:
+    """A number with many values, as the middle value of its tenth."""
+    if values.nunique() > STEPS:
+        tenths = pd.qcut(values, STEPS, labels=False, duplicates="drop")
+        values = values.groupby(tenths).transform("quantile", interpolation="lower")
+    return values.map("{:g}".format, na_action="ignore")

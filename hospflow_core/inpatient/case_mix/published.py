@@ -4,11 +4,12 @@ from functools import partial
 
 from pydantic import BaseModel
 
+from hospflow_core.tables import EXTRA_PREFIX
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 
 BIRTH_WEIGHT = "birth_weight_g"
-# The only features, with their names on the page. Charges, costs and disposition are not among them.
+# The features besides a site's `extra_…` columns, with their names on the page. No charge or disposition is one.
 FEATURES = {
     "drg": "DRG",
     "diagnosis_group": "Diagnosis group",
@@ -44,6 +45,11 @@ DRIVERS = _result("drivers", columns="input nights")
 TREE = _result("tree", columns="depth rule stays mean_nights")
 # What the estimator offers
 CHOICES = _result("choices", columns="input group value stays")
+
+
+def title(name: str) -> str:
+    """A feature's name on the page."""
+    return FEATURES.get(name) or name.removeprefix(EXTRA_PREFIX).replace("_", " ").capitalize()
 
 
 class CaseMixRow(BaseModel):

@@ -6,10 +6,10 @@ import pandas as pd
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.case_mix import publish, published
-from hospflow_core.inpatient.case_mix.features import abstract_features, labelled_abstracts
+from hospflow_core.inpatient.case_mix.features import abstract_features, feature_names, labelled_abstracts
 from hospflow_core.inpatient.case_mix.model import CaseMixModel
-from hospflow_core.inpatient.case_mix.published import FEATURES
 from hospflow_core.learning.task import Outcome, Run, Task, numbered
+from hospflow_core.workspace.facts import Facts, identifier
 from hospflow_core.workspace.results import Result
 
 _PUBLISHED = (
@@ -41,7 +41,7 @@ class CaseMix(Task):
     served, row = published.OBSERVED, published.CaseMixRow
 
     def feature_label(self, run: Run, name: str) -> str:
-        return FEATURES[name]
+        return published.title(name)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         raise HospFlowError(
@@ -65,19 +65,21 @@ class CaseMix(Task):
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         """Abstracts come monthly and may run to millions, so only what has changed is worked out again."""
         model = run.model(CaseMixModel)
-        fingerprint = f"{_fingerprint(run)} {model.fingerprint}"
+        facts = run.facts.without(model.held_back)
+        fingerprint = f"{_fingerprint(facts)} {model.fingerprint}"
         last = {result: rows for result in _PUBLISHED if (rows := run.result(result)) is not None}
         last_fingerprint = (
             last[published.SUMMARY].at[0, "fingerprint"] if len(last) == len(_PUBLISHED) else ""
         )
         if last_fingerprint == fingerprint:
             return last
-        dataset = labelled_abstracts(run.facts)
+        dataset = labelled_abstracts(facts)
         if not last_fingerprint.endswith(model.fingerprint):
             last = publish.of_model(model, dataset)
         return last | publish.of_abstracts(model, dataset, fingerprint)
 
 
-def _fingerprint(run: Run) -> str:
-    sql = f"SELECT bit_xor(hash(abstract_id, nights, {', '.join(FEATURES)})) FROM abstracts"
-    return str(run.facts.query(sql).iloc[0, 0])
+def _fingerprint(facts: Facts) -> str:
+    columns = ", ".join(map(identifier, feature_names(facts)))
+    sql = f"SELECT bit_xor(hash(abstract_id, nights, {columns})) FROM abstracts"
+    return str(facts.query(sql).iloc[0, 0])

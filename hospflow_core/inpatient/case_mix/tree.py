@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES, FEWEST_SHOWN
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEWEST_SHOWN, title
 
 DEPTH, NAMED = 3, 3
 SMALLEST_SHARE = 0.005
@@ -35,7 +36,7 @@ def _nodes(
 def _best_split(column: pd.Series, nights: np.ndarray, fewest: float) -> tuple[float, list]:
     """The best cut, among numbers in order or categories by their mean: its gain, and the values before it."""
     groups = pd.Series(nights - nights.mean(), column.index).groupby(column).agg(["sum", "size"])
-    if column.name != BIRTH_WEIGHT:
+    if not is_numeric_dtype(column):
         groups = groups[groups["size"] >= FEWEST_SHOWN]
         groups = groups.iloc[np.argsort(-groups["sum"] / groups["size"], kind="stable")]
     total, size = groups.cumsum().to_numpy(float).T
@@ -48,7 +49,11 @@ def _rules(column: pd.Series, inside: np.ndarray) -> list[str]:
     """In words, the rows `inside` and the rest."""
     if column.name == BIRTH_WEIGHT:
         return [f"Birth weight up to {column[inside].max():,.0f} g", "Heavier, or no birth weight"]
-    return [f"{FEATURES[str(column.name)]}: {_listed(column[own])}" for own in (inside, ~inside)]
+    name = title(str(column.name))
+    if is_numeric_dtype(column):
+        most, blank = f"{column[inside].max():,g}", ", or not given" * column.hasnans
+        return [f"{name} up to {most}", f"{name} over {most}{blank}"]
+    return [f"{name}: {_listed(column[own])}" for own in (inside, ~inside)]
 
 
 def _listed(values: pd.Series) -> str:

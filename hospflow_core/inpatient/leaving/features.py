@@ -120,7 +120,7 @@ def on_day(
     else:
         asked = asked.iloc[rows].reset_index(drop=True)
     day = asked.pop(TODAY) + np.asarray(days_ahead) * np.timedelta64(1, "D")
-    day_of_stay = asked["nights_so_far"] + days_ahead
+    day_of_stay = asked.pop("nights_so_far") + days_ahead
     bands = life_table.band_of(day_of_stay.to_numpy())
     past_median = (day_of_stay - asked.pop(MEDIAN)).clip(-7, 14)
     return asked.assign(

@@ -37,7 +37,10 @@ def life_table(facts: Facts, stays: pd.DataFrame, today: pd.Series, unused: Coll
     counts = _Counts(facts, asked.iloc[np.unique(same, return_index=True)[1]], today, unused)
 
     overall = counts.within(_Level(np.array(PRIOR_CHANCE), np.array(0)), [])
-    of_procedure = counts.within(counts.within(overall, ["service"]), ["procedure"])
+    of_service = counts.within(
+        overall, ["service"], prior_days=20
+    )  # services differ far more than their parts
+    of_procedure = counts.within(of_service, ["procedure"])
     of_both = counts.within(of_procedure, ["procedure", "service"])
     pace = np.sqrt(counts.within(of_both, ["procedure", "service"], RECENT_DAYS).chances / of_both.chances)
     similar = (counts.within(of_both, KINDS).chances * pace).clip(0.001, 0.99)
@@ -67,7 +70,9 @@ class _Counts:
         left = day_of_stay == stays["left_on"].to_numpy(int)[self.stay]
         self.values = np.column_stack([np.ones_like(left), left])
 
-    def within(self, wider: _Level, by: list[str], span: int = LONG_RUN_DAYS) -> _Level:
+    def within(
+        self, wider: _Level, by: list[str], span: int = LONG_RUN_DAYS, prior_days: int = PRIOR_DAYS
+    ) -> _Level:
         """With few days, a chance takes after the wider group's, scaled by how they compare in neighbouring bands."""
         past, asked = group_codes(self.kinds, self.asked, by)
         sums = TrailingSums(past[self.stay] * len(_BANDS) + self.band, self.day, self.values)
@@ -77,7 +82,9 @@ class _Counts:
         is_new = (days != wider.days).any(axis=1, keepdims=True)
         seen, due = (counts @ _NEIGHBOURS + PRIOR_DISCHARGES for counts in (left, days * wider.chances))
         prior = (wider.chances * seen / due).clip(max=0.99)
-        return _Level(np.where(is_new, (left + PRIOR_DAYS * prior) / (days + PRIOR_DAYS), wider.chances), days)
+        return _Level(
+            np.where(is_new, (left + prior_days * prior) / (days + prior_days), wider.chances), days
+        )
 
 
 def _stays(facts: Facts, today: pd.Series) -> pd.DataFrame:

@@ -33,8 +33,6 @@ from hospflow_core.learning.task import Model, Run, numbered
 from hospflow_core.learning.trees import BoostedTrees
 from hospflow_core.workspace.settings import Site
 
-# The most moments and pairs to learn from. A chart is slow to read, and makes each row many times wider.
-SAMPLE, CHARTED_SAMPLE, QUICK_SAMPLE = (300_000, 420_000), (120_000, 400_000), (35_000, 100_000)
 MOST_FOR_DYING = 150_000
 LAST_WEEKS = slice(pairs.LAST_DAY - 13, pairs.LAST_DAY + 1)
 LEAVING = "score_for_leaving"
@@ -46,10 +44,9 @@ class LeavingModel(Model):
 
     def fit(self, run: Run) -> Self:
         cut_off = run.workspace.settings(HuddleSettings).cut_off
-        charted = run.facts.has("events") or run.facts.has("notes")
-        most_moments, most_pairs = QUICK_SAMPLE if run.quick else CHARTED_SAMPLE if charted else SAMPLE
+        most_moments, most_pairs = _sample_sizes(run)
         moments = pairs.moments(run.facts, cut_off, most_moments)
-        self.held_back = _filled_in_late(run, moments)
+        self.trained_as_of, self.held_back = run.facts.moment, _filled_in_late(run, moments)
         self.charting = Charting().fit(run)
         self.usual_nights = pairs.median_nights(run.facts)
         asked = pairs.asked(moments, run.facts.moment, most_pairs)
@@ -119,6 +116,15 @@ class LeavingModel(Model):
             both = [expit(score), dying.predict_mean(asked.assign(**{LEAVING: score}))]
             hazards[:, start : start + step] = np.reshape(both, (2, -1, learned))
         return _extended(Curves(*hazards), features, days) if days > learned else Curves(*hazards)
+
+
+def _sample_sizes(run: Run) -> tuple[int, int]:
+    """The most moments and pairs to learn from. A chart is slow to read, and makes each row many times wider."""
+    charted = run.facts.has("events") or run.facts.has("notes")
+    moments = 35_000 if run.quick else 120_000 if charted else 400_000
+    if not (charted or run.facts.has("moves")):
+        return moments, 0  # nothing is learned during a stay, so a day seen from afar would only repeat it
+    return moments, 100_000 if run.quick else 400_000 if charted else 550_000
 
 
 def _filled_in_late(run: Run, moments: pd.DataFrame) -> dict[str, str]:

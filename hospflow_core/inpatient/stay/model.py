@@ -35,7 +35,7 @@ class StayModel(Model):
         self.judged: Holdout | None = None
         self.rule: MeanRule | None = None
         unused = list(hazard.held_back)
-        self.whole_stays = WholeStays().fit(run.facts, unused)
+        self.whole_stays = WholeStays().fit(run.facts.at(hazard.trained_as_of), unused)
         if since is None or len(stays := _validation_stays(run.facts, since)) < FEWEST_JUDGED:
             return self
         if "procedure" in unused:
