@@ -18,8 +18,8 @@ def test_trailing_sums_agree_with_a_plain_loop():
     groups, own = group_codes(past, asked, ["unit", "age"])
     (found,) = TrailingSums(groups, days, values).before(own, today, 7)
     expected = [
-        values[(past.fillna(0) == row).all(axis=1) & (days < day) & (days >= day - 7)].sum()
-        for (_, row), day in zip(asked.fillna(0).iterrows(), today, strict=True)
+        values[(past.astype(object).fillna(0) == row).all(axis=1) & (days < day) & (days >= day - 7)].sum()
+        for (_, row), day in zip(asked.astype(object).fillna(0).iterrows(), today, strict=True)
     ]
     assert found.tolist() == expected
     assert found.any()
