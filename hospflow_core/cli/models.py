@@ -30,7 +30,7 @@ def train(
     compare: Annotated[bool, typer.Option("--compare", help="Also fit the papers' models.")] = False,
     trust: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Use this local input despite the leak alarm, from now on."),
+        typer.Option(metavar="COLUMN", help="Use this input despite the leak alarm, from now on."),
     ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.leaving import life_table
+from hospflow_core.workspace import wording
 from hospflow_core.workspace.calendar import WEEKDAYS, is_holiday
 from hospflow_core.workspace.facts import Facts, age_on, identifier
 from hospflow_core.workspace.settings import Site
@@ -19,9 +20,12 @@ TODAY, MEDIAN = "today", "median_nights"  # carried beside the features, for `on
 
 @dataclass(frozen=True)
 class Feature:
-    """`sql` reads the `stay`, `patients` and `as_of`, or else sums up the patient's `earlier` stays of a year."""
+    """`sql` reads the `stay`, `patients` and `as_of`, or else sums up the patient's `earlier` stays of a year.
 
-    sql: str
+    Without it, the feature comes from the moves, the life table or the calendar.
+    """
+
+    sql: str | None = None
     said: Callable[[Any], str | None] | None = None  # as a reason; without it the huddle never gives this one
     earlier: bool = False
     in_usual_stay: bool = True  # whether `Hazard` sums it up; it must then be fixed at admission
@@ -56,17 +60,35 @@ FEATURES = {
         earlier=True,
     ),
     "last_stay_ended": Feature("arg_max(disposition, (admitted_at, stay_id))", earlier=True),
+    "admitted_to": Feature(said="Admitted to {}".format),
+    "came_from": Feature(said="Moved from {}".format, in_usual_stay=False),
+    "nights_on_unit": Feature(
+        said=lambda nights: f"{counted(nights, 'night')} on this unit", in_usual_stay=False
+    ),
+    life_table.SIMILAR: Feature(
+        said=lambda chance: f"{wording.chance(chance)} of similar patients leave on this day of their stay",
+        in_usual_stay=False,
+    ),
+    "before_holiday": Feature(
+        said=lambda is_eve: "Tomorrow is a holiday" if is_eve else None, in_usual_stay=False
+    ),
+    "after_holiday": Feature(
+        said=lambda was: "Yesterday was a holiday" if was else None, in_usual_stay=False
+    ),
 }
 
 
 def at_admission(facts: Facts) -> list[str]:
-    fixed = (name for name, one in FEATURES.items() if one.in_usual_stay)
-    return [*fixed, "admitted_to", *facts.extras("stays")]
+    return [*(name for name, one in FEATURES.items() if one.in_usual_stay), *facts.extras("stays")]
 
 
 def stay_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     summed = [f"{one.sql} AS {name}" for name, one in FEATURES.items() if one.earlier]
-    columns = [f"earlier.{name}" if one.earlier else f"{one.sql} AS {name}" for name, one in FEATURES.items()]
+    columns = [
+        f"earlier.{name}" if one.earlier else f"{one.sql} AS {name}"
+        for name, one in FEATURES.items()
+        if one.sql
+    ]
     columns += [f"stay.{identifier(name)}" for name in facts.extras("stays")]
     features = facts.query(
         f"""WITH asked AS (

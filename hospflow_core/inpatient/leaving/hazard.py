@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.leaving.life_table import SIMILAR
+from hospflow_core.inpatient.leaving.life_table import OF_PROCEDURE, PACE, SIMILAR
 from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.ensemble import Blend
 from hospflow_core.learning.estimator import BASE, Estimator, logit
@@ -57,7 +57,7 @@ class Hazard(Estimator):
             validation and validation.with_features(self._shown(validation.features)),
         )
 
-        some = shown.iloc[:: len(shown) // 500 + 1]
+        some = shown.iloc[:: len(shown) // 200 + 1]
         design = np.column_stack([some[USUAL], _log_days(some), np.ones(len(some))])
         self.usual_slope_ = float(
             np.linalg.lstsq(design, _usual_attribution(self.trees_.explain(some)))[0][0]
@@ -71,11 +71,17 @@ class Hazard(Estimator):
         return self.trees_.decision_function(self._shown(X))
 
     def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
-        """The usual stay's attribution goes back to the features behind it, and what is left to the day of stay."""
+        """The usual stay's attribution goes back to the features behind it, and what is left to the day of stay.
+
+        The life table's parts are told as one.
+        """
         attributions = self.trees_.explain(self._shown(X))
         behind = self.usual_stay_.explain(X).drop(columns=BASE) * self.usual_slope_
         behind["day_of_stay"] = _usual_attribution(attributions) - behind.sum(axis=1)
-        return attributions.drop(columns=[USUAL, OVERDUE], errors="ignore").add(behind, fill_value=0)
+        behind[SIMILAR] = attributions.filter([OF_PROCEDURE, PACE]).sum(axis=1)
+        return attributions.drop(columns=[USUAL, OVERDUE, OF_PROCEDURE, PACE], errors="ignore").add(
+            behind, fill_value=0
+        )
 
     def _regression(self) -> Estimator:
         linear = Linear("regression", alpha=20, knots=3)

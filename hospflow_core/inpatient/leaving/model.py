@@ -132,7 +132,10 @@ def _filled_in_late(run: Run, moments: pd.DataFrame) -> dict[str, str]:
     admissions = moments[moments["as_of"] == moments["admitted_at"]]
     is_open = admissions["ended_on"].isna()
     admissions = numbered(admissions[is_open | in_sample(admissions["stay_id"], leaks.SAMPLE)])
-    own = [*(name for name, one in FEATURES.items() if not one.earlier), *run.facts.extras("stays")]
+    own = [
+        *(name for name, one in FEATURES.items() if one.sql and not one.earlier),
+        *run.facts.extras("stays"),
+    ]
     features = stay_features(run.facts, admissions)[[name for name in own if name not in run.trusted]]
     return leaks.blank_with(features, admissions["ended_on"].isna().to_numpy(), "a stay still open")
 
