@@ -195,6 +195,10 @@ def source(workspace: Workspace) -> str:
         raise HospFlowError(f"{SITE_FILE} is not valid TOML in UTF-8: {error}") from None
 
 
+def shipped() -> str:
+    return _merged("")
+
+
 def current(workspace: Workspace) -> Catalogue:
     return parsed(source(workspace))
 

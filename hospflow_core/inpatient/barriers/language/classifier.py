@@ -32,8 +32,10 @@ from hospflow_core.inpatient.barriers.language.mentions import Mentions
 from hospflow_core.inpatient.barriers.language.words import Speller, split, word_classes
 
 STATES = (OPEN, CLEARED, NOT_NOW)
-# A false milestone hides a real barrier, so clearing takes more confidence than raising.
-RAISES_FROM, CLEARS_FROM = 0.5, 0.6
+# The chances from which a sentence raises a barrier, and clears it. A false milestone hides a real barrier, so clearing
+# takes more. On held-out styles, clinical findings in prose were right less often; chart rows show those anyway.
+WAITING, CLINICAL = (0.5, 0.6), (0.72, 0.75)
+WAITING_CATEGORIES = ("transition", "consults", "procedures")
 ON_TOPIC_FROM = 0.1  # below this, the state is not worked out
 
 _HASHER = FeatureHasher(2**21, alternate_sign=False, dtype=np.float64)
@@ -47,10 +49,7 @@ class Reading(NamedTuple):
     on_topic: float
     open: float  # the chance that it is on this topic and says that the barrier is there
     cleared: float
-
-    @property
-    def state(self) -> str | None:
-        return OPEN if self.open >= RAISES_FROM else CLEARED if self.cleared >= CLEARS_FROM else None
+    state: str | None  # OPEN or CLEARED, where it is sure enough
 
 
 class Weights:
@@ -95,8 +94,12 @@ class BarrierClassifier:
         states = expit(self.states(self._state_features(pairs, sentences))) if pairs else np.ones((0, 3))
         chances = on_topic[rows, columns, None] * states / states.sum(axis=1, keepdims=True)
         readings: list[list[Reading]] = [[] for _ in asked]
+        barriers = catalogue.parsed(self.catalogue_source).barriers
         for row, column, (is_open, is_cleared, _) in zip(rows, columns, chances.tolist(), strict=True):
-            readings[row].append(Reading(self.barriers[column], on_topic[row, column], is_open, is_cleared))
+            key = self.barriers[column]
+            raises, clears = WAITING if barriers[key].category in WAITING_CATEGORIES else CLINICAL
+            state = OPEN if is_open >= raises else CLEARED if is_cleared >= clears else None
+            readings[row].append(Reading(key, on_topic[row, column], is_open, is_cleared, state))
         return readings
 
     @cached_property
