@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.published import HORIZON
-from hospflow_core.inpatient.days import DAY, years
+from hospflow_core.inpatient.days import DAY, YEAR, years
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import ALL_UNITS
@@ -52,6 +53,34 @@ class History:
         return counts.reindex(pd.date_range(self.first, self.last), fill_value=0)
 
     @cached_property
+    def units(self) -> list[str]:
+        return self.census.columns.tolist()
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """`census` as an array."""
+        return self.census.to_numpy(float)
+
+    @cached_property
+    def entries(self) -> np.ndarray:
+        """By midnight and unit, the patients who were new to it, by admission or by transfer."""
+        entries = self._daily_arrivals.sum(axis=1)
+        midnight, _, to_unit = self._transfers
+        np.add.at(entries, (midnight, to_unit), 1)
+        return entries
+
+    def transfers_from(self, unit: int, first: int, stop: int) -> np.ndarray:
+        """By unit, those who came from this one. Units and midnights are places in `counts`."""
+        midnight, from_unit, to_unit = self._transfers
+        chosen = slice(*np.searchsorted(midnight, [first, stop]))
+        return np.bincount(to_unit[chosen][from_unit[chosen] == unit], minlength=self.counts.shape[1])
+
+    def year_to(self, today: pd.Timestamp, start: pd.Timestamp | None = None) -> slice:
+        """The places in `counts` of the last year's midnights, or of those since `start`."""
+        first = min(max(today - YEAR + DAY, start or self.first, self.first), today)
+        return slice((first - self.first).days, (today - self.first).days + 1)
+
+    @cached_property
     def by_night(self) -> np.ndarray:
         """Patients by midnight, stream and night of the stay, up to `HORIZON`."""
         rows = self.rows[self.rows["night"] <= HORIZON]
@@ -66,12 +95,20 @@ class History:
         return counts[(dates - self.first).dt.days, pd.Index([*census.columns, ALL_UNITS]).get_indexer(units)]
 
     def units_in_use(self, midnight: pd.Timestamp) -> set[str]:
-        recent = self.census.loc[midnight - IN_USE : midnight]
-        return set(recent.columns[recent.any()])
+        recent = self.counts[self.year_to(midnight, midnight - IN_USE)]
+        return set(compress(self.units, recent.any(axis=0)))
 
     def daily_arrivals(self, days: pd.DatetimeIndex) -> np.ndarray:
-        """By day, stream and first unit, with the units as in `census`."""
-        return self._daily_arrivals[(days - self.first).days + 1]
+        """By consecutive day, stream and first unit, with the units as in `census`."""
+        return self._daily_arrivals[(days[0] - self.first).days + 1 :][: len(days)]
+
+    @cached_property
+    def _transfers(self) -> np.ndarray:
+        """The midnight of each, in order, with the unit left and the unit entered."""
+        rows, unit = self.rows, self.census.columns.get_indexer(self.rows["unit"])
+        moved = (rows["stay_id"] == rows["stay_id"].shift()).to_numpy() & (unit != np.roll(unit, 1))
+        found = np.array([(rows["as_of"] - self.first).dt.days, np.roll(unit, 1), unit])[:, moved]
+        return found[:, found[0].argsort()]
 
     @cached_property
     def _daily_arrivals(self) -> np.ndarray:
@@ -97,6 +134,11 @@ def _midnights(facts: Facts, first: pd.Timestamp, last: pd.Timestamp) -> pd.Data
     )
     rows = cases[["stay_id", "as_of"]].join(about).assign(unit=whereabouts(facts, cases)["unit"])
     return rows.astype(dict.fromkeys(["stay_id", "procedure", "unit"], "str"))  # even in a year with nobody
+
+
+def with_total(by_unit: np.ndarray) -> np.ndarray:
+    """With the hospital after the last unit."""
+    return np.concatenate([by_unit, by_unit.sum(axis=-1, keepdims=True)], axis=-1)
 
 
 def from_today(by_night_of_stay: np.ndarray, day: np.ndarray) -> np.ndarray:

@@ -1,10 +1,9 @@
-"""The census model. Its method and its ranges are chosen on a replay of the hospital's later months."""
+"""The census model. A replay of the hospital's later months tests it, and gives it its first errors to learn from."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -12,13 +11,12 @@ import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.census import present
-from hospflow_core.inpatient.census.candidates import METHODS, candidates, judge
+from hospflow_core.inpatient.census.candidates import METHODS, candidates, judge, members
 from hospflow_core.inpatient.census.flow import Beds, Flow
 from hospflow_core.inpatient.census.history import History
-from hospflow_core.inpatient.census.levelling import Levelling
-from hospflow_core.inpatient.census.published import SAME_AS_TODAY, SEASONAL
-from hospflow_core.inpatient.census.ranges import Ranges
-from hospflow_core.inpatient.census.seasonal import SeasonalSeries
+from hospflow_core.inpatient.census.published import SAME_AS_TODAY, SARIMA
+from hospflow_core.inpatient.census.ranges import with_ranges
+from hospflow_core.inpatient.census.sarima import Sarima
 from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.dataset import VALIDATION_SHARE
@@ -27,34 +25,57 @@ from hospflow_core.learning.task import Model, Run
 
 log = logging.getLogger(__name__)
 
-FEWEST_DAYS, FEWEST_REPLAYED = 90, 28
-MOST_REPLAYED, MOST_REPLAYED_QUICKLY = 60_000, 6_000  # patient-days
+FEWEST_DAYS = 90
+FEWEST_REPLAYED, MOST_REPLAYED = 28, 182  # days
+MOST_PATIENT_DAYS, MOST_PATIENT_DAYS_QUICKLY = 60_000, 6_000  # in a replay
+LONGEST_CATCH_UP = 91 * DAY
 KEYS = ["made_on", "date", "days_ahead", "unit"]
 
 
-class CensusModel(Model):
-    """`record` is the replay: `KEYS`, `actual`, the served p10, p50 and p90, and each method's mean.
+@dataclass(frozen=True)
+class Forecast:
+    """`rows` has `KEYS`, `mean`, p10, p50 and p90. `beds` are the last morning's."""
 
-    Its forecasts were levelled and stretched only by errors known when they were made. `hazard_saw_replay` says that,
-    for speed, the replay used the hazard in use instead of one trained on the earlier months alone.
+    rows: pd.DataFrame
+    beds: Beds
+    history: History
+
+    @property
+    def percentiles(self) -> np.ndarray:
+        """For each of the last morning's rows."""
+        spread = self.beds.spread.reshape(-1, self.beds.spread.shape[-1])
+        mean, stretch = self.rows[["mean", "stretch"]].tail(len(spread)).to_numpy().T
+        return mean[:, None] + stretch[:, None] * spread
+
+
+class CensusModel(Model):
+    """`replayed` has the replay's members. `record` has what was made of them, for the midnights that have come:
+    `KEYS`, `actual`, p10, p50, p90 and each method's mean.
+
+    The replay uses the hazard as it was validated, before it saw those months. `hazard_saw_replay` says that it
+    had too little history for that.
     """
 
     task = "census"
 
     def fit(self, run: Run) -> Self:
         self.judged: Holdout | None = None
+        self.replayed: pd.DataFrame | None = None
         self.record: pd.DataFrame | None = None
-        self.series: SeasonalSeries | None = None
-        self.winner, self.hazard_saw_replay = SAME_AS_TODAY, run.quick
-        self.levelling, self.ranges = Levelling(), Ranges()
+        self.sarima: Sarima | None = None
+        unseen_since = run.model(LeavingModel).validation_begins
+        self.winner, self.hazard_saw_replay = SAME_AS_TODAY, unseen_since is None
         today = pd.Timestamp(run.facts.moment).normalize()
+        self.trained_on = today.to_pydatetime()
         history = History.read(run.facts, today - 3 * YEAR, today)
         if history.rows.empty:
             raise NoHistoryError("Nobody was in a bed at midnight in the three years before.")
         self.flow = Flow().fit(run.facts, history)
-        days = (today - pd.Timestamp(self.flow.arrivals.start)).days
-        if days >= FEWEST_DAYS:
-            self._replay(run, history, today - max(int(VALIDATION_SHARE * days), FEWEST_REPLAYED) * DAY)
+        if (days := (today - self.flow.start).days) >= FEWEST_DAYS:
+            unseen = (today - unseen_since).days if unseen_since else int(VALIDATION_SHARE * days)
+            replayed = min(max(unseen, FEWEST_REPLAYED), MOST_REPLAYED, days // 3)
+            self.hazard_saw_replay |= replayed > unseen
+            self._replay(run, history, today - replayed * DAY)
         return self
 
     def holdout(self, outcome: str) -> Holdout | None:
@@ -64,51 +85,52 @@ class CensusModel(Model):
     def method(self) -> str:
         return self.judged.label if self.judged else unjudged(self.winner)
 
-    def forecast(self, history: History, beds: Beds) -> tuple[pd.DataFrame, np.ndarray]:
-        """`KEYS`, `mean`, p10, p50 and p90 for each coming midnight and unit, and each row's percentiles."""
-        rows, spread = candidates(history, beds, self.series)
-        rows = self.levelling(rows)
-        served = rows[KEYS].assign(mean=rows[self.winner]).join(self.ranges.around(rows, self.winner))
-        return served, served[["mean"]].to_numpy() + self.ranges.stretch(rows)[:, None] * spread
+    def forecast(self, run: Run, moments: pd.Series) -> Forecast:
+        """From each of these midnights, or from the present moment.
+
+        The mornings since training are forecast again first, for their errors. So the result follows from the
+        facts alone, whichever nights were refreshed, and a corrected fact corrects what is learned.
+        """
+        asked = moments.dt.normalize()
+        first = min(max(pd.Timestamp(self.trained_on), asked.min() - LONGEST_CATCH_UP), asked.min())
+        history = History.read(run.facts, first - YEAR + DAY, asked.max())
+        is_now = bool((moments == run.facts.moment).all())
+        midnights = pd.Series(pd.date_range(first, asked.max() - int(is_now) * DAY))
+        mornings = present.at_midnights(run, history, midnights)
+        mornings += [present.now(run)] if is_now else []
+        made = []
+        if self.replayed is not None:
+            made.append(self.replayed[self.replayed["made_on"].between(history.first + 7 * DAY, first - DAY)])
+        for beds in self.flow.beds(run.facts, history, mornings):
+            made.append(members(history, beds, self.flow.series, self.sarima, run.facts.site))
+        rows = self._served(candidates(history, pd.concat(made, ignore_index=True)))
+        return Forecast(rows[rows["made_on"].isin(asked)].reset_index(drop=True), beds, history)
+
+    def _served(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return with_ranges(rows.assign(mean=rows[self.winner]))
 
     def _replay(self, run: Run, history: History, cut: pd.Timestamp) -> None:
         log.info("Replaying the bed forecast from %s", f"{cut:%Y-%m-%d}")
-        earlier = replace(run, facts=run.facts.at(cut.to_pydatetime()), compare=False, quick=True)
-        try:
-            hazard = run.model(LeavingModel) if run.quick else LeavingModel().fit(earlier)
-        except NoHistoryError:
-            return
-        flow = Flow().fit(earlier.facts, history.between(history.first, cut))
-        totals = history.census.sum(axis=1).loc[self.flow.arrivals.start :]
-        series = SeasonalSeries().fit(totals.loc[:cut]) if run.compare else None
-        mornings = present.at_midnights(run, hazard, history, _replayed_days(history, cut, run.quick))
-        replay = pd.concat(
-            candidates(history, beds, series)[0] for beds in flow.beds(run.facts, history, mornings)
+        flow = Flow().fit(run.facts.at(cut.to_pydatetime()), history.between(history.first, cut))
+        totals = history.census.sum(axis=1).loc[self.flow.start :]
+        sarima = Sarima().fit(totals.loc[:cut]) if run.compare else None
+        mornings = present.at_midnights(
+            run, history, _replayed_days(history, cut, run.quick), as_validated=True
         )
-        replay = replay[replay["date"] <= history.last].reset_index(drop=True)
-        replay["actual"] = history.census_on(replay["date"], replay["unit"])
-        fortnights = list(_fortnights(replay))
-        as_made = pd.concat(rows for _, rows in fortnights)
-        self.judged = judge(as_made)
+        made = flow.beds(run.facts, history, mornings)
+        self.replayed = pd.concat(
+            (members(history, beds, flow.series, sarima, run.facts.site) for beds in made), ignore_index=True
+        )
+        rows = candidates(history, self.replayed)
+        is_due = rows["actual"].notna()
+        self.judged = judge(rows[is_due])
         self.winner = self.judged.winner
-        self.series = SeasonalSeries().fit(totals) if self.winner == SEASONAL else None
-        self.ranges.fit(self.levelling.fit(replay)(replay), self.winner)
-        ranges = pd.concat(
-            Ranges().fit(past, self.winner).around(rows, self.winner) for past, rows in fortnights
-        )
-        self.record = as_made[[*KEYS, "actual"]].join([ranges, as_made.filter(METHODS)])
+        self.sarima = Sarima().fit(totals) if self.winner == SARIMA else None
+        self.record = self._served(rows)[is_due].filter([*KEYS, "actual", "p10", "p50", "p90", *METHODS])
 
 
 def _replayed_days(history: History, cut: pd.Timestamp, quick: bool) -> pd.Series:
     """Every day up to yesterday, or for a large hospital every few, in steps that visit each weekday."""
     patient_days = history.census.loc[cut:].to_numpy().sum()
-    step = int(patient_days // (MOST_REPLAYED_QUICKLY if quick else MOST_REPLAYED)) + 1
+    step = int(patient_days // (MOST_PATIENT_DAYS_QUICKLY if quick else MOST_PATIENT_DAYS)) + 1
     return pd.Series(pd.date_range(cut, history.last - DAY)[:: -(step + (step % 7 == 0))][::-1])
-
-
-def _fortnights(replay: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """The forecasts that had come due when each fortnight began and those made in it, levelled as then."""
-    for start, rows in replay.groupby(pd.Grouper(key="made_on", freq="14D")):
-        past = replay[replay["date"] <= start]
-        levelling = Levelling().fit(past)
-        yield levelling(past), levelling(rows)

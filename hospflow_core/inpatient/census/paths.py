@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.census.handover import Handover
 from hospflow_core.inpatient.census.history import STREAMS, History
 from hospflow_core.inpatient.census.published import HORIZON
 from hospflow_core.inpatient.days import YEAR
@@ -31,25 +32,26 @@ class Paths:
         first = [(rows["arrived"] & (rows["stream"] == one)).to_numpy() for one in range(STREAMS)]
         self.first_moves = np.array([self._flows(later[chosen], weight[chosen]) for chosen in first])
         came = rows["arrived"].to_numpy()
+        self.sizes = np.bincount(places[came], weight[came], len(units))
         # A night that has not come yet says nothing, so an open stay is censored.
         seen = np.arange(HORIZON + 1) <= (history.last - rows["as_of"][came]).dt.days.to_numpy()[:, None]
         self._fit_stays(rows[came], later[came], seen * weight[came, None])
         return self
 
-    def of_present(self, units: list[str]) -> np.ndarray:
+    def of_present(self, handover: Handover) -> np.ndarray:
         """By unit now, coming midnight and unit then: where a patient is, given still in hospital."""
-        return self._among(self.moves, units)[:, 1:]
+        return self._among(self.moves, handover)[:, 1:]
 
-    def of_arrivals(self, units: list[str]) -> np.ndarray:
+    def of_arrivals(self, handover: Handover) -> np.ndarray:
         """Likewise by stream, first unit, night of the stay and unit then."""
-        return np.array([self._among(moves, units)[:, :HORIZON] for moves in self.first_moves])
+        return np.array([self._among(moves, handover)[:, :HORIZON] for moves in self.first_moves])
 
     def pace(self, history: History, today: pd.Timestamp) -> float:
         """How much faster than usual patients have lately been leaving, less what chance would explain."""
-        days = pd.date_range(end=today, periods=PACE_DAYS + 1)
-        here = history.by_night[(days - history.first).days]
+        days = np.arange(-PACE_DAYS, 1)
+        here = history.by_night[(today - history.first).days + days]
         nights = np.arange(HORIZON)
-        admitted_on = (days.day_of_week.to_numpy()[:-1, None] - 1 - nights) % 7
+        admitted_on = (today.day_of_week + days[:-1, None] - 1 - nights) % 7
         usual = self.by_stream * self.by_weekday[:, admitted_on, nights].swapaxes(0, 1)
         weight = 0.5 ** (np.arange(PACE_DAYS)[::-1] / PACE_HALF_LIFE)
         due = (here[:-1, :, :-1] * usual).sum(axis=(1, 2))
@@ -58,14 +60,15 @@ class Paths:
         believed = surplus - noise / surplus if surplus**2 > noise else 0
         return float(np.clip(1 + believed / max(weight @ due, 1), 1 / FASTEST_PACE, FASTEST_PACE))
 
-    def staying(self, units: list[str], weekdays: np.ndarray, pace: float) -> np.ndarray:
+    def staying(self, handover: Handover, weekdays: np.ndarray, pace: float) -> np.ndarray:
         """By stream, day of admission, first unit and night of the stay: the chance of being in a bed."""
-        known = pd.Index(self.units).get_indexer(units)
-        return _survival(pace * self.by_unit[:, None, known] * self.by_weekday[:, weekdays, None])
+        by_unit = handover.inheritance(self.units, self.sizes) @ self.by_unit
+        return _survival(pace * by_unit[:, None] * self.by_weekday[:, weekdays, None])
 
     def staying_after(self, procedures: pd.Series, weekdays: np.ndarray, pace: float) -> np.ndarray:
         """Row for row and night by night, the same for planned admissions; missing for a rare procedure."""
-        known = pd.Index(self.procedures, dtype="str").get_indexer(procedures)
+        places = {procedure: place for place, procedure in enumerate(self.procedures)}
+        known = [places.get(procedure, -1) for procedure in procedures]
         leaving = np.vstack([self.by_procedure, np.full(HORIZON, np.nan)])[known]
         return _survival(pace * leaving * self.by_weekday[1, weekdays])
 
@@ -105,11 +108,13 @@ class Paths:
         np.add.at(flows, (later[row, 0], night, later[row, night]), weight[row])
         return flows
 
-    def _among(self, flows: np.ndarray, units: list[str]) -> np.ndarray:
+    def _among(self, flows: np.ndarray, handover: Handover) -> np.ndarray:
         """Flows as chances among the units now in use. With little to go on, a patient stays put."""
-        known = pd.Index(self.units).get_indexer(units)
-        flows = np.pad(flows, ((0, 1), (0, 0), (0, 1)))[known][..., known]
-        flows += PRIOR_MOVES * np.eye(len(units))[:, None]
+        shares, stayed = handover.matrix(self.units), np.einsum("uku->uk", flows)
+        # Those who stayed put on a unit that has since been split stay put on its successors.
+        moved = flows - stayed[..., None] * np.eye(len(flows))[:, None]
+        stayed = (shares.T @ stayed + PRIOR_MOVES)[..., None] * np.eye(len(handover.units))[:, None]
+        flows = np.tensordot(shares.T, moved @ shares, 1) + stayed
         return flows / flows.sum(axis=2, keepdims=True)
 
 

@@ -26,10 +26,12 @@ class Present:
     late_in_day: bool = False
 
 
-def at_midnights(run: Run, hazard: LeavingModel, history: History, midnights: pd.Series) -> list[Present]:
+def at_midnights(
+    run: Run, history: History, midnights: pd.Series, *, as_validated: bool = False
+) -> list[Present]:
     cases = numbered(history.rows[history.rows["as_of"].isin(midnights)])
     curves, units, rows = (
-        _curves(run, hazard, cases),
+        _curves(run, cases, as_validated),
         cases["unit"].to_numpy(),
         cases.groupby("as_of").indices,
     )
@@ -40,17 +42,18 @@ def at_midnights(run: Run, hazard: LeavingModel, history: History, midnights: pd
 def now(run: Run) -> Present:
     """The huddle's list: it holds those admitted since midnight, and not those who have left since."""
     cases = morning_cases(run)
-    curves, to_come = _curves(run, run.model(LeavingModel), cases), _discharges_to_come(run.facts)
+    curves, to_come = _curves(run, cases), _discharges_to_come(run.facts)
     late = to_come < STILL_MORNING
     if late:  # being still here at this hour is news that the morning's chances did not have
         curves = Curves(_given_still_here(curves.alive, to_come), _given_still_here(curves.dying, to_come))
     return Present(pd.Timestamp(run.facts.moment), cases["unit"].to_numpy(), curves, late)
 
 
-def _curves(run: Run, hazard: LeavingModel, cases: pd.DataFrame) -> Curves:
+def _curves(run: Run, cases: pd.DataFrame, as_validated: bool = False) -> Curves:
     if cases.empty:
         return Curves(*np.empty((2, 0, HORIZON)))
-    return hazard.curves(hazard.features(run, cases), run.facts.site, HORIZON)
+    hazard = run.model(LeavingModel)
+    return hazard.curves(hazard.features(run, cases), run.facts.site, HORIZON, as_validated=as_validated)
 
 
 def _discharges_to_come(facts: Facts) -> float:

@@ -7,7 +7,7 @@ from hospflow_core.inpatient.census import exported_beds, published
 from hospflow_core.inpatient.census.candidates import rule_forecasts
 from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
-from hospflow_core.inpatient.census.model import KEYS, CensusModel
+from hospflow_core.inpatient.census.model import KEYS, CensusModel, Forecast
 from hospflow_core.inpatient.census.published import HORIZON, LONG_STAYS, PUBLISHED, REPLAYED, RULES
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning.task import Run
@@ -18,8 +18,13 @@ RECENT_DAYS = 91
 RANGE = ["p10", "p50", "p90"]
 
 
-def tables(run: Run, model: CensusModel, history: History, beds: Beds) -> dict[Result, pd.DataFrame]:
-    forecast, spread = model.forecast(history, beds)
+def tables(run: Run, model: CensusModel, made: Forecast) -> dict[Result, pd.DataFrame]:
+    forecast, spread, history, beds = (
+        made.rows[[*KEYS, "mean", *RANGE]],
+        made.percentiles,
+        made.history,
+        made.beds,
+    )
     today, record = _today(history, beds), _record(run, model, history)
     known = dict.fromkeys(["mean", *RANGE], today["at_midnight"])
     day_zero = today[["unit"]].assign(made_on=history.last, date=history.last, days_ahead=0, **known)

@@ -13,7 +13,7 @@ from hospflow_core.workspace.roles import Permission
 
 HORIZON = 14
 LONG_STAYS = (7, 14, 21)
-FLOW, SEASONAL = "Patient flow", "Seasonal time series"
+FLOW, BLEND, SARIMA = "Patient flow", "Patient flow and time series", "SARIMA"
 SAME_AS_TODAY, SAME_AS_LAST_WEEK = RULES = ("Same as today", "Same as last week")
 PRESENT, UNPLANNED, UNBOOKED, LISTED = "present", "unplanned", "unbooked", "listed"
 PUBLISHED, REPLAYED = "published", "replayed"

@@ -1,69 +1,43 @@
-"""Stretching the forecast's spread by its earlier errors, so that an 80% range holds 80% of the time."""
-
-from __future__ import annotations
-
-from typing import Self
+"""Stretching the flow's spread by the errors that have come due, so that an 80% range holds 80% of the time."""
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.distribution import whole_beds
-from hospflow_core.inpatient.census.published import HORIZON
+from hospflow_core.inpatient.census.due import Timetable, neighbours
 
 HELD = 0.8
-PRIOR_ERRORS = 4  # the weight of the wider group's factor, in independent errors
-SHARED_DAYS = 5  # about one stay
-NEIGHBOURS = 0.5  # horizons within this much, in logarithms, pool their errors
-DAYS_AHEAD = np.arange(1, HORIZON + 1)
+EDGE_IN_MEAN_ERRORS = 1.606  # where a normal 80% range ends
+HALF_LIFE, PRIOR_DAYS = 30, 5
+WILDEST = 6  # an error counts for no more than this many half-ranges
+# A miss widens the range and a hit narrows it, as in adaptive conformal inference. Both fade.
+STEP, FADING = 0.05, 0.98
+NEIGHBOURS = neighbours(0.75)
 
 
-class Ranges:
-    """For each unit and each day ahead, a factor on the spread. It is 1 until errors say otherwise."""
+def stretch(forecasts: pd.DataFrame) -> np.ndarray:
+    """Row for row, a factor on the spread, learned for each unit and day ahead. It is 1 until errors say otherwise.
 
-    def __init__(self) -> None:
-        self.overall = np.ones(HORIZON)
-        self.by_unit: dict[str, list[float]] = {}
-
-    def fit(self, forecasts: pd.DataFrame, method: str) -> Self:
-        """`forecasts` has the `actual`, the method's mean, and the unstretched range `below` and `above` it."""
-        used = forecasts[forecasts[method] >= 1]  # an empty unit is always right, and teaches nothing
-        error = used["actual"] - used[method]
-        needed = (
-            error.abs() / used["above"].where(error > 0, used["below"]).abs().clip(lower=0.25)
-        ).to_numpy()
-        ahead, made_on = used["days_ahead"].to_numpy(), used["made_on"].to_numpy()
-        self.overall = _stretch(needed, ahead, made_on, np.ones(HORIZON))
-        self.by_unit = {
-            unit: _stretch(needed[own], ahead[own], made_on[own], self.overall).tolist()
-            for unit, own in used.groupby("unit").indices.items()
-        }
-        return self
-
-    def stretch(self, forecasts: pd.DataFrame) -> np.ndarray:
-        factors = np.array([*self.by_unit.values(), self.overall])
-        unit = pd.Index(list(self.by_unit), dtype="str").get_indexer(forecasts["unit"])
-        return factors[unit, forecasts["days_ahead"] - 1]
-
-    def around(self, forecasts: pd.DataFrame, method: str) -> pd.DataFrame:
-        """Row for row, p10, p50 and p90 around the method's mean."""
-        mean, stretch = forecasts[method].to_numpy(), self.stretch(forecasts)
-        edges = (mean + stretch * forecasts[edge].to_numpy() for edge in ("below", "middle", "above"))
-        return pd.DataFrame(whole_beds(*edges), index=forecasts.index)
+    `forecasts` has the `mean`, the `actual` where it is known, and the unstretched range `below` and `above`.
+    """
+    timetable, errors = Timetable(forecasts), forecasts["actual"] - forecasts["mean"]
+    edge = forecasts["above"].where(errors > 0, forecasts["below"]).abs().clip(lower=0.25)
+    # An empty unit is always right, and teaches nothing.
+    needed = (errors.abs() / edge).where(forecasts["mean"] >= 1).to_numpy()
+    needed, is_due = timetable.when_due(needed), timetable.when_due(~np.isnan(needed))
+    factors, ahead = np.ones_like(needed), np.arange(needed.shape[1])
+    total, count, correction = np.zeros((3, *needed.shape[1:]))
+    for day in range(1, len(factors)):
+        missed = needed[day] > factors[np.maximum(day - 1 - ahead, 0), ahead]
+        correction = FADING * correction + STEP * NEIGHBOURS @ (is_due[day] * (missed - (1 - HELD)))
+        total = 0.5 ** (1 / HALF_LIFE) * total + NEIGHBOURS @ np.minimum(needed[day], WILDEST)
+        count = 0.5 ** (1 / HALF_LIFE) * count + NEIGHBOURS @ is_due[day]
+        factors[day] = (EDGE_IN_MEAN_ERRORS * total + PRIOR_DAYS) / (count + PRIOR_DAYS) * np.exp(correction)
+    return timetable.when_made(factors)
 
 
-def near(ahead: np.ndarray) -> np.ndarray:
-    """For each of `DAYS_AHEAD`, which of these forecasts looked about as far."""
-    return np.abs(np.log(ahead / DAYS_AHEAD[:, None])) <= NEIGHBOURS
-
-
-def _stretch(needed: np.ndarray, ahead: np.ndarray, made_on: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    if not len(needed):
-        return prior
-    found = [
-        np.quantile(needed[own], HELD) if own.any() else usual
-        for own, usual in zip(near(ahead), prior, strict=True)
-    ]
-    # Forecasts made on neighbouring days share most of their error, and more so the further they look.
-    days = (made_on.max() - made_on.min()) / np.timedelta64(1, "D") + 1
-    errors = np.minimum(days / np.minimum(DAYS_AHEAD, SHARED_DAYS), len(np.unique(made_on)))
-    return (errors * np.array(found) + PRIOR_ERRORS * prior) / (errors + PRIOR_ERRORS)
+def with_ranges(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Adds the `stretch`, p10, p50 and p90."""
+    mean, factor = forecasts["mean"].to_numpy(), stretch(forecasts)
+    edges = (mean + factor * forecasts[edge].to_numpy() for edge in ("below", "middle", "above"))
+    return forecasts.assign(stretch=factor, **whole_beds(*edges))

@@ -4,13 +4,12 @@ from datetime import date
 
 import pandas as pd
 
-from hospflow_core.inpatient.census import present, publish
+from hospflow_core.inpatient.census import publish
 from hospflow_core.inpatient.census.bookings import listed
-from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.model import CensusModel
 from hospflow_core.inpatient.census.published import FORECAST, CensusRow
-from hospflow_core.inpatient.days import DAY, YEAR
+from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.task import Outcome, Run, Task, numbered
 from hospflow_core.workspace.results import ALL_UNITS, Result
@@ -43,7 +42,8 @@ BEDS = Outcome(
     observe=_observe,
     followed="SELECT date, unit, mean FROM mornings WHERE days_ahead = 1",
     of_patients=False,
-    made_from="It adds past arrivals, planned admissions and moves between units to the model of leaving today.",
+    made_from="It adds past arrivals, planned admissions and moves between units to the model of leaving today, "
+    "and blends the result with the census's own usual level.",
 )
 
 
@@ -62,7 +62,7 @@ class Census(Task):
         """In brief: the flow also reads each present patient's own features, through the hazard."""
         if cases.empty:
             return pd.DataFrame(columns=["census", "arrivals_last_week", "listed"])
-        history = _history(run, cases)
+        history = History.read(run.facts, cases["made_on"].min() - 7 * DAY, cases["made_on"].max())
         arrived = history.arrivals["as_of"].value_counts().reindex(history.census.index, fill_value=0)
         on_list = listed(run.facts, cases["as_of"])["as_of"].value_counts()
         return pd.DataFrame(
@@ -76,25 +76,12 @@ class Census(Task):
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         if cases.empty:
             return pd.DataFrame(columns=COLUMNS)
-        model, history = run.model(CensusModel), _history(run, cases)
-        if (cases["as_of"] == run.facts.moment).all():
-            mornings = [present.now(run)]
-        else:
-            mornings = present.at_midnights(run, run.model(LeavingModel), history, cases["as_of"])
-        forecasts = (
-            model.forecast(history, beds)[0] for beds in model.flow.beds(run.facts, history, mornings)
-        )
-        return pd.concat(forecasts, ignore_index=True)[COLUMNS]
+        return run.model(CensusModel).forecast(run, cases["as_of"]).rows[COLUMNS]
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        model, history = run.model(CensusModel), _history(run, self.present_cases(run))
-        beds: Beds = next(model.flow.beds(run.facts, history, [present.now(run)]))
-        return publish.tables(run, model, history, beds)
+        model = run.model(CensusModel)
+        return publish.tables(run, model, model.forecast(run, self.present_cases(run)["as_of"]))
 
 
 def _cases(moments: pd.DatetimeIndex) -> pd.DataFrame:
     return numbered(pd.DataFrame({"made_on": moments.normalize(), "as_of": moments}))
-
-
-def _history(run: Run, cases: pd.DataFrame) -> History:
-    return History.read(run.facts, cases["made_on"].min() - YEAR + DAY, cases["made_on"].max())

@@ -5,6 +5,7 @@ Each day at 08:00 two planned patients come to Surgery for two nights; one was b
 one 3 days before. So every midnight has 4 in Acute, 8 in Ward and 4 in Surgery.
 """
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -69,3 +70,17 @@ def clock(monkeypatch):
 
     set_to(0)
     return set_to
+
+
+@pytest.fixture(scope="session")
+def stays_of():
+    """`stays_of(day, unit)` has a stay for each pair, which ends on each later day with a chance of a quarter."""
+
+    def build(day, unit, nights=None):
+        nights = np.random.default_rng(1).geometric(0.25, len(day)) if nights is None else nights
+        came = pd.DatetimeIndex(day) + pd.Timedelta(hours=14)
+        left = came + pd.to_timedelta(nights, "D") - pd.Timedelta(hours=3)
+        stays = pd.DataFrame({"admitted_at": came, "discharged_at": left.where(left < TODAY), "unit": unit})
+        return stays.assign(stay_id=stays.index, patient_id=stays.index)
+
+    return build

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hospflow_core.inpatient.census.arrivals import Arrivals, Stream
+from hospflow_core.inpatient.census.arrivals import Arrivals, Stream, calendar_design
 from hospflow_core.inpatient.census.flow import Flow
+from hospflow_core.inpatient.census.handover import Handover
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.paths import Paths
 from hospflow_core.inpatient.census.present import Present
@@ -76,7 +77,7 @@ def test_an_open_stay_is_censored_and_not_taken_as_ended(hospital):
     days = pd.date_range(TODAY - 10 * DAY, TODAY - DAY).repeat(200)
     stays = pd.DataFrame({"stay_id": range(len(days)), "patient_id": range(len(days)), "admitted_at": days})
     paths = Paths().fit(history_of(hospital(stays=stays.assign(unit="Ward"))))
-    assert paths.staying(["Ward"], np.array([0]), 1)[0, 0, 0, 8] > 0.99
+    assert paths.staying(Handover(["Ward"], ["Ward"], np.eye(1)), np.array([0]), 1)[0, 0, 0, 8] > 0.99
 
 
 def test_the_pace_follows_stays_that_have_got_shorter(hospital):
@@ -93,7 +94,8 @@ def test_the_pace_follows_stays_that_have_got_shorter(hospital):
 def test_the_level_holds_past_the_end_of_the_export(ticking):
     arrivals, later = Arrivals().fit(history_of(ticking), Site()), TODAY + 40 * DAY
     history = History.read(ticking.facts(), later - YEAR, later)
-    assert arrivals.rates(history, later, ["Acute"], Site())[0, :, 0] == pytest.approx([4] * 14, abs=0.1)
+    handover = Handover.on(later, history, history.units)
+    assert arrivals.rates(history, later, handover, Site())[0, :, 0] == pytest.approx([4] * 14, abs=0.1)
 
 
 def test_arrivals_learn_weekday_season_holidays_and_overdispersion():
@@ -106,7 +108,7 @@ def test_arrivals_learn_weekday_season_holidays_and_overdispersion():
     true, rng = np.asarray(true * np.where(is_holiday(site, days), 0.5, 1)), np.random.default_rng(3)
     counts = rng.poisson(true * rng.gamma(50, 1 / 50, len(days)))
     stream = Stream().fit(counts[:-14], days[:-14], site)
-    assert stream.rates(counts[:-14], days[:-14], days[-14], site) == pytest.approx(true[-14:], rel=0.12)
+    assert stream.rates(counts[:-14], calendar_design(days, site)) == pytest.approx(true[-14:], rel=0.12)
     assert stream.own_excess == pytest.approx(1 / 50, rel=0.3)
     assert stream.effects[10] == pytest.approx(
         0.2 * 2.5 / 3.5, abs=0.02

@@ -8,11 +8,9 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.inpatient.census import published as tables
 from hospflow_core.inpatient.census.candidates import judge
-from hospflow_core.inpatient.census.levelling import pull
 from hospflow_core.inpatient.census.model import CensusModel
-from hospflow_core.inpatient.census.published import FLOW, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SEASONAL
-from hospflow_core.inpatient.census.ranges import Ranges
-from hospflow_core.inpatient.census.seasonal import SeasonalSeries
+from hospflow_core.inpatient.census.published import BLEND, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SARIMA
+from hospflow_core.inpatient.census.sarima import Sarima
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning import versions
 from hospflow_core.workspace import Workspace, results
@@ -48,11 +46,11 @@ def test_predict_gives_the_published_forecast(demo):
     assert pipeline.predict(demo, "census")["mean"].tolist() == pytest.approx(shown["mean"].tolist())
 
 
-def test_the_flow_beats_both_rules_on_a_made_up_hospital(demo):
+def test_the_blend_beats_both_rules_on_a_made_up_hospital(demo):
     model = versions.in_use(demo, CensusModel)
     record = model.record
     errors = record[["p50", *RULES]].sub(record["actual"], axis=0).abs().mean()
-    assert (model.method, errors.idxmin()) == (FLOW, "p50")
+    assert (model.method, errors.idxmin()) == (BLEND, "p50")
     assert 0.7 < record["actual"].between(record["p10"], record["p90"]).mean() < 0.9
 
 
@@ -104,27 +102,33 @@ def replay_with(noise, days=200):
     )
 
 
-@pytest.mark.parametrize(("challenger", "winner"), [(4.98, FLOW), (3, SEASONAL)])
+@pytest.mark.parametrize(("challenger", "winner"), [(4.98, BLEND), (3, SARIMA)])
 def test_the_challenger_needs_to_win_by_more_than_noise(challenger, winner):
-    assert judge(replay_with({FLOW: 5, SEASONAL: challenger} | dict.fromkeys(RULES, 9))).winner == winner
+    assert judge(replay_with({BLEND: 5, SARIMA: challenger} | dict.fromkeys(RULES, 9))).winner == winner
 
 
 def test_the_challenger_learns_a_weekly_pattern():
     week = np.array([100, 104, 108, 108, 104, 92, 88])
     census = pd.Series(np.tile(week, 30) + np.random.default_rng(5).normal(0, 1, 210))
-    assert SeasonalSeries().fit(census).forecast(census) == pytest.approx(np.tile(week, 2), abs=1.5)
+    assert Sarima().fit(census).forecast(census) == pytest.approx(np.tile(week, 2), abs=1.5)
 
 
-@pytest.mark.parametrize("true_spread", [2.5, 10])
-def test_ranges_are_stretched_until_they_hold_four_fifths(true_spread):
-    rows = replay_with({FLOW: true_spread}, 800).assign(below=-6.4, middle=0.0, above=6.4)
-    earlier, later = rows[:5600], rows[5600:]
-    ranged = Ranges().fit(earlier, FLOW).around(later, FLOW)
-    assert later["actual"].between(ranged["p10"], ranged["p90"]).mean() == pytest.approx(0.8, abs=0.03)
+def test_a_night_learns_from_the_mornings_since_training_as_a_backtest_does(hospital, stays_of):
+    """No refresh ran in between, and the arrivals have doubled."""
+    days = pd.date_range(end=TODAY - DAY, periods=160)
+    days = days.repeat(np.random.default_rng(6).poisson(np.where(days < TODAY - 20 * DAY, 6, 12)))
+    workspace, trained = hospital(stays=stays_of(days, "Ward")), TODAY - 22 * DAY
+    pipeline.train(workspace, ["census"], trained.to_pydatetime())
+    tonight = pipeline.predict(workspace, "census", (TODAY - DAY).to_pydatetime())
+    backtest = pipeline.backtest(workspace, "census", trained.date(), (TODAY - DAY).date())
+    pd.testing.assert_frame_equal(
+        tonight, backtest.tail(len(tonight)).reset_index(drop=True), check_dtype=False
+    )
+    width = (backtest["p90"] - backtest["p10"]) / np.sqrt(backtest["mean"])
+    assert width.iloc[-1] > 1.3 * width.iloc[27]
 
 
-def test_levelling_keeps_the_total_and_does_not_refill_a_unit_that_has_closed():
-    mean, usual = np.array([[0.0, 39, 21, 60]]), pd.DataFrame([[20, 20, 20]])
-    (moved,) = pull(mean, np.full((1, 4), -4), np.full((1, 4), 4), usual)
-    assert [moved[0], moved[:3].sum(), moved[3]] == pytest.approx([0, 0, 0], abs=1e-9)
-    assert moved[1] < 0 < moved[2]
+def test_a_unit_that_opened_since_midnight_is_forecast(hospital, clockwork):
+    tables = clockwork(days=20, now="16:00")
+    tables["moves"].loc[tables["moves"]["moved_at"] > TODAY + DAY / 2, "unit"] = "Annex"
+    assert "Annex" in set(pipeline.predict(hospital(**tables), "census")["unit"])

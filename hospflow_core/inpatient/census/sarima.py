@@ -1,4 +1,4 @@
-"""The challenger: a seasonal time-series model of the hospital's census, which knows nothing of patients."""
+"""The challenger: a seasonal ARIMA of the hospital's census."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hospflow_core.inpatient.census.published import HORIZON
 FITTED_DAYS, FILTERED_DAYS = 730, 180
 
 
-class SeasonalSeries:
+class Sarima:
     def fit(self, census: pd.Series) -> Self:
         with warnings.catch_warnings(action="ignore"):  # a poor fit simply is not selected
             self.parameters = np.asarray(_sarima(census.iloc[-FITTED_DAYS:]).fit(disp=False).params)
