@@ -24,7 +24,7 @@ TITLES = {
     "occupied": "Occupied",
     "expected_in": "Expected in",
     "expected_out": "Expected out",
-    "other": "Moves, deaths",
+    "other": "Moves, other",
     "net": "Net",
     "p50": "Likely",
     "p10": "Low",

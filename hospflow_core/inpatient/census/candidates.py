@@ -1,5 +1,6 @@
 """The methods that can serve the forecast, side by side, and the choice among them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -55,10 +56,14 @@ def members(history: History, beds: Beds, series: Series, sarima: Sarima | None,
     return pd.DataFrame(keys | values | {"to_come": (ahead - 1 + beds.to_come) / ahead})
 
 
-def candidates(history: History, rows: pd.DataFrame) -> pd.DataFrame:
-    """Several mornings' `members`, with each method's mean, and the `actual` where the history has it."""
+def candidates(history: History, rows: pd.DataFrame, unscored: Collection[pd.Timestamp] = ()) -> pd.DataFrame:
+    """Several mornings' `members`, with each method's mean, and the `actual` where the history has it.
+
+    Nothing is learned from the `unscored` mornings.
+    """
     actual = history.census_on(rows["date"].clip(upper=history.last), rows["unit"])
-    rows = rows.assign(actual=np.where(rows["date"] <= history.last, actual, np.nan))
+    is_due = (rows["date"] <= history.last) & ~rows["made_on"].isin(unscored)
+    rows = rows.assign(actual=np.where(is_due, actual, np.nan))
     return rows.assign(**{BLEND: blend(rows)}, **rule_forecasts(history, rows))
 
 

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 FEWEST_DAYS = 90
 FEWEST_REPLAYED, MOST_REPLAYED = 28, 182  # days
 MOST_PATIENT_DAYS, MOST_PATIENT_DAYS_QUICKLY = 60_000, 6_000  # in a replay
-LONGEST_CATCH_UP = 91 * DAY
+LONGEST_CATCH_UP, MOST_BEDS_DAILY = 91 * DAY, 600
 KEYS = ["made_on", "date", "days_ahead", "unit"]
 
 
@@ -71,6 +71,9 @@ class CensusModel(Model):
         if history.rows.empty:
             raise NoHistoryError("Nobody was in a bed at midnight in the three years before.")
         self.flow = Flow().fit(run.facts, history)
+        self.step = _step(
+            history.counts[-1].sum(), MOST_BEDS_DAILY
+        )  # between the mornings that it learns from
         if (days := (today - self.flow.start).days) >= FEWEST_DAYS:
             unseen = (today - unseen_since).days if unseen_since else int(VALIDATION_SHARE * days)
             replayed = min(max(unseen, FEWEST_REPLAYED), MOST_REPLAYED, days // 3)
@@ -95,15 +98,16 @@ class CensusModel(Model):
         first = min(max(pd.Timestamp(self.trained_on), asked.min() - LONGEST_CATCH_UP), asked.min())
         history = History.read(run.facts, first - YEAR + DAY, asked.max())
         is_now = bool((moments == run.facts.moment).all())
-        midnights = pd.Series(pd.date_range(first, asked.max() - int(is_now) * DAY))
-        mornings = present.at_midnights(run, history, midnights)
+        days = pd.Series(pd.date_range(first, asked.max() - int(is_now) * DAY))
+        unscored = (days - self.trained_on).dt.days % self.step > 0
+        mornings = present.at_midnights(run, history, days[~unscored | days.isin(asked)])
         mornings += [present.now(run)] if is_now else []
         made = []
         if self.replayed is not None:
             made.append(self.replayed[self.replayed["made_on"].between(history.first + 7 * DAY, first - DAY)])
         for beds in self.flow.beds(run.facts, history, mornings):
             made.append(members(history, beds, self.flow.series, self.sarima, run.facts.site))
-        rows = self._served(candidates(history, pd.concat(made, ignore_index=True)))
+        rows = self._served(candidates(history, pd.concat(made, ignore_index=True), days[unscored]))
         return Forecast(rows[rows["made_on"].isin(asked)].reset_index(drop=True), beds, history)
 
     def _served(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -130,7 +134,13 @@ class CensusModel(Model):
 
 
 def _replayed_days(history: History, cut: pd.Timestamp, quick: bool) -> pd.Series:
-    """Every day up to yesterday, or for a large hospital every few, in steps that visit each weekday."""
-    patient_days = history.census.loc[cut:].to_numpy().sum()
-    step = int(patient_days // (MOST_PATIENT_DAYS_QUICKLY if quick else MOST_PATIENT_DAYS)) + 1
-    return pd.Series(pd.date_range(cut, history.last - DAY)[:: -(step + (step % 7 == 0))][::-1])
+    """Every day up to yesterday, or for a large hospital every few."""
+    most = MOST_PATIENT_DAYS_QUICKLY if quick else MOST_PATIENT_DAYS
+    step = _step(history.census.loc[cut:].to_numpy().sum(), most)
+    return pd.Series(pd.date_range(cut, history.last - DAY)[::-step][::-1])
+
+
+def _step(work: float, most: int) -> int:
+    """In days, to keep the work under `most` and still visit each weekday."""
+    step = int(work // most) + 1
+    return step + (step % 7 == 0)

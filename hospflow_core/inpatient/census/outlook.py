@@ -126,7 +126,7 @@ class Outlook:
         return rows.loc[night].to_dict() | worst | {"nights_short": short}
 
     def unit_table(self) -> pd.DataFrame:
-        """Today by unit. `other` is moves between units and deaths, so that each row adds up to tonight."""
+        """Today by unit. `other` is moves, deaths and the blend's terms, so that each row adds up to tonight."""
         rows = self.today.merge(self.coming[self.coming["days_ahead"] == 1])
         net = rows["mean"] - rows["occupied"]
         return rows.assign(

@@ -113,8 +113,12 @@ def test_the_challenger_learns_a_weekly_pattern():
     assert Sarima().fit(census).forecast(census) == pytest.approx(np.tile(week, 2), abs=1.5)
 
 
-def test_a_night_learns_from_the_mornings_since_training_as_a_backtest_does(hospital, stays_of):
+@pytest.mark.parametrize("large_from", [600, 15])
+def test_a_night_learns_from_the_mornings_since_training_as_a_backtest_does(
+    hospital, stays_of, monkeypatch, large_from
+):
     """No refresh ran in between, and the arrivals have doubled."""
+    monkeypatch.setattr("hospflow_core.inpatient.census.model.MOST_BEDS_DAILY", large_from)
     days = pd.date_range(end=TODAY - DAY, periods=160)
     days = days.repeat(np.random.default_rng(6).poisson(np.where(days < TODAY - 20 * DAY, 6, 12)))
     workspace, trained = hospital(stays=stays_of(days, "Ward")), TODAY - 22 * DAY
