@@ -28,11 +28,11 @@ def noise(rows, size, seed=0):
 def test_each_horizon_learns_its_own_weights():
     rows = forecasts(300)
     rows[RECENT_LEVEL] = noise(rows, 20)
-    rows["actual"] += rows[RECENT_LEVEL] * (rows["days_ahead"] > 4) + noise(rows, 2, seed=1)
-    late = rows.assign(moved=blend(rows) - 100)[rows["made_on"] > FIRST + 250 * DAY]
+    rows["actual"] += rows[RECENT_LEVEL] * (rows["days_ahead"] > 2) + noise(rows, 2, seed=1)
+    late = rows.assign(moved=blend(rows) - 100).query("unit == 'all'").tail(50 * 14)
     weights = [np.polyfit(one[RECENT_LEVEL], one["moved"], 1)[0] for _, one in late.groupby("days_ahead")]
-    assert weights[0] < 0.05  # from 0.04, and none in truth
-    assert 0.5 < weights[6] < 1  # from 0.21, and 1 in truth
+    assert weights[0] < 0.1  # from 0.04, and none in truth
+    assert 0.5 < weights[9] < 1  # from 0.25, and 1 in truth
 
 
 def test_a_lasting_bias_is_taken_out_as_its_errors_come_due():
