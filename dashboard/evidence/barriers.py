@@ -10,7 +10,7 @@ from hospflow_core.inpatient.huddle.published import BARRIER_USE, DAYS_SCORED, U
 
 TRIED = (
     Column("Barrier", "label", "strong", below="sentence"),
-    Column("It", "does", "chips", tones={"Raises": "alert", "Clears": "good"}),
+    Column("Reading", "does", "chips", tones={"Raises": "alert", "Clears": "good"}),
     Column("Open", "open", "chance"),
     Column("Cleared", "cleared", "chance"),
 )

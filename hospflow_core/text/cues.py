@@ -78,7 +78,7 @@ _RULES = {
     ),
     Cue(before=HYPOTHETICAL): spelled_out("prophylaxis|precautions"),
     Cue(after=FAMILY): spelled_out(
-        "family history|hx, fh|fhx",
+        "family history|hx|h/o, fh|fhx",
         f"{_RELATIVE} also|who| has|had|have|with|died|suffers|suffered|developed|:",
         f"{_RELATIVE} {_BE} diagnosed|treated|hospitalized",
     ),

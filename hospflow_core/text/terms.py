@@ -14,7 +14,7 @@ _MARKINGS = {HYPOTHETICAL: "hypothetical", FAMILY: "family", NEGATED: "denied"} 
 # Words that only carry a finding, or whose meaning the marking has taken over.
 _CARRIERS = """a an the he she they his her their it its this that there who which patient pt also and or but if
     is was are were be been has had have does did will no not without denies denied deny reports reported endorses
-    describes noted notable include includes evidence presents presented presenting"""
+    describes noted notable include includes evidence any presents presented presenting comes came"""
 _AGE_AND_SEX = "year yr old yo y/o man woman male female gentleman lady"  # the record has them
 _UNREAD = {*tokens.MARKS, tokens.NUMBER, *_CARRIERS.split(), *_AGE_AND_SEX.split()}
 # No phrase starts or ends with one of these.

@@ -14,14 +14,19 @@ TOKEN = re.compile(
     rf"""[a-z]{{3,}}+(?![^\s,:;A-Z])                     # most words, tried first for speed
        | (?:[A-Za-z]\.){{2,}} | (?:{"|".join(SHORT_FORMS)})\.
        | (?:[A-Za-z]|[Pp]t)\.(?=[ ][a-z])                # C. difficile
-       | [A-Za-z]/[A-Za-z]\b                             # h/o, r/o, w/o
+       | [A-Za-z]/[A-Za-z]\b | [Ww]/                     # h/o, r/o, w/o, w/
        | [{_UPPER}]*+{_LOWER}++(?:['’][a-z]++)?           # capitals start a new word
        | (?:[{_UPPER}][\u0300-\u036f]?)++(?:['’][A-Za-z]++)?
        | \d++(?:[.,:/-]\d++)*+(?:st|nd|rd|th)?
-       | [.,:;?!()] | [-+](?:ve|VE)\b""",
+       | [.,:;?!()&] | [-+](?:ve|VE)\b""",
     re.VERBOSE,
 )
-_SIGNS = {"-": "negative", "+": "positive", "?": ":"}  # inside a statement, a question has its answer next
+_SIGNS = {
+    "-": "negative",
+    "+": "positive",
+    "&": "and",
+    "?": ":",
+}  # a statement's question has its answer next
 
 
 @lru_cache(maxsize=200_000)
@@ -33,6 +38,8 @@ def plain(token: str) -> str:
         return NUMBER
     if token[0] in _SIGNS:
         return _SIGNS[token[0]]
+    if token in ("w/", "W/"):
+        return "with"
     letters = unicodedata.normalize("NFKD", token.casefold().replace("’", "'").replace(".", ""))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 

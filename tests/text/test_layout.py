@@ -85,6 +85,7 @@ OTHERS = {
     "Patient's older sister is being seen for «alcohol dependence».": "family",
     "Family history:\nMother: stroke\nFather: «diabetes»": "family",
     "Family history:\n\n- stroke\n- «diabetes»": "family",
+    "Family h/o «gout».": "family",
     "PMH:\n- asthma\n- «stroke»": "historical",
 }
 EXPECTED = dict.fromkeys(DENIED, "negated") | dict.fromkeys(OWN, "") | OTHERS

@@ -51,6 +51,7 @@ def test_every_term_has_its_own_characters(text):
             "shortness of breath at rest",
         ),
         ("Admitted for shortness of breath with left leg edema", "leg", "left leg edema"),
+        ("Comes in w/ black stools & lightheadedness", "stools", "black stools"),
         ("Troubled by pain in both legs", "legs", "pain in both legs"),
         ("This 80-year-old man presents with low blood pressure", "blood", "low blood pressure"),
     ],

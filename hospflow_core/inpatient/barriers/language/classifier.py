@@ -39,7 +39,7 @@ WAITING_CATEGORIES = ("transition", "consults", "procedures")
 ON_TOPIC_FROM = 0.1  # below this, the state is not worked out
 
 _HASHER = FeatureHasher(2**21, alternate_sign=False, dtype=np.float64)
-_MARGIN_TO_LOG_ODDS = 4
+_MARGIN_TO_LOG_ODDS, _NEGLIGIBLE = 4, 0.002
 _NEARLY_ON_TOPIC = -3  # log odds from which a barrier that is named but not labelled counts as not now
 _SHORT_SENTENCE = 10  # added to each squared norm, so that one word alone is not taken as sure
 
@@ -56,8 +56,8 @@ class Weights:
     """Linear scores over the hashed features that training saw."""
 
     def __init__(self, columns: np.ndarray, coefficients: np.ndarray, intercepts: np.ndarray) -> None:
-        kept = sparse.coo_array(coefficients.T)
-        self.features, self.outputs = columns[kept.row], kept.col
+        kept = sparse.coo_array(np.where(np.abs(coefficients) < _NEGLIGIBLE, 0, coefficients).T)
+        self.features, self.outputs = columns[kept.row].astype(np.int32), kept.col.astype(np.int16)
         self.values, self.intercepts = kept.data.astype(np.float32), intercepts
 
     @cached_property
