@@ -6,6 +6,7 @@ import streamlit as st
 from dashboard import session
 from dashboard.failures import refusals
 from dashboard.tables import Column, table
+from hospflow_core.evidence.report import Report
 from hospflow_core.inpatient.huddle.published import BARRIER_USE, DAYS_SCORED, UNREAD
 
 TRIED = (
@@ -31,8 +32,8 @@ NAMES = (
 )
 
 
-def show(_report: object) -> None:
-    viewer = session.viewer()
+def show(report: Report) -> None:
+    viewer = report.viewer
     use, unread = viewer.read(BARRIER_USE), viewer.read(UNREAD)
     if use is None or unread is None:
         st.info("This fills at the next refresh.")

@@ -26,7 +26,8 @@ def verdicts(catalogue: Catalogue, kind: str, name: str, value: str, route: str)
 
 @lru_cache(maxsize=200_000)
 def _verdicts(catalogue: Catalogue, kind: str, name: str, value: str, route: str) -> tuple[Verdict, ...]:
-    text, found = text_of(name, value), {}
+    text = text_of(name, value)
+    found: dict[str, tuple[tuple[int, ...], int, bool]] = {}
     for place in catalogue.rules_by_kind[kind]:
         barrier, raises, rule = catalogue.rules[place]
         if not (span := _match(catalogue, rule, text, route)):
@@ -74,7 +75,7 @@ def _verdict(
         "<removed>" if kind == "procedure" else "<ended>"
     )  # a drain's insertion that is completed leaves it in
     over = catalogue.find(ended, f"{before}…{after}") or catalogue.find(ended, value_left)
-    over = over or (kind != "procedure" and catalogue.find("<over>", value_left))
+    over = over or (None if kind == "procedure" else catalogue.find("<over>", value_left))
     if _NOT_YET.search(f"{before}…{after}") and not catalogue.find("<not_needed>", value):
         return True
     return not (over or (said.negated and kind != "order") or before.lower().strip() == "no")

@@ -2,9 +2,13 @@
 
 import re
 
-from hospflow_core.inpatient.barriers import catalogue
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hospflow_core.inpatient.barriers import catalogue, teaching
 from hospflow_core.inpatient.barriers.language import corpus
 from hospflow_core.inpatient.barriers.language.mentions import vocabulary
+from hospflow_core.inpatient.barriers.sentences import read_texts
 from hospflow_core.simulate.draws import catalogue as simulator_data
 
 EXAMPLES = [one for style in corpus.styles().values() for one in style]
@@ -27,3 +31,30 @@ def test_the_simulator_writes_no_sentence_of_the_corpus():
     written = {bare(one) for one in wording if len(one.split()) > 2}
     assert len(written) > 100
     assert [one.text for one in EXAMPLES if bare(one.text) in written] == []
+
+
+PIECES = [
+    "K",
+    "BP",
+    "6.1",
+    "²",
+    "->",
+    "no",
+    "ride",
+    "Foley",
+    ":",
+    "[x]",
+    "\n- ",
+    "?",
+    ". ",
+    "2019",
+    "é",
+    "x" * 700,
+]
+
+
+@given(st.text() | st.lists(st.sampled_from(PIECES)).map(" ".join))
+def test_any_text_is_read_and_each_quote_is_short(text):
+    rules = catalogue.parsed(catalogue.shipped())
+    (said,) = read_texts(rules, teaching._fitted(catalogue.shipped(), ()), [text])
+    assert all(0 < len(one.sentence) <= 600 for one in said)

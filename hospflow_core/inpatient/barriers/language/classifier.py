@@ -90,7 +90,7 @@ class BarrierClassifier:
         sentences = self._sentences(asked)
         on_topic = expit(self._topic_scores([sentences[one.text] for one in asked]))
         rows, columns = np.nonzero(on_topic >= ON_TOPIC_FROM)
-        pairs = [(asked[row], column) for row, column in zip(rows, columns, strict=True)]
+        pairs = [(asked[row], column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True)]
         states = expit(self.states(self._state_features(pairs, sentences))) if pairs else np.ones((0, 3))
         chances = on_topic[rows, columns, None] * states / states.sum(axis=1, keepdims=True)
         readings: list[list[Reading]] = [[] for _ in asked]

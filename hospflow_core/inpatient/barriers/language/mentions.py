@@ -135,7 +135,8 @@ class Mentions:
             number = np.array([float(written[0]) if written else np.nan])
             if verdict and words[place - 1] not in ("to", "now", "today", NUMBER):
                 break
-            (converted,) = np.nan_to_num(in_first_unit(self.catalogue, measure, "", number), nan=number)
+            (converted,) = in_first_unit(self.catalogue, measure, "", number)
+            converted = number[0] if np.isnan(converted) else converted  # prose seldom gives a unit
             verdict = "bad" if converted < rule.below or converted > rule.above else "good"
         return verdict
 
