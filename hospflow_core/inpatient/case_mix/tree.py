@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEWEST_SHOWN, title
+from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES, FEWEST_SHOWN, title
 
 DEPTH, NAMED = 3, 3
 SMALLEST_SHARE = 0.005
@@ -58,6 +58,9 @@ def _rules(column: pd.Series, inside: np.ndarray) -> list[str]:
 
 def _listed(values: pd.Series) -> str:
     counts = values.astype("str").fillna("not given").value_counts().sort_index()
-    commonest = counts.sort_values(ascending=False, kind="stable").index
-    more = f" and {len(commonest) - NAMED} more" if len(commonest) > NAMED else ""
-    return "; ".join(commonest[:NAMED]) + more
+    fewest = (
+        1 if values.name in FEATURES else FEWEST_SHOWN
+    )  # a local column's rare value could be one patient's
+    named = counts[counts >= fewest].sort_values(ascending=False, kind="stable").index[:NAMED]
+    more = f" and {len(counts) - len(named)} more" if len(counts) > len(named) else ""
+    return "; ".join(named) + more if len(named) else "any other"
