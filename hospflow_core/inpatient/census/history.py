@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -96,7 +95,7 @@ class History:
 
     def units_in_use(self, midnight: pd.Timestamp) -> set[str]:
         recent = self.counts[self.year_to(midnight, midnight - IN_USE)]
-        return set(compress(self.units, recent.any(axis=0)))
+        return {self.units[place] for place in np.flatnonzero(recent.any(axis=0))}
 
     def daily_arrivals(self, days: pd.DatetimeIndex) -> np.ndarray:
         """By consecutive day, stream and first unit, with the units as in `census`."""
