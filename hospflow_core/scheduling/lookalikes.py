@@ -43,7 +43,8 @@ class Lookalikes:
         names = [name for name in (*_TRAITS, *run.facts.extras("appointments")) if name not in unused]
         traits = _traits(run, visits.cases, names)
         codes = pd.DataFrame({name: group_codes(traits, traits[:0], [name])[0] for name in names})
-        left, chosen, best = [name for name in names if codes[name].any()], [], float(LEAST_EVIDENCE)
+        left, best = [name for name in names if codes[name].any()], float(LEAST_EVIDENCE)
+        chosen: list[str] = []
         while left and len(chosen) < MOST_TRAITS:
             evidence = [_evidence(codes[[*chosen, name]], visits.cases, residuals) for name in left]
             chosen.append(left.pop(int(np.argmax(evidence))))
