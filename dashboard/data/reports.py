@@ -27,6 +27,7 @@ def held_back(viewer: Viewer) -> None:
 
     reasons = uploads.held_back(viewer)
     for file, reason in reasons.items():
+        reason = reason.partition(" If it is right, run")[0]  # the button below does that
         st.warning(
             plain(f"The last nightly import was held back by {file}: {reason}"), icon=":material/pause:"
         )
@@ -103,6 +104,7 @@ def _files(report: Report) -> None:
         {
             "file": file.file,
             "table": file.table,
+            "kind": {"full": "Full extract", "changes": "List of changes"}.get(file.extract, ""),
             "read": file.read,
             "kept": file.kept,
             "aside": sum(file.set_aside.values()),
@@ -113,7 +115,7 @@ def _files(report: Report) -> None:
     )
     columns = [
         Column("File", "file", "strong"),
-        Column("Table", "table"),
+        Column("Table", "table", below="kind"),
         Column("Read", "read", "number"),
         Column("Kept", "kept", "number"),
         Column("Set aside", "aside", "number"),
@@ -132,8 +134,9 @@ def _tables(report: Report) -> None:
     columns += [Column("From", "first", "tight"), Column("To", "last", "tight")]
     tables.table(rows, columns, title="Tables")
     for name, table in report.tables.items():
+        listed = "" if TABLES[name].snapshot else ", listed with the rows set aside"
         for reason, count in table.withdrawn.items():
-            st.caption(plain(f"Removed from {name}: {count:,}, as {reason}"))
+            st.caption(plain(f"Removed from {name}: {count:,} ({reason}){listed}"))
 
 
 def _census(report: Report) -> None:

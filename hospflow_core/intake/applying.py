@@ -111,6 +111,7 @@ class _Application:
                 as_of=one.moment.isoformat(),
                 unchanged=counts.unchanged,
                 outdated=counts.outdated,
+                reopened=counts.reopened,
             )
         for one in readings:
             report = self.found[one.file.number]

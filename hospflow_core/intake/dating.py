@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from hospflow_core.intake import rules
 from hospflow_core.intake.store import Store, same_key, timestamp
@@ -28,6 +29,7 @@ HAPPENINGS = {  # the times that are never entered ahead
 CLOCKS = ("stays", "moves", "events", "notes", "appointments")  # busy enough to date the files beside them
 TICK = timedelta(microseconds=1)
 LONG_AGO = datetime(1800, 1, 1)
+LONG_SILENCE = timedelta(days=3)
 FEW = 2  # the newest rows may be missing from a file only because they were deleted
 
 
@@ -74,7 +76,7 @@ def in_order(files: list[Validated], stores: dict[str, Store], now: datetime, *,
     manifest = stores["stays"].change.manifest
     stored_until = {name: table_moment(manifest["feeds"].get(name)) for name in stores}
     exported = datetime.fromisoformat(manifest["exported"]) if manifest["exported"] else LONG_AGO
-    dated = [Dated(file, _latest(file, now)) for file in files]
+    dated = [Dated(file, _latest(file, stored_until[file.table.name], now)) for file in files]
     for one in dated:
         if not newest and stores[one.file.table.name].parts:
             _compare(one, stores[one.file.table.name], stored_until[one.file.table.name])
@@ -89,11 +91,13 @@ def in_order(files: list[Validated], stores: dict[str, Store], now: datetime, *,
 
 def _moment(one: Dated, stored_until: datetime, exported: datetime, is_old_night: bool) -> datetime:
     night = one.seen_until
+    if one.is_contradicted and not one.missed and one.latest and (night or LONG_AGO) <= stored_until:
+        return one.latest - TICK
     if is_old_night and night and night <= stored_until:
         return max(night, one.latest or night)
     if one.is_old and one.latest:
         is_vouched_for = one.file.table.snapshot or (night and night > stored_until)
-        if one.is_contradicted or one.missed > FEW or not is_vouched_for:
+        if (one.is_contradicted and one.missed) or one.missed > FEW or not is_vouched_for:
             one.seen_until = one.latest
             return one.latest
     return max(night or exported, one.latest or LONG_AGO, stored_until + TICK)
@@ -124,15 +128,25 @@ def _set_apart(dated: list[Dated]) -> list[Dated]:
     return ordered
 
 
-def _latest(file: Validated, now: datetime) -> datetime | None:
+def _latest(file: Validated, stored_until: datetime, now: datetime) -> datetime | None:
     """Mistyped times do not count, or every file after this one would look older than it."""
     days = file.scratch.rows(f"""
         SELECT happened::DATE::TIMESTAMP, count(*), max(happened)
         FROM (SELECT {last_happening(file.table, file.staged.columns)} AS happened FROM {file.kept})
         WHERE happened NOTNULL GROUP BY 1 ORDER BY 1""")
     first_wrong = rules.first_implausible_day([(day, count) for day, count, _ in days], None, now)
-    latest = max((last for day, _, last in days if not first_wrong or day < first_wrong), default=None)
-    return now if latest and now < latest < now + timedelta(days=2) else latest
+    days = [one for one in days if not first_wrong or one[0] < first_wrong]
+    if not days:
+        return None
+    latest = days[-1][2]
+    for strays in range(1, min(FEW + 1, len(days))):
+        rest, ahead = days[:-strays], days[-strays:]
+        gaps = [later[0] - earlier[0] for earlier, later in pairwise(rest[-28:])]
+        known = max(rest[-1][2], stored_until)
+        is_lonely = sum(one[1] for one in ahead) <= FEW < sum(one[1] for one in rest) / 2
+        if is_lonely and ahead[0][0] - known > max([LONG_SILENCE, *(2 * gap for gap in gaps)]):
+            latest = known
+    return now if now < latest < now + timedelta(days=2) else latest
 
 
 def _first_slot(file: Validated) -> datetime | None:
@@ -149,27 +163,32 @@ def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
             SELECT {timestamp(first)} < min(starts_at)::DATE AND {timestamp(first)} < {timestamp(stored_until)}::DATE
                    AND (SELECT max(starts_at) FROM {file.kept}) <= max(starts_at) FROM {store.shown()}""")
         if is_older:
-            one.latest, one.is_behind, one.is_contradicted = first, True, True
+            one.latest, one.is_behind, one.missed = first, True, FEW + 1
         return
-    if not one.latest or one.latest >= stored_until:
+    known = store.change.manifest["feeds"][table.name]["latest"]
+    if not (one.latest and known) or one.latest.isoformat() > known:
         return
     if UPDATED_AT.name in file.staged.columns and scratch.count(f"{file.kept} WHERE updated_at NOTNULL"):
-        known = store.change.manifest["feeds"][table.name]["latest"]
-        one.is_behind = one.is_contradicted = bool(known and one.latest.isoformat() < known)
+        one.is_behind = one.is_contradicted = one.latest.isoformat() < known
+        one.missed = one.is_behind * (FEW + 1)
         return
-    columns, since = file.columns, timestamp(one.latest)
-    live = f"(FROM {store.rows()} WHERE withdrawn IS NULL)"
-    later = f"{last_happening(table, columns, 'old.')} > {since}"
-    one.missed = scratch.count(f"""{live} old ANTI JOIN {file.left_out} new ON {same_key(table, columns)}
-        WHERE {later} AND {last_happening(table, columns, "old.")} <= {timestamp(stored_until)}""")
+    columns, live = file.columns, f"(FROM {store.rows()} WHERE withdrawn IS NULL)"
+    happened = last_happening(table, columns, "old.")
+    later = f"{happened} > {timestamp(one.latest)} AND {happened} <= {timestamp(stored_until)}"
+    one.missed = scratch.count(
+        f"{live} old ANTI JOIN {file.left_out} new ON {same_key(table, columns)} WHERE {later}"
+    )
+    # Where both end at the same time, only a row in an earlier state tells them apart.
+    shows_earlier = f"{later if one.missed else 'true'} AND ({_not_yet(table, columns)})"
+    on = "new.appointment_id = old.appointment_id" if table.name == "appointments" and one.missed else ""
+    one.is_contradicted = bool(
+        scratch.count(
+            f"{file.kept} new JOIN {live} old ON {on or same_key(table, columns)} WHERE {shows_earlier}"
+        )
+    )
+    one.is_behind = bool(one.missed) or one.is_contradicted
     if not one.missed:
         return
-    same_id = "new.appointment_id = old.appointment_id" if table.name == "appointments" else ""
-    shows_earlier = f"{file.kept} new JOIN {live} old ON {same_id or same_key(table, columns)}"
-    one.is_behind = True
-    one.is_contradicted = bool(
-        scratch.count(f"{shows_earlier} WHERE {later} AND ({_not_yet(table, columns)})")
-    )
     differs = " OR ".join(
         f"new.{name} IS DISTINCT FROM old.{name}" for name in columns if name in table.stored
     )

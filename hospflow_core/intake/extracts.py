@@ -94,7 +94,9 @@ class Comparison:
         [(step,)] = scratch.rows(f"""
             SELECT median(step) FROM (SELECT {time} - lag({time}) OVER (ORDER BY {time}) AS step
                                       FROM (SELECT DISTINCT {time} FROM {later} ORDER BY 1 DESC LIMIT 20))""")
-        covered = f"old.{time}::DATE BETWEEN '{first}' AND '{(last + 2 * step if step else last).date()}'"
+        if step and table.name == "appointments":  # the farthest visit may be the one that is gone
+            last += 2 * step
+        covered = f"old.{time}::DATE BETWEEN '{first}' AND '{last.date()}'"
         if place in file.columns:
             covered += f" AND coalesce(old.{place}, '') IN (SELECT coalesce({place}, '') FROM {later})"
         kind = said or (FULL if self._repeats_enough(later, earlier, covered) else CHANGES)

@@ -11,6 +11,7 @@ from hospflow_core.workspace.manifest import Feed
 
 ONE_DELIVERY = timedelta(hours=12)
 FEWEST_TO_KNOW_THE_PACE = 50
+FEWEST_TO_DOUBT = 5
 RECENT = timedelta(days=28)
 
 
@@ -24,7 +25,9 @@ def adopt(store: Store, now: datetime) -> None:
     moment = latest.isoformat() if latest and name in CLOCKS else exported
     store.confirm(store.parts, datetime.fromisoformat(moment))
     manifest["feeds"][name] = Feed(
-        fresh_until=moment if latest and not _may_be_quiet(store, latest, exported) else exported,
+        fresh_until=moment
+        if latest and not _may_be_quiet(store, latest, exported, is_new=True)
+        else exported,
         latest=latest.isoformat() if latest else None,
         columns=dict.fromkeys(columns_in(store.parts), moment),
         received_at=manifest["imports"][-1]["imported_at"] if manifest["imports"] else now.isoformat(),
@@ -58,6 +61,7 @@ def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) 
     delivery += any(one.file.table.name in so_far for one in has_news) or any(
         now - datetime.fromisoformat(feed["received_at"]) > ONE_DELIVERY for feed in so_far.values()
     )
+    repeated = {one.file.table.name for one in files} - {one.file.table.name for one in has_news}
     for one in files:
         feed = _feed(stores, one)
         if one.latest:
@@ -67,9 +71,10 @@ def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) 
             reached = one.latest if one.file.table.name in CLOCKS else one.seen_until
             feed["fresh_until"] = max(feed["fresh_until"], (reached or LONG_AGO).isoformat())
     for name, feed in feeds.items():
+        feed["fresh_until"] = min(feed["fresh_until"], exported or feed["fresh_until"])
         if exported and feed["delivery"] == delivery and feed["fresh_until"] < exported:
             latest = datetime.fromisoformat(feed["latest"] or exported)
-            if name not in CLOCKS or _may_be_quiet(stores[name], latest, exported):
+            if name not in CLOCKS or _may_be_quiet(stores[name], latest, exported, name not in repeated):
                 feed["fresh_until"] = exported
 
 
@@ -84,8 +89,11 @@ def _last_happening(store: Store, until: str) -> datetime | None:
     )[0][0]
 
 
-def _may_be_quiet(store: Store, latest: datetime, exported: str) -> bool:
-    """Whether the silence since the table's last happening is of a length that it has known lately."""
+def _may_be_quiet(store: Store, latest: datetime, exported: str, is_new: bool) -> bool:
+    """Whether the silence since the table's last happening is of a length that it has known lately.
+
+    A few rows say little of that, so a small table is believed as long as it `is_new`.
+    """
     silence = datetime.fromisoformat(exported) - latest
     if silence <= freshness.GRACE:
         return True
@@ -95,4 +103,6 @@ def _may_be_quiet(store: Store, latest: datetime, exported: str) -> bool:
             SELECT count(*) AS rows, hour - lag(hour) OVER (ORDER BY hour) AS gap
             FROM (SELECT date_trunc('hour', {happened}) AS hour FROM {store.shown()})
             WHERE hour BETWEEN {timestamp(latest - RECENT)} AND {timestamp(latest)} GROUP BY hour)""")
-    return (count or 0) < FEWEST_TO_KNOW_THE_PACE or not longest or silence <= 1.5 * longest
+    if not longest or count < (FEWEST_TO_KNOW_THE_PACE if is_new else FEWEST_TO_DOUBT):
+        return True
+    return silence <= longest * (1.5 + 20 / count)

@@ -98,10 +98,8 @@ class Guard:
             f"{store.shown()} WHERE {extracts.is_open(store, store.table.stored)}"
         )
         if is_unusual("lacks", still_open):
-            kind = "patients in a bed" if file.table == "stays" else "coming visits"
-            return (
-                f"it lacks {file.lacks:,} of the {still_open + file.lacks:,} {kind}, and would withdraw them."
-            )
+            kind = "patients who are in a bed" if file.table == "stays" else "coming visits"
+            return f"it lacks {file.lacks:,} {kind}, and would withdraw them."
         if is_unusual("withdraws", still_open):
             return f"it would withdraw {file.withdraws:,} stored rows, most as {next(iter(file.left_out))}."
         return None
@@ -120,6 +118,8 @@ def _is_dirty(file: FileReport, usual: list[FileReport]) -> str | None:
 
 
 def _lost_a_column(file: FileReport, usual: list[FileReport]) -> str | None:
+    if (outcome := TABLES[file.table].outcome) and file.reopened > max(FEWEST_WITHDRAWN, file.kept / 100):
+        return f"{file.columns[outcome]} is empty in {file.reopened:,} rows that had a value."
     lost = [
         header for other in usual[:1] for name, header in other.columns.items() if name not in file.columns
     ]

@@ -70,17 +70,20 @@ class Parser:
             values[f"{name}_missing"] = f"CASE WHEN word({name}) IN ({kinds}) THEN word({name}) END"
         return values
 
-    def offset(self, name: str) -> str | None:
-        """SQL for the minutes by which a stored time is ahead of UTC, where the file or its profile says."""
+    def offsets(self, name: str) -> dict[str, str]:
+        """SQL for the minutes by which a stored time is ahead of UTC, and the hospital was an hour before it."""
         if not self.conventions:
-            return None
+            return {}
         column, zone = Column(name, Type.TIME, required=True), f"_parts_{name}.zone"
         written, _ = self._as_written(column)
         unmarked = (
             f"rezoned({written}, {literal(self.zones.written)}, 'UTC')" if self.zones.written else "NULL"
         )
         utc = f"if({zone} <> '', {written} - offset_of({zone}), {unmarked})"
-        return f"date_diff('minute', {utc}, {self._time(column)[name]})"
+        offset = f"date_diff('minute', {utc}, {self._time(column)[name]})"
+        earlier, hospital = f"{utc} - INTERVAL 1 HOUR", literal(self.zones.hospital)
+        before = f"date_diff('minute', {earlier}, rezoned({earlier}, 'UTC', {hospital}))"
+        return {"_offset": offset, "_offset_before": before if self.zones.hospital else offset}
 
     def _value(self, column: Column) -> str:
         name = column.name

@@ -30,6 +30,7 @@ class FileReport:
     extract: str = ""  # "full" or "changes", where there were stored rows to tell by
     unchanged: int = 0  # kept rows that the table already had, just so
     outdated: int = 0  # kept rows that differ from what a newer file said, and so changed nothing
+    reopened: int = 0  # stored rows whose outcome it emptied
     lacks: int = 0  # open rows that it withdrew by not having them
     withdraws: int = 0  # stored rows that its rows left out took back
     days: int = 0  # the span of the middle half of its rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from hospflow_core.intake import visits
 from hospflow_core.intake.store import VISIT_KEY, Store, same_key, timestamp
-from hospflow_core.workspace.facts import literal
+from hospflow_core.workspace.facts import literal, resolved_columns
 
 OF_A_STAY = {"moves": "moved_at", "events": "occurred_at", "codes": None, "notes": "written_at"}
 MERGED = "merged into another patient"
@@ -57,8 +57,9 @@ def resolve(stores: dict[str, Store], changed: set[str]) -> None:
             stores[name].update({"excluded": fate}, f"LEFT JOIN {stays} stay ON stay.stay_id = old.stay_id")
 
 
-def _mark(store: Store, rows: str, *columns: str) -> None:
-    """Give these rows' values of the columns to the stored ones, and clear them in every other."""
+def _mark(store: Store, rows: str) -> None:
+    """Give the stored rows these ones' `excluded` and resolved values, and clear those of every other."""
+    columns = ["excluded", *(f"resolved_{name}" for name in resolved_columns(store.table))]
     store.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE marked AS
         FROM {rows} WHERE {" OR ".join(f"{name} NOTNULL" for name in columns)}""")
@@ -67,14 +68,21 @@ def _mark(store: Store, rows: str, *columns: str) -> None:
 
 
 def _patients(store: Store) -> None:
-    """The survivor's own row stands for the patient; until it comes, one of those that it replaced."""
+    """The survivor's own row stands for the patient; until it comes, one of those that it replaced.
+
+    A death, or a wish not to be called, on any of the records holds for all.
+    """
     rows = f"""(
         SELECT patient_id, survivor AS resolved_patient_id,
-               if(row_number() OVER (PARTITION BY coalesce(survivor, patient_id)
-                                     ORDER BY survivor NULLS FIRST, patient_id) > 1, '{MERGED}', NULL) AS excluded
+               if(row_number() OVER (person ORDER BY survivor NULLS FIRST, patient_id) > 1, '{MERGED}', NULL)
+                   AS excluded,
+               max(deceased_at) OVER person AS resolved_deceased_at,
+               arg_max(deceased_at_has_clock, deceased_at) OVER person AS resolved_deceased_at_has_clock,
+               bool_or(do_not_contact) OVER person AS resolved_do_not_contact
         FROM {store.rows()} LEFT JOIN merged USING (patient_id)
-        WHERE withdrawn IS NULL AND (survivor NOTNULL OR patient_id IN (SELECT survivor FROM merged)))"""
-    _mark(store, rows, "resolved_patient_id", "excluded")
+        WHERE withdrawn IS NULL AND (survivor NOTNULL OR patient_id IN (SELECT survivor FROM merged))
+        WINDOW person AS (PARTITION BY coalesce(survivor, patient_id)))"""
+    _mark(store, rows)
 
 
 def _visits(store: Store) -> None:
@@ -87,7 +95,7 @@ def _visits(store: Store) -> None:
                                      ORDER BY source_as_of DESC, patient_id) > 1, '{MERGED}', NULL) AS excluded
         FROM (SELECT *, coalesce(survivor, patient_id) AS person FROM {live} LEFT JOIN merged USING (patient_id)
               WHERE survivor NOTNULL OR appointment_id IN ({shared})))"""
-    _mark(store, rows, "resolved_patient_id", "resolved_appointment_id", "excluded")
+    _mark(store, rows)
 
 
 def _stays(stores: dict[str, Store]) -> None:
@@ -140,8 +148,7 @@ def _stays(stores: dict[str, Store]) -> None:
         WINDOW earlier AS (PARTITION BY person
                            ORDER BY coalesce(died, false), admitted_at, overnight, ended_at DESC, stay_id
                            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))"""
-    resolved = ("patient_id", "discharged_at", "discharged_at_has_clock", "disposition")
-    _mark(store, rows, "excluded", *(f"resolved_{name}" for name in resolved))
+    _mark(store, rows)
 
 
 def _last_charted(stores: dict[str, Store]) -> str:

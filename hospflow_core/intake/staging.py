@@ -87,12 +87,12 @@ def _write(scratch: Scratch, reading: Reading, parser: Parser) -> Staged:
     typed = [f"{column.name} AS _text_{column.name}" for column in columns]
     typed += [f"{sql} AS {name}" for name, sql in values.items()]
     carried = ["_line"] * bool(reading.line)
-    if offset := reading.table.name == "moves" and parser.offset("moved_at"):
-        typed.append(f"{offset} AS _offset")
+    offsets = parser.offsets("moved_at") if reading.table.name == "moves" else {}
+    typed += [f"{sql} AS {name}" for name, sql in offsets.items()]
     failed = " ".join(f"WHEN {check.when} THEN {place}" for place, check in enumerate(checks))
     kept = [f"{sql} AS {name}" for name, sql in stored.items()]
     kept += [f"{parsing.unknown(column)} AS _unknown_{column.name}" for column in columns if column.choices]
-    kept += ["_offset"] * bool(offset)
+    kept += offsets
     cells = ", ".join(f"{literal(name)}: _text_{name}" for name in reading.fields)
     first_set_aside = min(place for place, check in enumerate(checks) if check.fate == SET_ASIDE)
 
@@ -109,7 +109,7 @@ def _write(scratch: Scratch, reading: Reading, parser: Parser) -> Staged:
         ) TO {literal(file)} (ROW_GROUP_SIZE {group_rows(reading.table)}, WRITE_BLOOM_FILTER false);
         SET preserve_insertion_order = false""")
     orders = parser.conventions.date_orders.values() if parser.conventions else ()
-    return Staged(reading, file, list(stored), checks, set(orders), bool(offset))
+    return Staged(reading, file, list(stored), checks, set(orders), bool(offsets))
 
 
 def _checks(reading: Reading, columns: list[Column], longest_text: int) -> list[Check]:

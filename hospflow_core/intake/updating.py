@@ -26,6 +26,7 @@ class Counts:
     updated: int = 0
     unchanged: int = 0
     outdated: int = 0
+    reopened: int = 0  # rows that lose their outcome
 
 
 def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str]) -> Counts:
@@ -54,18 +55,23 @@ def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str])
         f"{sql} IS DISTINCT FROM {old(name)}" for name, sql in values.items() if name in columns
     )
     differs = " OR ".join(f"new.{name} IS DISTINCT FROM {old(name)}" for name in columns)
+    outcome = table.outcome or ""
+    reopens = f"{values[outcome]} IS NULL AND {old(outcome)} NOTNULL" if outcome in columns else "false"
     found = store.scratch.rows(f"""
         SELECT old._part, count(new._row), count(*) FILTER ({changes} OR {wins} AND old.withdrawn NOTNULL),
                count(*) FILTER (new._row NOTNULL AND old.withdrawn IS NULL AND NOT ({differs})),
                count(*) FILTER (new._row NOTNULL AND NOT {wins} AND NOT ({changes})
                                 AND ({differs} OR old.withdrawn NOTNULL)),
                count(*) FILTER (({changes}) AND old.withdrawn IS NULL),
-               bool_or({wins}), bool_and({wins} OR old.withdrawn NOTNULL)
+               count(*) FILTER ({reopens}), bool_or({wins}), bool_and({wins} OR old.withdrawn NOTNULL)
         FROM {store.rows(holding)} old LEFT JOIN {rows} new ON {on} GROUP BY 1 ORDER BY 1""")
     counts, matched, confirmed, touched = Counts(), 0, [], []
-    for number, known, changed, unchanged, outdated, updated, confirms_any, confirms_all in found:
+    for number, known, changed, unchanged, outdated, updated, reopened, confirms_any, confirms_all in found:
         matched += known
-        counts = Counts(counts.updated + updated, counts.unchanged + unchanged, counts.outdated + outdated)
+        counts.updated += updated
+        counts.unchanged += unchanged
+        counts.outdated += outdated
+        counts.reopened += reopened
         if confirms_all and not changed:
             confirmed.append(number)
         elif changed or confirms_any:

@@ -225,7 +225,8 @@ class Validated:
         if not self.staged.has_offsets:
             return
         hour = "date_trunc('hour', moved_at)"
-        repeated = f"""(SELECT {hour} AS _hour, max(_offset) AS _summer FROM {self.staged.rows}
+        repeated = f"""(SELECT {hour} AS _hour, max(greatest(_offset, _offset_before)) AS _summer
+                        FROM {self.staged.rows}
                         GROUP BY 1 HAVING min(_offset) < _summer)"""
         if self.scratch.count(repeated):
             squeezed = (

@@ -28,6 +28,7 @@ RESOLVED = {  # in every table, or in the one named
     "patient_id": None,
     "appointment_id": "appointments",
     **dict.fromkeys(("discharged_at", "discharged_at_has_clock", "disposition"), "stays"),
+    **dict.fromkeys(("deceased_at", "deceased_at_has_clock", "do_not_contact"), "patients"),
 }
 
 

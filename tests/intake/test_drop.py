@@ -1,3 +1,4 @@
+import re
 import shlex
 from datetime import date, timedelta
 
@@ -103,10 +104,7 @@ def test_an_empty_file_after_full_extracts_is_held_back(running):
 def test_an_extract_that_lacks_many_patients_is_held_back(running):
     in_bed = [f"o{n},o{n},2024-04-09,\n" for n in range(40)]
     drop(running, stays(range(100)) + "".join(in_bed))
-    assert (
-        "it lacks 20 of the 40 patients"
-        in drop(running, stays(range(101)) + "".join(in_bed[20:]))["stays.csv"]
-    )
+    assert "it lacks 20 patients" in drop(running, stays(range(101)) + "".join(in_bed[20:]))["stays.csv"]
     assert not drop(running, stays(range(101)) + "".join(in_bed[2:]))
 
 
@@ -119,3 +117,8 @@ def test_two_profiles_with_none_chosen_are_named_as_the_cause(site):
     site.set('[intake]\ndrop_profile = "adt"')
     assert not held_back(site.workspace)
     assert take_drop_folder(site.workspace, site.folder).tables["stays"].added == 1
+
+
+def test_an_emptied_discharge_column_is_held_back(running):
+    emptied = re.sub(r",[\d-]+\n", ",\n", stays(range(101)))
+    assert "discharged_at is empty in 1,000 rows" in drop(running, emptied)["stays.csv"]

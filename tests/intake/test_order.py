@@ -121,3 +121,28 @@ def test_a_quiet_table_that_came_with_the_others_is_as_fresh_as_they(site):
     site.take("appointments.csv", VISITS + "1,p,2024-03-20 09:00,booked,2024-03-01 16:00\n")
     night(site, 4, "stays")
     assert freshness.as_of(site.workspace.manifest(), "appointments") == datetime(2024, 3, 4, 5)
+
+
+@pytest.mark.parametrize("typo", ["2024-03-02 09:00,2024-03-25 09:00", "2024-04-02 09:00,"])
+def test_a_time_weeks_ahead_of_the_rest_does_not_date_its_file(site, typo):
+    rows = [f"{day},{day},2024-03-{day:02} 09:00,,North\n" for day in range(1, 12)]
+    site.take("stays.csv", STAYS + "".join(rows[:9]) + f"x,x,{typo},North\n")
+    site.take("stays.csv", STAYS + "".join(rows) + "x,x,2024-03-02 09:00,2024-03-05 09:00,North\n")
+    assert len(site.rows("stays", "stay_id", "discharged_at IS NULL")) == 11
+
+
+@pytest.mark.parametrize("order", [(0, 1, 0), (1, 0)])
+def test_of_files_that_end_together_the_one_with_a_row_in_an_earlier_state_is_older(site, order):
+    files = [STAYS + f"a,a,2024-03-01,{left},North\nb,b,2024-03-04,,North\n" for left in ("", "2024-03-04")]
+    for number in order:
+        site.take("stays.csv", files[number])
+    assert site.rows("stays", "stay_id", "discharged_at IS NULL") == [("b",)]
+
+
+def test_a_small_table_that_is_sent_again_and_again_unchanged_is_late(site):
+    visits = "".join(f"{day},p,2024-03-20 09:00,booked,2024-02-{day} 16:00\n" for day in range(20, 30))
+    for day in (2, 9):
+        site.write("appointments.csv", VISITS + visits)
+        night(site, day, "stays")
+        import_files(site.workspace, [site.folder])
+    assert list(freshness.late_feeds(site.workspace.manifest(), datetime.min)) == ["appointments"]

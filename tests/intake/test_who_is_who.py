@@ -230,3 +230,22 @@ def test_a_unit_that_changes_with_no_move_is_followed_until_the_move_comes(site)
     assert report.notices[0].startswith("Patients whose unit changed in stays, with no move: 1.")
     site.take("moves.csv", moves + "1,2024-03-02 14:00,ICU\n")
     assert site.column("moves", "moved_at") == ["2024-03-01 10:00:00", "2024-03-02 14:00:00"]
+
+
+def test_a_death_on_the_replaced_record_empties_the_bed(site):
+    site.take("stays.csv", STAYS + "1,new,2024-03-01 10:00,\n")
+    site.take(
+        "patients.csv",
+        "patient_id,deceased_at,do_not_contact,merged_into\nold,2024-03-03,yes,new\nnew,,no,\n",
+    )
+    assert open_stays(site) == []
+    assert site.rows("patients", "patient_id, deceased_at::DATE, do_not_contact") == [
+        ("new", "2024-03-03", "true")
+    ]
+
+
+def test_the_repeated_hour_keeps_its_order_across_files(site):
+    site.set('[site]\ntime_zone = "America/New_York"')
+    for move in ("01:40-04:00,North", "01:10-05:00,ICU"):
+        site.take("moves.csv", f"stay_id,moved_at,unit\n1,2024-11-03T{move}\n")
+    assert [unit for _, unit in site.rows("moves", "moved_at, unit")] == ["North", "ICU"]
