@@ -64,12 +64,12 @@ CREATE MACRO events_on(t) AS TABLE
     -- a fever on the wrong chart
     SELECT stay_id, later(admitted_at, 7) AS occurred_at, 'vital' AS kind, 'Tympanic temperature' AS name,
            '39.4' AS value, 'C' AS value_unit, if(mended_at(stay_id, admitted_at) <= t, 'yes', NULL) AS deleted
-    FROM stays WHERE slips('fever', stay_id, admitted_at, 8) AND occurred_at <= t;
+    FROM stays WHERE slips('fever', stay_id, admitted_at, 3) AND occurred_at <= t;
 
 CREATE MACRO appointments_on(t) AS TABLE
     SELECT * REPLACE (
                -- first booked for the day after
-               if(is_wrong('day', appointment_id, booked_at, 25, t) AND starts_at > last_night(),
+               if(is_wrong('day', appointment_id, booked_at, 8, t) AND starts_at > last_night(),
                   later(starts_at, 1440), starts_at) AS starts_at,
                if(coalesce(cancelled_at, starts_at) <= t, status, 'booked') AS status,
                by_then(cancelled_at, t) AS cancelled_at),
@@ -78,7 +78,7 @@ CREATE MACRO appointments_on(t) AS TABLE
     UNION ALL BY NAME
     -- booked twice
     SELECT * REPLACE ('X' || appointment_id AS appointment_id, 'booked' AS status, NULL AS cancelled_at)
-    FROM appointments WHERE is_wrong('twice', appointment_id, booked_at, 40, t);
+    FROM appointments WHERE is_wrong('twice', appointment_id, booked_at, 8, t);
 
 CREATE MACRO slots_on(t) AS TABLE
     FROM slots

@@ -56,7 +56,7 @@ def publish(workspace):
     with workspace.change() as change:
         folder = change.new_folder("models/no-show")
         pd.DataFrame({"stay_id": ["gone-stay", "kept-stay"]}).to_parquet(folder / "0.parquet")
-        version = Version(folder=change.relative(folder), method="test")
+        version = Version(folder=change.relative(folder), method="test", tables=[])
         change.manifest["models"]["no-show"] = [version]
         visits = pd.DataFrame(
             {"appointment_id": ["gone-visit", "kept-visit"], "reasons": [["a"], ["b", "c"]]}
@@ -129,7 +129,9 @@ def test_a_gap_that_format_1_published_no_longer_names_the_visit_that_left_it(ho
     )
     gaps = pd.DataFrame({"gap_id": ["visit gone-visit", "visit kept-visit"]})
     with workspace.change() as change:
-        version = Version(folder=change.relative(change.new_folder("models/no-show")), method="test")
+        version = Version(
+            folder=change.relative(change.new_folder("models/no-show")), method="test", tables=[]
+        )
         results.publish(change, "no-show", workspace.now(), version, {replace(GAPS, columns="gap_id"): gaps})
 
     erase(workspace, "gone", "it")

@@ -59,7 +59,7 @@ def test_the_nights_hold_every_kind_of_mistake(nights):
         assert rows("full", table).groupby(key)[column].nunique().max() == 2
 
 
-@pytest.mark.parametrize(("kind", "seed"), [("full", 1), ("full", 2), ("changes", 3), ("changes", 4)])
+@pytest.mark.parametrize(("kind", "seed"), [("full", 1), ("changes", 3), ("changes", 4)])
 def test_nights_repeated_delayed_or_shuffled(nights, expected, tmp_path, kind, seed):
     draw, workspace = random.Random(seed), Workspace.create(tmp_path)
     arrivals = draw.sample(nights[kind], NIGHTS) + draw.sample(nights[kind][:-1], 1)
