@@ -56,7 +56,7 @@ def publish(workspace):
     with workspace.change() as change:
         folder = change.new_folder("models/no-show")
         pd.DataFrame({"stay_id": ["gone-stay", "kept-stay"]}).to_parquet(folder / "0.parquet")
-        version = Version(folder=change.relative(folder), method="test", tables=[])
+        version = Version(folder=change.relative(folder), method="test", tables=[], imports=0)
         change.manifest["models"]["no-show"] = [version]
         visits = pd.DataFrame(
             {"appointment_id": ["gone-visit", "kept-visit"], "reasons": [["a"], ["b", "c"]]}
