@@ -47,7 +47,8 @@ def show(report: Report) -> None:
     st.caption(
         f"Over the mornings published in the past {DAYS_SCORED} days. Prevalence is the share of a morning's "
         "patients. Weight is the mean gain in the chance of leaving that day when the model is told that the barrier "
-        "has cleared; it is blank where the model has no estimate. Marked wrong is a share of the patients who had it."
+        "has cleared; it is blank where the model has no estimate. Marked wrong is a share of the patients who had it, "
+        "as of the last refresh."
     )
     table(use.assign(points=100 * use["weight"]), USE, title="Each barrier")
 

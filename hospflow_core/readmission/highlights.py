@@ -1,5 +1,6 @@
 """From a model's attributions to whole phrases in the note as it was written."""
 
+import re
 from typing import NamedTuple
 
 from hospflow_core.readmission.notes import BETWEEN_NOTES
@@ -11,6 +12,7 @@ from hospflow_core.text.terms import Place, places, stated
 SMALLEST_SHOWN = 0.2  # in log odds
 ROUTINE = "routine"  # wording that is no finding: it counts towards the score, and is never shown
 MOST_AROUND = 160  # characters of its sentence on each side of a phrase
+_ANSWER = re.compile(r" ?[?:] *(yes|no|y|n)\b", re.IGNORECASE)
 
 
 class Highlight(NamedTuple):
@@ -49,6 +51,7 @@ def highlights(notes: str, spans: list[Span]) -> list[Highlight]:
 
 def _placed(note: int, text: str, own: list[Place], terms: list[str], share: float) -> Highlight:
     start, end, statement = own[0].start, own[-1].end, own[0].statement
+    answer = _ANSWER.match(text, statement.end)  # a form's question says nothing without it
     return Highlight(
         note,
         start,
@@ -59,7 +62,7 @@ def _placed(note: int, text: str, own: list[Place], terms: list[str], share: flo
         phrase=text[start:end],
         clause=" ".join(text[start:end].split()),
         before=text[max(statement.start, start - MOST_AROUND) : start],
-        after=text[end : min(statement.end, end + MOST_AROUND)],
+        after=text[end : min(answer.end() if answer else statement.end, end + MOST_AROUND)],
     )
 
 

@@ -164,3 +164,8 @@ def test_notes_with_no_words_teach_nothing(noted, kind):
     assert (
         np.ptp(kind().learn(*wordless.split()).decision_function(frame("12/3.", "Has fluid overload."))) == 0
     )
+
+
+def test_a_finding_on_a_form_is_quoted_with_its_answer():
+    (only,) = highlights("any medication nonadherence? yes. Eats well.", [Span(2, 3, 1.0)])
+    assert only.before + only.phrase + only.after == "any medication nonadherence? yes"
