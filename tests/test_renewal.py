@@ -12,7 +12,7 @@ from hospflow_core.errors import FailedTasksError
 from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.intake import import_frames
 from hospflow_core.learning import fingerprint, versions
-from hospflow_core.scheduling import features, publish
+from hospflow_core.scheduling import features, model, publish
 from hospflow_core.scheduling.task import NoShow
 from hospflow_core.tasks import TASKS, in_order
 from hospflow_core.workspace import Workspace, results
@@ -84,7 +84,7 @@ def rename_a_feature(_, monkeypatch):
     def renamed(rows, original=features.visit_features):
         return original(rows).rename(columns={"visit_type": "kind"})
 
-    for module in (features, publish):
+    for module in (features, model, publish):
         monkeypatch.setattr(module, "visit_features", renamed)
 
 

@@ -28,7 +28,9 @@ def button(scope, name):
 
 def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     workspace = published("discharge")
-    unit = delays.still_here(Board(viewer_of(workspace)))["unit"].mode()[0]
+    hospital = Board(viewer_of(workspace))
+    delayed, patients = delays.still_here(hospital)["unit"], hospital.patients.query("not comfort_care")
+    unit = delayed[delayed.isin(patients["unit"][patients["barriers"].map(len) == 1])].mode()[0]
     board = Board(viewer_of(workspace), unit)
     who = board.patients[board.patients["barriers"].map(len) > 1].iloc[0]
     barrier = Patient(board, who["stay_id"]).barriers[0]

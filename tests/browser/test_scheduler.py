@@ -31,7 +31,9 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
 
     # 08:00: the call list. A colleague claims the first row while this screen still shows it free.
     rows = rows_of(page, "Call list")
-    expect(rows).to_have_count(25)
+    expect(rows).to_have_count(
+        25 + int(calls.rows["phone"].isna().sum())
+    )  # with no number, it uses up no call
     calls.act(colleague, first["subject"], "Claim")
     rows.nth(0).get_by_role("button", name="Claim").click()
     expect(page.get_by_text("sam is calling this patient")).to_be_visible()

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.inpatient.barriers import catalogue, matching
+from hospflow_core.inpatient.barriers import catalogue, measures
 from hospflow_core.intake.profiles import load_profile
 from tests.intake.fhir.resources import (
     LOINC,
@@ -251,17 +251,18 @@ def test_results(site, night):
     ]
 
 
-def test_every_measure_of_the_catalogue_has_a_loinc_code(site):
+def test_the_catalogues_measures_have_loinc_codes(site):
     rules, codes = (
         catalogue.parsed(catalogue.source(site.workspace)),
         load_profile(site.workspace.root, "fhir").codes,
     )
     found = {
-        name: matching.measure_of(rules, kind, name, "")
+        name: measures.measure_of(rules, kind, name, "")
         for kind in ("lab", "vital", "assessment")
         for name in codes[kind].values()
     }
-    assert set(found.values()) - {None} == set(rules.measures)
+    by_name_alone = {"sedation_score", "delirium_score", "bladder_volume"}
+    assert set(found.values()) - {None} == set(rules.measures) - by_name_alone
     assert all(name.startswith(("Urine", "Diastolic")) for name, measure in found.items() if not measure)
 
 
