@@ -9,7 +9,6 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
 
 from hospflow_core.intake import rules
 from hospflow_core.intake.store import Store, same_key, timestamp
@@ -41,6 +40,7 @@ class Dated:
     missed: int = 0  # how many
     is_contradicted: bool = False  # it shows a row as it was before one of them
     is_correction: bool = False  # it is behind only because it holds nothing but changes to old rows
+    overtakes: bool = False  # it is behind only a mistyped time or two, and ahead of all the rest
     seen_until: datetime | None = None  # how late the files of its night reach
     moment: datetime = LONG_AGO
 
@@ -76,7 +76,7 @@ def in_order(files: list[Validated], stores: dict[str, Store], now: datetime, *,
     manifest = stores["stays"].change.manifest
     stored_until = {name: table_moment(manifest["feeds"].get(name)) for name in stores}
     exported = datetime.fromisoformat(manifest["exported"]) if manifest["exported"] else LONG_AGO
-    dated = [Dated(file, _latest(file, stored_until[file.table.name], now)) for file in files]
+    dated = [Dated(file, _latest(file, now)) for file in files]
     for one in dated:
         if not newest and stores[one.file.table.name].parts:
             _compare(one, stores[one.file.table.name], stored_until[one.file.table.name])
@@ -128,25 +128,15 @@ def _set_apart(dated: list[Dated]) -> list[Dated]:
     return ordered
 
 
-def _latest(file: Validated, stored_until: datetime, now: datetime) -> datetime | None:
+def _latest(file: Validated, now: datetime) -> datetime | None:
     """Mistyped times do not count, or every file after this one would look older than it."""
     days = file.scratch.rows(f"""
         SELECT happened::DATE::TIMESTAMP, count(*), max(happened)
         FROM (SELECT {last_happening(file.table, file.staged.columns)} AS happened FROM {file.kept})
         WHERE happened NOTNULL GROUP BY 1 ORDER BY 1""")
     first_wrong = rules.first_implausible_day([(day, count) for day, count, _ in days], None, now)
-    days = [one for one in days if not first_wrong or one[0] < first_wrong]
-    if not days:
-        return None
-    latest = days[-1][2]
-    for strays in range(1, min(FEW + 1, len(days))):
-        rest, ahead = days[:-strays], days[-strays:]
-        gaps = [later[0] - earlier[0] for earlier, later in pairwise(rest[-28:])]
-        known = max(rest[-1][2], stored_until)
-        is_lonely = sum(one[1] for one in ahead) <= FEW < sum(one[1] for one in rest) / 2
-        if is_lonely and ahead[0][0] - known > max([LONG_SILENCE, *(2 * gap for gap in gaps)]):
-            latest = known
-    return now if now < latest < now + timedelta(days=2) else latest
+    latest = max((last for day, _, last in days if not first_wrong or day < first_wrong), default=None)
+    return now if latest and now < latest < now + timedelta(days=2) else latest
 
 
 def _first_slot(file: Validated) -> datetime | None:
@@ -178,6 +168,13 @@ def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
     one.missed = scratch.count(
         f"{live} old ANTI JOIN {file.left_out} new ON {same_key(table, columns)} WHERE {later}"
     )
+    if 0 < one.missed <= FEW:
+        [(first_missed, last_known)] = scratch.rows(f"""
+            SELECT min({happened}) FILTER ({later}),
+                   max({happened}) FILTER ({happened} <= {timestamp(one.latest)}) FROM {live} old""")
+        one.overtakes = bool(last_known and last_known < one.latest < first_missed - LONG_SILENCE)
+        if one.overtakes:
+            return
     # Where both end at the same time, only a row in an earlier state tells them apart.
     shows_earlier = f"{later if one.missed else 'true'} AND ({_not_yet(table, columns)})"
     on = "new.appointment_id = old.appointment_id" if table.name == "appointments" and one.missed else ""

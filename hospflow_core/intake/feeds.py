@@ -65,7 +65,7 @@ def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) 
     for one in files:
         feed = _feed(stores, one)
         if one.latest:
-            feed["latest"] = max(feed["latest"] or "", one.latest.isoformat())
+            feed["latest"] = max("" if one.overtakes else feed["latest"] or "", one.latest.isoformat())
         if one.moment.isoformat() in feed["columns"].values():  # no newer file came before it
             feed["received_at"], feed["delivery"] = now.isoformat(), delivery
             reached = one.latest if one.file.table.name in CLOCKS else one.seen_until

@@ -146,3 +146,17 @@ def test_a_small_table_that_is_sent_again_and_again_unchanged_is_late(site):
         night(site, day, "stays")
         import_files(site.workspace, [site.folder])
     assert list(freshness.late_feeds(site.workspace.manifest(), datetime.min)) == ["appointments"]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0), (0, 1, 0)])
+def test_a_few_bookings_long_after_the_history_still_date_their_file(site, order):
+    past = "".join(f"h{n},p,2024-01-1{n} 09:00,attended,2024-01-02 09:00\n" for n in range(8))
+    kept = f"{VISITS}{past}1,p,2024-03-08 09:00,booked,2024-03-01 10:00\n"
+    files = [
+        kept + "2,q,2024-03-08 10:00,booked,2024-03-01 11:00\n",
+        kept + "3,q,2024-03-20 10:00,booked,2024-03-02 11:00\n",
+    ]
+    for number in order:
+        site.take("appointments.csv", files[number])
+    assert site.rows("appointments", "appointment_id", "status = 'booked'") == [("1",), ("3",)]
+    assert freshness.as_of(site.workspace.manifest(), "appointments") == datetime(2024, 3, 2, 11)
