@@ -10,10 +10,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from hospflow_core.intake import rules
+from hospflow_core.intake import rules, visits
 from hospflow_core.intake.store import Store, same_key, timestamp
 from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import UPDATED_AT, Table
+from hospflow_core.workspace.facts import visible
 from hospflow_core.workspace.manifest import Feed
 
 HAPPENINGS = {  # the times that are never entered ahead
@@ -36,8 +37,7 @@ FEW = 2  # the newest rows may be missing from a file only because they were del
 class Dated:
     file: Validated
     latest: datetime | None  # the last happening in it
-    is_behind: bool = False  # the table knows of later ones
-    missed: int = 0  # how many
+    missed: int = 0  # how many later ones the table knows of
     is_contradicted: bool = False  # it shows a row as it was before one of them
     is_correction: bool = False  # it is behind only because it holds nothing but changes to old rows
     overtakes: bool = False  # it is behind only a mistyped time or two, and ahead of all the rest
@@ -54,15 +54,15 @@ class Dated:
 
     @property
     def is_old(self) -> bool:
-        return self.is_behind and not self.is_correction
+        return bool(self.missed or self.is_contradicted) and not (self.is_correction or self.overtakes)
 
 
 def last_happening(table: Table, present: Collection[str], alias: str = "") -> str:
     """SQL for the moment by which all that a row tells of had happened. A bare date lasts to its end."""
     names = [name for name in (*HAPPENINGS.get(table.name, ()), UPDATED_AT.name) if name in present]
-    times = [f"{alias}{name} + to_days((NOT {alias}{name}_has_clock)::INTEGER)" for name in names]
+    times = [visible(alias + name) for name in names]
     if table.name == "appointments":
-        times.append(f"if({alias}status IN ('attended', 'no_show'), {alias}starts_at, NULL)")
+        times.append(f"if({alias}{visits.SETTLED}, {alias}starts_at, NULL)")
     return f"greatest({', '.join([*times, 'NULL::TIMESTAMP'])})"
 
 
@@ -121,7 +121,7 @@ def _set_apart(dated: list[Dated]) -> list[Dated]:
     last: dict[str, datetime] = {}  # by table, the moment of the file before
     for readings in sorted(sources.values(), key=rank):
         table = readings[0].file.table.name
-        last[table] = max(rank(readings)[0], last.get(table, LONG_AGO) + TICK)
+        last[table] = max(*(one.moment for one in readings), last.get(table, LONG_AGO) + TICK)
         for one in readings:
             one.moment = last[table]
         ordered += readings
@@ -153,14 +153,14 @@ def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
             SELECT {timestamp(first)} < min(starts_at)::DATE AND {timestamp(first)} < {timestamp(stored_until)}::DATE
                    AND (SELECT max(starts_at) FROM {file.kept}) <= max(starts_at) FROM {store.shown()}""")
         if is_older:
-            one.latest, one.is_behind, one.missed = first, True, FEW + 1
+            one.latest, one.missed = first, FEW + 1
         return
     known = store.change.manifest["feeds"][table.name]["latest"]
     if not (one.latest and known) or one.latest.isoformat() > known:
         return
     if UPDATED_AT.name in file.staged.columns and scratch.count(f"{file.kept} WHERE updated_at NOTNULL"):
-        one.is_behind = one.is_contradicted = one.latest.isoformat() < known
-        one.missed = one.is_behind * (FEW + 1)
+        one.is_contradicted = one.latest.isoformat() < known
+        one.missed = one.is_contradicted * (FEW + 1)
         return
     columns, live = file.columns, f"(FROM {store.rows()} WHERE withdrawn IS NULL)"
     happened = last_happening(table, columns, "old.")
@@ -183,7 +183,6 @@ def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
             f"{file.kept} new JOIN {live} old ON {on or same_key(table, columns)} WHERE {shows_earlier}"
         )
     )
-    one.is_behind = bool(one.missed) or one.is_contradicted
     if not one.missed:
         return
     differs = " OR ".join(

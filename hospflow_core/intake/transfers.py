@@ -8,7 +8,8 @@ from hospflow_core.intake.dating import Dated
 from hospflow_core.intake.store import Store, timestamp
 
 # An inferred move has no file behind it, so any file's row with its key replaces it.
-INFERRED = "source_as_of = TIMESTAMP '1700-01-01'"
+NO_SOURCE = timestamp("1700-01-01")
+INFERRED = f"source_as_of = {NO_SOURCE}"
 
 
 def infer_moves(stores: dict[str, Store], stays_before: str | None, files: list[Dated]) -> list[str]:
@@ -30,7 +31,7 @@ def infer_moves(stores: dict[str, Store], stays_before: str | None, files: list[
     stays.scratch.database.execute(f"""
         CREATE OR REPLACE TEMP TABLE inferred AS
         SELECT stay_id, greatest({timestamp(moment)}, last.moved_at + INTERVAL 1 SECOND) AS moved_at,
-               true AS moved_at_has_clock, new.unit, new.bed, TIMESTAMP '1700-01-01' AS source_as_of
+               true AS moved_at_has_clock, new.unit, new.bed, {NO_SOURCE} AS source_as_of
         FROM {stays.shown()} new JOIN {stays_before} old USING (stay_id)
         JOIN (SELECT stay_id, max(moved_at) AS moved_at, arg_max(unit, moved_at) AS unit
               FROM {moves.shown()} GROUP BY 1) last USING (stay_id)
