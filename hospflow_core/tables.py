@@ -18,7 +18,15 @@ PATIENT_CLASSES = ("inpatient", "observation")
 EVENT_KINDS = ("lab", "vital", "medication", "order", "device", "diet", "assessment", "procedure", "plan")
 SEXES = ("female", "male", "other", "unknown")
 CODE_SYSTEMS = ("icd10", "icd9", "icd10pcs", "icd9pcs")
-EXPECTED_DISCHARGE, COMFORT_CARE = "expected discharge date", "comfort care"  # names of `plan` events
+REQUEST_SOURCES = ("emergency", "recovery", "outside", "step_down")
+
+DISCHARGE_ORDER = "discharge order"  # an `order` event; one that ends before the stay does was cancelled
+# Names of `plan` events
+EXPECTED_DISCHARGE, COMFORT_CARE = "expected discharge date", "comfort care"
+MEDICALLY_READY, DESTINATION = "medically ready", "discharge destination"
+PLACEMENT_STEP, AUTHORISATION_ENDS = "placement step", "authorisation expires"
+LEAVE = "leave of absence"
+PLACEMENT_STEPS = ("referred", "accepted", "authorised", "transport")
 
 
 class Type(Enum):
@@ -147,7 +155,7 @@ _DECLARED = (
             *_texts("unit", "bed", "service", "procedure"),
             _AGE,
             _SEX,
-            Column("payer"),
+            *_texts("payer", "attending"),
         ),
         key=("stay_id",),
         owner="patient_id",
@@ -216,8 +224,25 @@ _DECLARED = (
             Column("unit", required=True),
             _number("staffed_beds", 0, 100_000, required=True),
             Column("from_date", Type.DATE),
+            *_texts("campus", "level_of_care"),
+            _number("blocked_beds", 0, 100_000),
         ),
         key=("unit", "from_date"),
+    ),
+    Table(
+        "bed_requests",
+        (
+            _id("request_id"),
+            Column("requested_at", Type.TIME, required=True),
+            _id("patient_id", required=False),
+            _id("stay_id", required=False),
+            Column("source", choices=REQUEST_SOURCES),
+            *_texts("level_of_care", "target_unit"),
+            _later("placed_at"),
+            _later("cancelled_at"),
+        ),
+        key=("request_id",),
+        known="{requested_at}",
     ),
     Table(
         "planned_admissions",
@@ -238,6 +263,7 @@ _DECLARED = (
         (
             _id("abstract_id"),
             _number("nights", 0, 10_000),
+            Column("discharged_on", Type.DATE),
             *_texts("facility", "service", "age_group"),
             _SEX,
             _ADMISSION_TYPE,

@@ -67,6 +67,7 @@ class Run:
     quick: bool = False  # leave out networks and earlier periods, and sample fewer cases
     fresh: Mapping[Result, pd.DataFrame] = field(default_factory=dict)
     trusted: Collection[str] = ()  # features that the site has vouched for against the leak alarm
+    changed: Collection[str] | None = None  # in an update, the stays with news; None where any may have
 
     def model(self, kind: type[M]) -> M:
         model = self.models[kind.task]
@@ -152,6 +153,13 @@ class Task(ABC):
     @abstractmethod
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         """All that the pages show for `run.facts.moment`. Each table is checked against its result's schema."""
+
+    def update(self, run: Run) -> dict[Result, pd.DataFrame]:
+        """The results that have changed since the last refresh or update, for `run.facts.moment`.
+
+        It follows every few messages of a live feed, so it is quick. A result that it leaves out stands.
+        """
+        return {}
 
     def served_rows(self, viewer: Viewer) -> pd.DataFrame:
         """The rows of `served` that this viewer may see, with every field of `row`. It has been published."""

@@ -19,6 +19,7 @@ class Permission(StrEnum):
 
 class Role(StrEnum):
     CASE_MANAGER = "case-manager"
+    BED_MANAGER = "bed-manager"
     SCHEDULER = "scheduler"
     ADMINISTRATOR = "administrator"
     ANALYST = "analyst"
@@ -32,6 +33,13 @@ GRANTS = {
         Permission.NAMES,
         Permission.READMISSION,
         Permission.TOTALS,
+    },
+    Role.BED_MANAGER: {
+        Permission.HUDDLE,
+        Permission.HUDDLE_WORK,
+        Permission.NAMES,
+        Permission.TOTALS,
+        Permission.STAFFING,
     },
     Role.SCHEDULER: {Permission.SCHEDULE, Permission.NAMES},
     Role.ADMINISTRATOR: {Permission.TOTALS, Permission.STAFFING},
