@@ -1,0 +1,1 @@
+"""Who will need a facility or home care after the stay."""
