@@ -127,9 +127,7 @@ def readmission(walk: Walker) -> None:
 
 
 def beds(walk: Walker) -> None:
-    walk.view("Case mix")
-    walk.option("Estimate one case", "What drives a stay", "Accuracy", "Observed against expected")
-    walk.view("Long stays", "Track record", "Units today", "What if")
+    walk.view("Track record", "Units today", "What if")
     for beds in ("8", "0"):
         walk.enter("Beds to open, or to close (−)", beds)
     walk.view("Forecast")

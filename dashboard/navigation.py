@@ -25,10 +25,11 @@ HUDDLE = Page("huddle", "Huddle", ":material/groups:", Permission.HUDDLE)
 SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE)
 READMISSION = Page("readmission", "Readmission", ":material/replay:", Permission.READMISSION)
 BEDS = Page("beds", "Beds", ":material/bed:", Permission.TOTALS)
+MONTH = Page("month", "Month", ":material/calendar_month:", Permission.TOTALS)
 EVIDENCE = Page("evidence", "Evidence", ":material/fact_check:", Permission.EVIDENCE)
 DATA = Page("data", "Data", ":material/upload_file:", Permission.DATA)
 AUDIT = Page("audit", "Audit", ":material/history:", Permission.AUDIT)
-PAGES = (TODAY, HUDDLE, SCHEDULER, READMISSION, BEDS, EVIDENCE, DATA, AUDIT)
+PAGES = (TODAY, HUDDLE, SCHEDULER, READMISSION, BEDS, MONTH, EVIDENCE, DATA, AUDIT)
 
 _OWN_PAGE = {
     Role.CASE_MANAGER: HUDDLE,

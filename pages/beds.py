@@ -1,9 +1,7 @@
 from functools import partial
 
-import streamlit as st
-
 from dashboard import session, widgets
-from dashboard.beds import case_mix, forecast, long_stays, track_record, units, what_if
+from dashboard.beds import forecast, track_record, units, what_if
 from hospflow_core.inpatient.census.outlook import Outlook
 
 viewer = session.viewer()
@@ -19,11 +17,7 @@ if outlook:
             "Units today": partial(units.show, viewer, outlook, unit),
             "What if": partial(what_if.show, viewer, outlook, unit),
             "Track record": partial(track_record.show, viewer, outlook, unit),
-            "Long stays": partial(long_stays.show, viewer, outlook, unit),
-            "Case mix": partial(case_mix.show, viewer),
         },
     )
 else:
     widgets.is_lit(viewer, "census", "stays")
-    st.subheader("Case mix")
-    case_mix.show(viewer)

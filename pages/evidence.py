@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session, widgets
+from dashboard.case_mix import estimator, model
 from dashboard.evidence import barriers, card, drivers, groups, monitoring, results, training
 from hospflow_core.evidence.report import reports
 from hospflow_core.workspace.roles import Permission
@@ -41,4 +42,8 @@ views = {
 }
 if report.outcome.name == "discharge":
     views["Barriers"] = barriers.show
+if report.outcome.name == "case-mix":
+    views["By diagnosis"] = lambda _: model.accuracy(viewer)
+    views["Tree"] = lambda _: model.tree(viewer)
+    views["Estimate one case"] = lambda _: estimator.show(viewer)
 widgets.views("evidence-view", {title: partial(view, report) for title, view in views.items()})

@@ -18,7 +18,7 @@ UNLOCKS = {
     "moves": "each patient's unit, day by day, on the Huddle and Beds pages",
     "beds": "staffed beds and shortfalls on the Beds page",
     "planned_admissions": "booked arrivals on the Beds page",
-    "abstracts": "observed against expected stays on the Beds page",
+    "abstracts": "observed against expected stays on the Month page",
     "notes": "highlighted notes on the Readmission page",
     "codes": "comorbidities on the Readmission page",
     "patients": "names and phone numbers on every list",

@@ -1,7 +1,6 @@
 """The administrator's day, in a browser."""
 
 import re
-from datetime import timedelta
 
 import pandas as pd
 import pytest
@@ -10,14 +9,12 @@ from playwright.sync_api import expect
 from hospflow_core.inpatient.census import headline, staffing
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.huddle import published as huddle
-from hospflow_core.inpatient.huddle.records import DELAYS, Cause
 from hospflow_core.workspace import wording
-from hospflow_core.workspace.roles import Permission
 
 
 @pytest.fixture(scope="module")
 def workspace(published):
-    return published("discharge", "census", "case-mix")
+    return published("discharge", "census")
 
 
 def rows_of(page, title):
@@ -88,30 +85,6 @@ def test_an_administrators_day(workspace, viewer_of, serve, visit, plan):
 
     open_view(page, "Track record")
     expect(page.get_by_text(re.compile("In a replay of .* “same as last week” by"))).to_be_visible()
-
-    # Weekly: long stays, and a patient who has waited two nights for a placement.
-    waiting = patients.sort_values("admitted_at").iloc[0][["stay_id", "patient_id", "unit"]]
-    since = plan.today - timedelta(days=2)
-    viewer.record(Permission.HUDDLE_WORK, DELAYS, **waiting, expected_on=since, cause=Cause.TRANSITION)
-    open_view(page, "Long stays")
-    long = ((pd.Timestamp(plan.today) - patients["admitted_at"].dt.normalize()).dt.days >= 7).sum()
-    expect(rows_of(page, "Long stays").last.locator("td").nth(2)).to_have_text(str(long))
-    expect(page.get_by_text("2 bed-days lost: as if 0.3 beds were closed")).to_be_visible()
-
-    # Monthly: case mix.
-    open_view(page, "Case mix")
-    expect(rows_of(page, "Observed against expected").first).to_contain_text(
-        re.compile(r"\(\d\.\d\d to \d\.\d\d\)")
-    )
-    page.get_by_text("Estimate one case").click()
-    estimate = page.locator(".lead").filter(has_text="on average")
-    before = estimate.inner_text()
-    choose(page, "Severity", "Major")
-    expect(estimate).not_to_have_text(before)
-    page.get_by_text("What drives a stay").click()
-    expect(page.locator(".branch").first).to_contain_text("All stays")
-    page.get_by_text("Accuracy", exact=True).click()
-    expect(rows_of(page, "Accuracy by diagnosis group").first).to_contain_text("All stays")
 
     # The brief and the workbook name nobody.
     with page.expect_download() as download:

@@ -11,9 +11,6 @@ from hospflow_core.inpatient.census.published import (
     SAME_AS_LAST_WEEK,
     SAME_AS_TODAY,
 )
-from hospflow_core.inpatient.huddle.ledger import avoidable_bed_days
-from hospflow_core.workspace.results import ALL_UNITS
-from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted, day
 
 ENOUGH_PUBLISHED = 28  # mornings
@@ -50,13 +47,3 @@ def long_stays(outlook: Outlook) -> pd.DataFrame:
     by_unit = outlook.recent.groupby("unit", sort=False)
     rows = outlook.recent.assign(change=by_unit[PAST[0]].diff(7)).loc[by_unit.tail(1).index]
     return rows[["unit", "census", *PAST, "change"]]
-
-
-def avoidable_beds(viewer: Viewer, days: int, unit: str = ALL_UNITS) -> pd.DataFrame:
-    """By `cause`: the `bed_days` lost over the last `days`, and the `beds` that they kept filled."""
-    lost = avoidable_bed_days(viewer, days)
-    lost = lost if unit == ALL_UNITS else lost[lost["unit"] == unit]
-    by_cause = (
-        lost.groupby("cause", as_index=False)["bed_days"].sum().sort_values("bed_days", ascending=False)
-    )
-    return by_cause.assign(beds=by_cause["bed_days"] / days)

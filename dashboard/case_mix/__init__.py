@@ -1,0 +1,1 @@
+"""The case-mix model, for the analyst on the Evidence page."""
