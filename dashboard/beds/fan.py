@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from dashboard import charts
-from dashboard.charts import Option
+from dashboard import echarts as charts
+from dashboard.echarts import Option
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.workspace import wording
 

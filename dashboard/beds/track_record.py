@@ -3,7 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import charts, words
+from dashboard import echarts as charts
+from dashboard import words
 from dashboard.beds import brief, fan
 from hospflow_core.inpatient.census import looking_back
 from hospflow_core.inpatient.census.outlook import Outlook, read

@@ -5,7 +5,8 @@ from itertools import cycle
 import pandas as pd
 import streamlit as st
 
-from dashboard import charts, markup
+from dashboard import echarts as charts
+from dashboard import markup
 from hospflow_core.inpatient.case_mix import choices
 from hospflow_core.inpatient.case_mix.estimate import estimate
 from hospflow_core.inpatient.case_mix.published import CHOICES, SUMMARY, title

@@ -144,12 +144,10 @@ def _census(report: Report) -> None:
     rows = pd.DataFrame(
         {"Day": pd.to_datetime(list(report.census)), "In a bed": list(report.census.values())}
     )
-    days = [wording.day(day) for day in rows["Day"]]
     charts.show(
-        [charts.line("In a bed", days, rows["In a bed"])],
+        [charts.line("In a bed", rows["Day"], rows["In a bed"])],
         rows.iloc[::-1],
         title="Daily census",
-        x=charts.categories(days),
-        y=charts.scale(minInterval=1),
+        y=charts.Axis(whole=True),
         height=220,
     )

@@ -7,7 +7,6 @@ from dashboard import charts
 from dashboard.tables import Column, table
 from hospflow_core.evidence.report import Report
 from hospflow_core.tasks import needs_of
-from hospflow_core.workspace import wording
 
 SHIFTS = (
     Column("Input", "label", "strong"),
@@ -46,17 +45,15 @@ def show(report: Report) -> None:
 
 
 def _weeks(weeks: pd.DataFrame, is_classification: bool) -> None:
-    days = [wording.day(week) for week in weeks["week"]]
-    marks = {"observed": "circle", "predicted": "diamond"}
     charts.show(
         [
-            charts.line(name.title(), days, weeks[name].round(3), style, symbol=marks[name], symbolSize=7)
-            for style, name in enumerate(marks)
+            charts.line(name.title(), weeks["week"], weeks[name], style, dots=True)
+            for style, name in enumerate(["observed", "predicted"])
         ],
         weeks.rename(columns=str.title).rename(
             columns={"Skill": "AUROC" if is_classification else "Mean error"}
         ),
         title="Predicted and observed by week",
-        x=charts.categories(days, "Week beginning"),
-        y=charts.scale(percent=is_classification),
+        x=charts.Axis("Week beginning"),
+        y=charts.Axis(percent=is_classification),
     )

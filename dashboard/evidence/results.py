@@ -116,22 +116,20 @@ def curves(report: Report) -> None:
 
 def _plot(rows: pd.DataFrame, methods: list[str], title: str, axes: dict[str, str]) -> None:
     (across, up), rows = axes, rows[rows["method"].isin(methods)]
-    marks = {"symbol": "circle"} if title == "Calibration" else {}
     lines = [
-        charts.line(method, own[across].round(3), own[up].round(3), style, **marks)
+        charts.line(method, own[across].round(3), own[up].round(3), style, dots=title == "Calibration")
         for style, method in enumerate(methods)
         if len(own := rows[rows["method"] == method])
     ]
     if up != "precision" and len(rows):
         ends = [round(rows[[across, up]].min().min(), 3), round(rows[[across, up]].max().max(), 3)]
-        unseen: charts.Option = {"lineStyle": {"width": 1}, "tooltip": {"show": False}}
-        lines.append(charts.line("", ends, ends, color=charts.NEUTRAL, **unseen))
+        lines.append(charts.line("", ends, ends) | {"line": {"color": charts.NEUTRAL, "width": 1}})
     charts.show(
         lines,
         rows[["method", *axes]].rename(columns={"method": "Method", **axes}),
         title=title,
-        x=charts.scale(axes[across], scale=True),
-        y=charts.scale(axes[up], scale=True),
+        x=charts.Axis(axes[across]),
+        y=charts.Axis(axes[up]),
         height=320,
     )
 

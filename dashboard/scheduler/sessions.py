@@ -69,16 +69,17 @@ def _attendance(one: pd.Series) -> None:
     markup.show("scheduler/session.html", one=one, known=known)
     chances = np.asarray(one["attendance"])
     counts = np.flatnonzero(chances >= WORTH_DRAWING)
-    drawn, over, within = [], counts > one["places"], "All have a place" if known else "Chance"
-    for name, chosen, colour in ((within, ~over, charts.MAIN), ("Over full", over, charts.WARM)):
-        if chosen.any():
-            style = {"color": colour, "stack": "one"}
-            drawn.append(charts.bars(name, counts[chosen].astype(str), chances[counts[chosen]], **style))
+    over, within = counts > one["places"], "All have a place" if known else "Chance"
+    drawn = [
+        charts.bars(name, counts[chosen], chances[counts[chosen]], style)
+        for style, (name, chosen) in enumerate({within: ~over, "Over full": over}.items())
+        if chosen.any()
+    ]
     charts.show(
         drawn,
         pd.DataFrame({"Patients who come": counts, "Chance": chances[counts]}),
         title="The chance of each attendance",
-        x=charts.categories(counts, "Patients who come"),
-        y=charts.scale("Chance", percent=True),
+        x=charts.Axis("Patients who come", zero=False, whole=True),
+        y=charts.Axis("Chance", percent=True),
         height=330,
     )

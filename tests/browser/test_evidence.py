@@ -27,7 +27,7 @@ def test_every_view_of_a_model_its_card_and_a_link_from_today(published, serve, 
     assert 0.5 <= float(baseline) < float(model) < 0.9
 
     open_tab("Curves")
-    expect(page.get_by_test_id("stEChartsChart").filter(has_text="Boosted trees")).to_have_count(3)
+    expect(page.get_by_test_id("stPlotlyChart").filter(has_text="Boosted trees")).to_have_count(3)
     page.get_by_role("slider").press("End")  # flag every visit
     metrics = page.get_by_test_id("stMetric")
     expect(metrics.filter(has_text="Sensitivity")).to_contain_text("100%")
