@@ -96,7 +96,7 @@ class Walker:
 
 
 def huddle(walk: Walker) -> None:
-    walk.view("Scorecard", "Tasks", "Still here", "Huddle mode")
+    walk.view("Tasks", "Still here", "Huddle mode")
     walk.click("next patient", walk.page.get_by_role("button", name="Next"))
     walk.view("Patients")
     walk.option("Bed order", "Likeliest first", "One thing left", "One thing left")

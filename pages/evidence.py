@@ -7,6 +7,7 @@ import streamlit as st
 from dashboard import session, widgets
 from dashboard.case_mix import estimator, model
 from dashboard.evidence import barriers, card, drivers, groups, monitoring, results, training
+from dashboard.huddle import scorecard
 from hospflow_core.evidence.report import reports
 from hospflow_core.workspace.roles import Permission
 
@@ -42,6 +43,7 @@ views = {
 }
 if report.outcome.name == "discharge":
     views["Barriers"] = barriers.show
+    views["Scorecard"] = lambda _: scorecard.show(viewer)
 if report.outcome.name == "case-mix":
     views["By diagnosis"] = lambda _: model.accuracy(viewer)
     views["Tree"] = lambda _: model.tree(viewer)

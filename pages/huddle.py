@@ -1,5 +1,5 @@
 from dashboard import session, widgets
-from dashboard.huddle import controls, delays, patients, scorecard, tasks, wall
+from dashboard.huddle import controls, delays, patients, tasks, wall
 from hospflow_core.inpatient.huddle.published import TASK
 
 viewer = session.viewer()
@@ -11,6 +11,5 @@ if widgets.is_lit(viewer, TASK, "stays"):
         "Huddle mode": lambda: wall.show(board),
         "Still here": lambda: delays.show(board),
         "Tasks": lambda: tasks.show(board),
-        "Scorecard": lambda: scorecard.show(board),
     }
     widgets.views("huddle-view", {"Huddle mode": views["Huddle mode"]} | views if board.discreet else views)

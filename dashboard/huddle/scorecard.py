@@ -1,15 +1,15 @@
-"""How the mornings' predictions turned out: the model's, the team's and the median-stay rule's."""
+"""For the analyst: how the mornings' predictions turned out, and so what the team's calls weigh."""
 
-import pandas as pd
+import numpy as np
 import streamlit as st
 
 from dashboard import tables, takeaway
 from dashboard.tables import Column
-from hospflow_core.inpatient.huddle import looking_back
-from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.published import DAYS_SCORED
-from hospflow_core.workspace import wording
+from hospflow_core.inpatient.huddle.track_record import CALL_WEIGHTS, SCORECARD
+from hospflow_core.workspace.viewer import Viewer
+from hospflow_core.workspace.wording import counted
 
+EXAMPLE = 0.3  # a chance on which each weight is shown at work
 _CARD = [
     Column("Who said “today”", "judge", "strong"),
     Column("Named", "named", "number"),
@@ -18,51 +18,36 @@ _CARD = [
     Column("Discharges foreseen", "sensitivity", "number", spec=".0%"),
     Column("Missed", "missed", "number"),
 ]
+_WORDS = {
+    "called_today": "Called for that day",
+    "called_later": "Called for a later day",
+    "charted_today": "Charted for that day",
+    "charted_later": "Charted for a later day",
+    "not_called": "No call, while others on the unit were called",
+}
+_WEIGHTS = [
+    Column("The team’s word", "word", "strong"),
+    Column("Patient-days", "patient_days", "number"),
+    Column("The model expected", "expected", "number"),
+    Column("Left that day", "left", "number"),
+    Column(f"So {EXAMPLE:.0%} becomes", "becomes", "number", spec=".0%"),
+]
 
 
-def show(board: Board) -> None:
-    mornings = looking_back.mornings(board, DAYS_SCORED)
-    is_over = mornings["day"] < board.day
-    past, today = st.columns([55, 45], gap="medium")
-    with past:
-        _past(board, mornings[is_over])
-    with today:
-        _today(board, mornings[~is_over & (mornings["expected_by"] != "") & ~mornings["comfort_care"]])
-
-
-def _past(board: Board, mornings: pd.DataFrame) -> None:
-    if mornings.empty:
-        st.info(
-            "The scorecard starts tomorrow, when this morning's list can be checked against what happened."
-        )
+def show(viewer: Viewer) -> None:
+    card, weights = viewer.read(SCORECARD), viewer.read(CALL_WEIGHTS)
+    if card is None or weights is None:
+        st.info("The scorecard starts at the next morning’s refresh, which checks this one’s list.")
         return
-    card = looking_back.scorecard(mornings)
-    st.subheader(f"The last {wording.counted(mornings['day'].nunique(), 'morning')}")
-    st.markdown(f"Of {len(mornings):,} patient-days, **{mornings['left'].sum():,}** ended in a discharge.")
+    mornings, patient_days = card[["mornings", "patient_days"]].iloc[0]
+    st.subheader(f"The last {counted(mornings, 'morning')}: {counted(patient_days, 'patient-day')}")
     tables.table(card, _CARD, title="Scorecard")
     st.caption(
-        "Each is judged as it stood that morning: the model at its usual line, the team by its last date given "
-        f"by noon (it gave one on {mornings['team_date'].notna().mean():.0%} of these days). "
-        "The rule names everyone who has reached the median stay for their procedure."
+        "Each is judged as it stood that morning: the model by its “Review first” group, the team by its last date "
+        "given by noon and before any discharge order. The rule names everyone who has reached the median stay."
     )
-    takeaway.export(board.viewer, "huddle-scorecard", card)
-
-
-def _today(board: Board, promised: pd.DataFrame) -> None:
-    rows = promised.sort_values("p_discharge", ascending=False)
-    st.subheader("Today so far" if board.day == board.today else f"{wording.day(board.day)}, so far")
-    st.markdown(
-        f"The model or the team expected {len(rows):,} out. **{rows['left'].sum():,}** had left by the last refresh."
-    )
-    if rows.empty:
-        return
-    state = pd.Series("Still here", rows.index).mask(rows["discharged_at"].notna(), "Stay ended")
-    columns = [
-        Column("Bed", "bed", "tight", below=None if board.unit else "unit"),
-        Column("Patient", "name", "strong", below="record_number"),
-        Column("Expected by", "expected_by", spare=True),
-        Column("Now", "state", "chips", tones={"Left": "good"}),
-    ]
-    tables.table(
-        rows.assign(state=state.mask(rows["left"], "Left")), columns, title="Expected out today", height=430
-    )
+    st.subheader("What the team’s word counts for in today’s discharges")
+    odds = np.exp(weights["weight"]) * EXAMPLE / (1 - EXAMPLE)
+    weights = weights.assign(word=weights["word"].map(_WORDS), becomes=odds / (1 + odds))
+    tables.table(weights, _WEIGHTS, title="Weights of the team’s word")
+    takeaway.export(viewer, "huddle-scorecard", card)

@@ -127,8 +127,6 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     button(page, "Edit").click()
     button(page, "Remove task").click()
     expect(page.get_by_text("No open tasks")).to_be_visible()
-    page.get_by_role("tab", name="Scorecard").click()
-    expect(page.get_by_role("cell", name="Median-stay rule")).to_be_visible()
 
 
 def test_a_one_unit_account_on_a_small_screen(published, serve, visit, viewer_of):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.inpatient.huddle import published, records, team
+from hospflow_core.inpatient.huddle import published, records, today
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.inpatient.huddle.marks import with_marks
 from hospflow_core.inpatient.settings import HuddleSettings
@@ -28,7 +28,9 @@ FILTERS = {
     "long_stay": "Long stays",
 }
 OWN_WORDS = "Another barrier"  # what stands for free text on a wall screen
-OFF_THE_WALL = ("age", "sex", "service", "procedure")  # beside initials and a bed, these tell who it is
+# Beside initials and a bed, these tell who it is.
+OFF_THE_WALL = ("age", "sex", "service", "procedure", "attending", "payer")
+NOT_READY = "not_ready"  # the barrier
 
 
 class Board:
@@ -66,7 +68,13 @@ class Board:
 
     @cached_property
     def catalogue(self) -> pd.DataFrame:
-        return self.read(published.CATALOGUE)
+        """With whether each barrier is `actionable`: someone can act on it, and it is no treatment or advice."""
+        rows = self.read(published.CATALOGUE)
+        if "actionable" not in rows:  # format 1
+            rows["actionable"] = rows["category"].isin(["consults", "transition"]) & rows["barrier"].ne(
+                NOT_READY
+            )
+        return rows.assign(actionable=rows["actionable"] & ~rows["advice"])
 
     @property
     def teams(self) -> list[str]:
@@ -101,6 +109,7 @@ def _barriers(viewer: Viewer, unit: str | None, discreet: bool) -> pd.DataFrame:
     rows = with_marks(board.findings, marks).merge(board.catalogue, how="left")
     rows["label"] = rows["label"].fillna(OWN_WORDS if discreet else rows["barrier"])
     rows[["placement", "advice"]] = rows[["placement", "advice"]].eq(True)
+    rows["actionable"] = rows["actionable"].ne(False)  # as is one in the user's own words
     if discreet:
         rows = rows.assign(evidence="", barrier=rows["barrier"].where(rows["team"].notna()))
     order = ["advice", "by_hand", "chance_if_cleared", "label"]
@@ -113,11 +122,20 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
     rows = board.listed.sort_values(["p_discharge", "stay_id"], ascending=[False, True], ignore_index=True)
     standing = board.barriers[board.barriers["open"]]
     likely, next_day = rows["p_discharge"] >= board.line, board.day + DAY
+    weighed = today.chances(viewer.workspace)
+    assert weighed is not None
+    rows = rows.drop(columns="ordered_at", errors="ignore").merge(
+        weighed.drop(columns=["unit", "p_discharge"])
+    )
+    treatments = standing[~standing["actionable"] & ~standing["advice"]]
+    not_ready = standing[standing["barrier"] == NOT_READY].set_index("stay_id").reindex(rows["stay_id"])
     rows = rows.assign(
-        team_date=team.latest_dates(rows, board.calls),
         likely=likely,
         model_date=rows["model_date"].clip(lower=next_day).mask(likely, board.day),
         barriers=lists_by_stay(standing, "label", rows),
+        to_act_on=lists_by_stay(standing[standing["actionable"]], "label", rows),
+        being_treated=lists_by_stay(treatments, "label", rows),
+        not_ready_at=not_ready["evidence_at"].fillna(not_ready["recorded_at"]).to_numpy(),
         had_barriers=among(rows["stay_id"], board.barriers["stay_id"]),
         band=_looked_up(viewer, READMISSION_BANDS, "band", rows),
         expected_nights=_looked_up(viewer, EXPECTED_STAYS, "median_nights", rows).fillna(
@@ -133,7 +151,9 @@ def _flags(board: Board, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str
     settings = board.viewer.workspace.settings(HuddleSettings)
     soon = board.today + settings.placement_notice_days * DAY
     things_left = standing["stay_id"][~standing["advice"]].value_counts()
+    is_going = rows["likely"] | rows["group"].isin([today.Group.CONFIRMED, today.Group.PROBABLE])
     flags = {
+        "conflict": is_going & rows["not_ready_at"].notna(),
         "disagree": (rows["likely"] & (rows["team_date"] > board.today))
         | ((rows["team_date"] == board.today) & ~(rows["model_date"] <= board.today)),
         "one_left": among(rows["stay_id"], things_left.index[things_left == 1]),

@@ -3,9 +3,8 @@
 import pandas as pd
 
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.inpatient.huddle import looking_back, published, records
+from hospflow_core.inpatient.huddle import looking_back, published, records, team
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.looking_back import INSTANT, MORNING_ENDS
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
@@ -75,9 +74,10 @@ def _missed_days(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
     rows = patients[["stay_id", "last_day"]].merge(days, how="cross").query("day < last_day")
     lists = _lists(board.viewer)
     rows = rows[rows["day"] >= lists["day"].min()].merge(lists[["stay_id", "day", "by_model"]], how="left")
+    given = looking_back.dates_given(board, rows)
     at_noon, at_night = (
-        rows["day"] == looking_back.team_dates(board, rows, rows["day"] + time)
-        for time in (MORNING_ENDS, DAY - INSTANT)
+        rows["day"] == team.dates_at(rows["stay_id"], rows["day"] + time, *given)["team_date"]
+        for time in (team.MORNING_ENDS, DAY - team.INSTANT)
     )
     rows = rows.assign(by_model=rows["by_model"].eq(True), by_team=at_noon | at_night)
     rows = rows.assign(expected_on=rows["day"], expected_by=looking_back.expected_by(rows))

@@ -1,6 +1,4 @@
-"""The board against earlier mornings: what changed, and who was right."""
-
-from datetime import timedelta
+"""The board against earlier mornings: what changed, and what this one promised."""
 
 import numpy as np
 import pandas as pd
@@ -12,11 +10,9 @@ from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
-MORNING_ENDS, INSTANT = timedelta(hours=12), timedelta(microseconds=1)
-JUDGES = {"by_model": "Model", "by_team": "Team", "by_rule": "Median-stay rule"}
 _LISTED = [
     *("patient_id", "name", "record_number", "unit", "bed"),
-    *("day_of_stay", "usual_nights", "comfort_care", "p_discharge", *team.CHARTED),
+    *("comfort_care", "p_discharge", *team.CHARTED),
 ]
 
 
@@ -51,31 +47,12 @@ def _moved_on(board: Board) -> pd.DataFrame:
     return rows.merge(anywhere[["stay_id"]].assign(to_unit=anywhere["unit"]))
 
 
-def mornings(board: Board, days: int) -> pd.DataFrame:
-    """Each patient on each day's first list: what each of `JUDGES` said, and whether they `left` that `day`.
-
-    The team's word is its last by noon and before the patient left, so that hindsight does not count.
-    """
-    rows = board.in_unit(first_lists(board.viewer, days))
+def promises(board: Board) -> pd.DataFrame:
+    """Those on this morning's list who were `expected_by` the model or the team to leave, and whether they `left`."""
+    rows = board.in_unit(first_lists(board.viewer, 0)).query("not comfort_care")
     rows = rows.merge(board.read(published.DEPARTURES).drop(columns="patient_id"), how="left")
-    noon = rows["day"] + MORNING_ENDS
-    team_date = team_dates(board, rows, noon.mask(rows["gone_at"] <= noon, rows["gone_at"] - INSTANT))
-    rows = rows.assign(
-        team_date=team_date,
-        by_team=rows["day"] == team_date,
-        by_rule=rows["day_of_stay"] >= rows["usual_nights"],
-        left=(rows["discharged_at"].dt.normalize() == rows["day"]) & rows["died"].eq(False),
-    )
-    return rows.assign(expected_by=expected_by(rows))
-
-
-def scorecard(finished: pd.DataFrame) -> pd.DataFrame:
-    """From the `mornings` whose day is over."""
-    said, left = finished[list(JUDGES)], finished["left"]
-    named, right = said.sum(), said[left].sum()
-    card = pd.DataFrame({"named": named, "right": right, "missed": left.sum() - right})
-    card = card.assign(ppv=right / named, sensitivity=right / left.sum())
-    return card.rename(JUDGES).reset_index(names="judge")
+    rows = team.morning_word(rows, *dates_given(board, rows))
+    return rows.assign(expected_by=expected_by(rows)).query("expected_by != ''")
 
 
 @cached
@@ -88,13 +65,12 @@ def first_lists(viewer: Viewer, days: int) -> pd.DataFrame:
     )
 
 
-def team_dates(board: Board, rows: pd.DataFrame, moments: pd.Series) -> np.ndarray:
-    """Row for row, the team's date for that stay as it stood at that moment."""
+def dates_given(board: Board, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every date charted, and every call made here for these stays."""
     charted = board.viewer.read(published.CHARTED_DATES)
     if charted is None:  # format 1 kept only the date that each list showed
         charted = first_lists(board.viewer, published.DAYS_SCORED)
-    calls = records.read(board.viewer, records.CALLS, rows["stay_id"])
-    return team.dates_at(rows["stay_id"], moments, charted, calls)
+    return charted, records.read(board.viewer, records.CALLS, rows["stay_id"])
 
 
 def expected_by(rows: pd.DataFrame) -> np.ndarray:

@@ -54,11 +54,7 @@ class Patient:
     @property
     def is_called(self) -> bool:
         """Whether the team's date is a call made here, which can be cleared."""
-        return (
-            bool(self.calls)
-            and self.calls[0]["leaves_on"] is not None
-            and self.calls[0]["leaves_on"] == self.row["team_date"]
-        )
+        return self.row["is_called"]
 
     @cached_property
     def coming_days(self) -> list[tuple[pd.Timestamp, float]]:

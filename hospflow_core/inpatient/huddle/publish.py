@@ -11,7 +11,7 @@ from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.catalogue import Catalogue
 from hospflow_core.inpatient.barriers.charting import BARRIER
 from hospflow_core.inpatient.barriers.findings import findings
-from hospflow_core.inpatient.huddle import barrier_review, overnight, published
+from hospflow_core.inpatient.huddle import barrier_review, overnight, published, track_record
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.reasons import reasons
 from hospflow_core.inpatient.leaving.features import MEDIAN
@@ -52,7 +52,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     week = overnight.past_week(run.workspace, published.PATIENTS, patients, today)
     week_found = overnight.past_week(run.workspace, published.FINDINGS, found, today)
     patients = overnight.with_history(patients, week[week["day"] < today])
-    return {
+    tables = {
         published.PATIENTS: overnight.with_changes(patients, found, week_found, entries),
         published.FINDINGS: found,
         published.CATALOGUE: entries,
@@ -61,6 +61,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         published.DEPARTURES: departures,
         **barrier_review.review(run, chart, patients, found),
     }
+    return tables | track_record.publish(run.workspace, run.facts, tables)
 
 
 def _bed_order(cases: pd.DataFrame) -> pd.Series:

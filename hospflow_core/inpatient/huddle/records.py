@@ -1,5 +1,6 @@
 """What the huddle records. Rows belong to a stay, not a bed, and are only ever added, so none is lost."""
 
+from collections.abc import Iterator
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
@@ -8,8 +9,9 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.inpatient.huddle.published import DAYS_SHOWN, PATIENTS
-from hospflow_core.workspace.roles import Permission
+from hospflow_core.inpatient.huddle.published import DAYS_SHOWN, GONE, PATIENTS
+from hospflow_core.workspace import Workspace
+from hospflow_core.workspace.roles import Permission, Role
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.work import record_table
 
@@ -27,9 +29,15 @@ class Mark(StrEnum):
 
 
 class Cause(StrEnum):
-    """Why a patient who was expected out is still here, after Safavi and others (2019)."""
+    """Why a patient who was expected out is still here: those of Safavi and others (2019), with the waits apart."""
 
     CLINICAL = "Clinical barrier"
+    IN_HOUSE = "Waiting for a test, consult or therapy"
+    PAYER = "Waiting for the payer"
+    FACILITY = "Waiting for a facility"
+    HOME_CARE = "Waiting for care at home"
+    EQUIPMENT = "Waiting for equipment"
+    TRANSPORT = "Waiting for transport"
     PRACTICE = "Variation in clinical practice"
     FOLLOW_UP = "Progress not followed up"
     TRANSITION = "Move to home or a facility"
@@ -141,6 +149,11 @@ def give_cause(viewer: Viewer, stay_id: str, expected_on: date, cause: Cause) ->
     _record(viewer, DELAYS, stay_id, expected_on=expected_on, cause=cause.value)
 
 
+def whole_hospital(workspace: Workspace) -> Viewer:
+    """For working out totals: it reads every unit, sees no names and can record nothing."""
+    return Viewer(workspace, "", frozenset([Role.WALL]))
+
+
 def read(viewer: Viewer, table: sa.Table, stays: pd.Series) -> pd.DataFrame:
     """Oldest first. `stays` must come from what this viewer may see."""
     return viewer.records(Permission.HUDDLE, table, table.c.stay_id.in_(stays.unique().tolist()))
@@ -149,11 +162,17 @@ def read(viewer: Viewer, table: sa.Table, stays: pd.Series) -> pd.DataFrame:
 def _record(viewer: Viewer, table: sa.Table, stay_id: str, **values: object) -> None:
     """A patient who has just left or moved on is still found, so that a click during a refresh is kept."""
     viewer.require(Permission.HUDDLE_WORK)
-    for listed in (viewer.read(PATIENTS), viewer.mornings(PATIENTS, DAYS_SHOWN)):
+    for listed in _lists(viewer):
         if listed is not None and len(found := listed[listed["stay_id"] == stay_id]):
             who = found[["stay_id", "patient_id", "unit"]].iloc[-1].to_dict()
             return viewer.record(Permission.HUDDLE_WORK, table, **who, **values)
     raise HospFlowError("That patient is not on your list.")
+
+
+def _lists(viewer: Viewer) -> Iterator[pd.DataFrame | None]:
+    yield viewer.read(PATIENTS)
+    yield viewer.read(GONE)
+    yield viewer.mornings(PATIENTS, DAYS_SHOWN)
 
 
 def _record_on_task(viewer: Viewer, table: sa.Table, task_id: int, **values: object) -> None:

@@ -147,7 +147,7 @@ def test_an_empty_hospital_has_an_empty_board(hospital, viewer_of):
     workspace = hospital(stays=[stay])
     pipeline.refresh(workspace, ["discharge"], datetime(2026, 3, 9))
     board = Board(viewer_of(workspace))
-    assert board.patients.empty and delays.still_here(board).empty and looking_back.mornings(board, 7).empty
+    assert board.patients.empty and delays.still_here(board).empty and looking_back.promises(board).empty
     assert not any(map(len, looking_back.changes(board).values()))
 
 

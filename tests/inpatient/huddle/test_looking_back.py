@@ -2,10 +2,11 @@ from datetime import date
 
 import pytest
 
-from hospflow_core.inpatient.huddle import delays, looking_back, published, records
+from hospflow_core.inpatient.huddle import delays, published, records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.ledger import avoidable_bed_days
 from hospflow_core.inpatient.huddle.records import Cause
+from hospflow_core.inpatient.huddle.track_record import SCORECARD
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 from tests.inpatient.huddle.conftest import stay
@@ -50,14 +51,14 @@ def test_a_cause_counts_midnights_until_the_next_cause_or_the_discharge(ward, vi
     assert waiting(viewer)["dan"] is False  # still counting, so still on show
 
 
-def test_the_scorecard_takes_each_word_as_it_stood_that_morning(ward, viewer_of, clock):
+def test_the_scorecard_takes_each_word_as_it_stood_that_morning(ward, viewer_of, clock, next_export):
     viewer = viewer_of(ward)
     clock("03-02 08:30")
     records.call(viewer, "dan", date(2026, 3, 6))
     clock("03-02 16:00")
     records.call(viewer, "bob", date(2026, 3, 6))  # with hindsight
-    mornings = looking_back.mornings(Board(viewer), 30)
-    card = looking_back.scorecard(mornings[mornings["day"] == str(MONDAY)]).set_index("judge")
+    next_export("03-03 06:00")
+    card = viewer_of(ward, Role.ANALYST).read(SCORECARD).set_index("judge")
     assert card[["named", "right", "missed"]].to_dict("split")["data"] == [[0, 0, 1], [2, 1, 0], [4, 1, 0]]
     assert card.loc["Team", ["ppv", "sensitivity"]].tolist() == [0.5, 1]
 
@@ -80,9 +81,9 @@ def test_the_scorecard_counts_a_date_charted_between_the_export_and_noon(ward, v
         charted("eve", "03-03 10:30", "03-03"),  # after she had left
     ]
     next_export("03-04 05:30", entries, stays=left)
-    mornings = looking_back.mornings(Board(viewer_of(ward)), 30)
-    card = looking_back.scorecard(mornings[mornings["day"] == "2026-03-03"]).set_index("judge")
-    assert card.loc["Team", ["named", "right", "missed"]].tolist() == [2, 1, 1]
+    card = viewer_of(ward, Role.ANALYST).read(SCORECARD).set_index("judge")
+    on_monday = [3, 1, 0]
+    assert (card.loc["Team", ["named", "right", "missed"]] - on_monday).tolist() == [2, 1, 1]
 
 
 def asked(viewer):

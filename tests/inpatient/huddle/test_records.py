@@ -4,11 +4,12 @@ from datetime import date, datetime
 import pytest
 
 from hospflow_core.errors import HospFlowError, NotAllowedError
-from hospflow_core.inpatient.huddle import looking_back, records, tasks
+from hospflow_core.inpatient.huddle import records, tasks
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
 from hospflow_core.inpatient.huddle.records import Mark
-from hospflow_core.workspace import work
+from hospflow_core.inpatient.huddle.track_record import SCORECARD
+from hospflow_core.workspace import results, work
 from hospflow_core.workspace.roles import Role
 
 DUE = datetime(2026, 3, 3, 14)
@@ -133,7 +134,8 @@ def test_a_cleared_call_gives_way_to_the_health_records_date_or_to_none(ward, vi
     next_export("03-04 05:30")
     ann, eve = (Patient(Board(nina), name) for name in ("ann", "eve"))
     assert (ann.row["team_date"], eve.row["team_date"], ann.is_called) == (datetime(2026, 3, 5), None, False)
-    assert not looking_back.mornings(Board(nina), 1).query("day == '2026-03-03'")["by_team"].any()
+    card = results.latest(ward, SCORECARD).set_index("judge")
+    assert card.loc["Team", "named"] == 3  # Monday's, and no more
 
 
 def test_refusals(ward, viewer_of):

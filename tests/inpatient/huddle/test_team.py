@@ -40,4 +40,4 @@ def test_the_date_at_a_moment_is_what_reading_the_entries_in_order_gives(charted
         frame(charted, "charted_date", "charted_date_at"),
         frame(calls, "leaves_on", "recorded_at"),
     )
-    assert found.tolist() == [replayed(*one) for one in asked]
+    assert found["team_date"].tolist() == [replayed(*one) for one in asked]
