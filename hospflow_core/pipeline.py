@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
@@ -16,6 +16,7 @@ from hospflow_core import renewal
 from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError, is_disk_full
 from hospflow_core.evidence import monitoring
 from hospflow_core.evidence.publish import publish_evidence
+from hospflow_core.learning import versions
 from hospflow_core.learning.task import Task
 from hospflow_core.scheduling.weather.open_meteo import fetch_weather
 from hospflow_core.tables import TABLES
@@ -23,7 +24,7 @@ from hospflow_core.tasks import TASKS, in_order, needs_of, tables_of, task_named
 from hospflow_core.training import Models
 from hospflow_core.workspace import Change, Workspace, results
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
-from hospflow_core.workspace.manifest import Failure
+from hospflow_core.workspace.manifest import Failure, Scope
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ def train(
     trust: Sequence[str] = (),
 ) -> Outcomes:
     """Store new versions of the models; pages change at the next refresh. `trust` overrules the leak alarm."""
-    with workspace.change() as change:
+    with workspace.change(Scope.MODELS) as change:
         models = Models(workspace, as_of, change)
         change.manifest["trusted_inputs"] = sorted({*change.manifest["trusted_inputs"], *trust})
         attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
@@ -64,7 +65,7 @@ def refresh(
     if as_of is None:
         with suppress(HospFlowError):  # a mistake in its settings fails the no-show task, which says so
             fetch_weather(workspace)
-    with workspace.change() as change:
+    with workspace.change(Scope.MODELS) as change:
         models = Models(workspace, as_of, change, quick)
         attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
         for task in in_order(attempts.tasks):
@@ -95,6 +96,33 @@ def _refresh(change: Change, models: Models, task: Task, attempts: _Attempts) ->
     if not models.quick:
         with attempts.of(EVIDENCE, f"Working out the evidence for {task.name} failed."):
             publish_evidence(change, run, task, version, monitored)
+
+
+def update(workspace: Workspace, changed: Collection[str] | None = None) -> dict[str, HospFlowError]:
+    """Bring the published results up to the facts, with the models that made them. Nothing is trained.
+
+    `changed` names the stays with news since the last update, where that is known. Returns the failures, by task.
+    """
+    with workspace.change(Scope.UPDATES) as change:
+        models, manifest = Models(workspace, change=change), change.manifest
+        published = [task for task in TASKS.values() if manifest["publications"].get(task.name)]
+        attempts = _Attempts([task for task in published if type(task).update is not Task.update], False)
+        for task in in_order(attempts.tasks):
+            with attempts.of(task.name), task.caching():
+                attempts.require_needs(task, models)
+                models.ready[task.name] = versions.in_use(workspace, task.model)
+                if task in attempts.tasks:
+                    _update(change, models, task, changed)
+    return attempts.errors
+
+
+def _update(change: Change, models: Models, task: Task, changed: Collection[str] | None) -> None:
+    # What happened while a refresh ran is not in `changed`, so the first update after one looks at everything.
+    is_first = not results.is_amended(change.manifest, task.name)
+    run = replace(models.run(task), changed=None if is_first else changed)
+    if (tables := task.update(run)) or is_first:
+        results.amend(change, task.name, run.facts.moment, tables)
+        models.published |= tables
 
 
 def predict(

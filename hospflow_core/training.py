@@ -18,6 +18,7 @@ from hospflow_core.workspace import Change, Workspace
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.manifest import Manifest, Version
 from hospflow_core.workspace.results import Result
+from hospflow_core.workspace.settings import Site
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Models:
     _suspects: dict[tuple[str, datetime], dict[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.facts = self.workspace.facts(self.as_of)
+        self.facts = Facts(self.workspace.root, self.manifest, self.workspace.settings(Site), self.as_of)
 
     @property
     def manifest(self) -> Manifest:

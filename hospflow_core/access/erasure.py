@@ -49,6 +49,7 @@ class _Eraser:
     def __init__(self, change: Change, traces: Traces) -> None:
         self.change, self.traces, self.root = change, traces, change.workspace.root
         self.removed: Counter[str] = Counter()
+        self.renamed: dict[str, str] = {}
 
     def from_facts(self) -> None:
         cleaned = cache(self._cleaned_part)  # snapshots share parts
@@ -71,6 +72,9 @@ class _Eraser:
             for publication in publications:
                 publication["folder"] = cleaned(publication["folder"])
                 publication["model"] = cleaned(publication["model"])
+        for update in state["updates"].values():
+            update["folder"] = cleaned(update["folder"])
+            update["amends"] = self.renamed.get(update["amends"], update["amends"])
 
     def from_work(self, connection: sa.Connection) -> None:
         for table in reversed(work.tables_in(connection.engine)):
@@ -99,4 +103,5 @@ class _Eraser:
         for file in counts:
             self.traces.copy_without(file, copy / file.relative_to(folder))
         self.removed[Path(name).parts[0]] += sum(counts.values())
-        return self.change.relative(copy)
+        self.renamed[name] = self.change.relative(copy)
+        return self.renamed[name]

@@ -12,6 +12,7 @@ from hospflow_core.workspace.roles import operator
 _PLACES = {
     "facts": "facts and undo snapshots",
     "results": "published predictions",
+    "updates": "today's predictions",
     "models": "models' test cases",
     "imports": "rows set aside",
     "work": "people's work",

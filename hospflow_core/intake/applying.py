@@ -28,7 +28,7 @@ from hospflow_core.intake.store import Store
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Change
 from hospflow_core.workspace.facts import literal, visible
-from hospflow_core.workspace.manifest import Import
+from hospflow_core.workspace.manifest import Import, Scope
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ Guard = Callable[[Report, dict[str, Store]], None]  # sees the result, and may r
 
 
 def apply(batch: Batch, *, newest: bool = False, guard: Guard | None = None) -> Report:
-    with batch.workspace.change() as change:
+    with batch.workspace.change(Scope.FACTS) as change:
         application = _Application(batch, change)
         application.run(newest)
         if guard:

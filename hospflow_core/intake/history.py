@@ -12,7 +12,7 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.report import Report
 from hospflow_core.intake.settings import Intake
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.manifest import Import, Manifest, Publication, Version
+from hospflow_core.workspace.manifest import Import, Manifest, Publication, Scope, Version
 
 Made = TypeVar("Made", Version, Publication)
 HELD_BACK = "held.json"
@@ -87,7 +87,7 @@ def note_held_back(
     named = str(Path(profile).resolve()) if profile and Path(profile).is_file() else profile
     stamps = {str(path.resolve()): stamp(path) for path in night}
     content = {"reasons": reasons, "stamps": stamps, "profile": named, "setup": _setup(workspace)}
-    with workspace.locked():
+    with workspace.locked(Scope.FACTS):
         _write(workspace, HELD_BACK, content if reasons else {})
 
 
@@ -116,7 +116,7 @@ def taken(workspace: Workspace) -> dict[str, str]:
 
 
 def note_taken(workspace: Workspace, stamps: dict[Path, str]) -> None:
-    with workspace.locked():
+    with workspace.locked(Scope.FACTS):
         _write(
             workspace, TAKEN, taken(workspace) | {str(path.resolve()): mark for path, mark in stamps.items()}
         )

@@ -11,7 +11,7 @@ from hospflow_core.errors import HospFlowError, StaleModelError
 from hospflow_core.learning import storage
 from hospflow_core.learning.task import M, Model
 from hospflow_core.workspace import Change, Workspace, results
-from hospflow_core.workspace.manifest import Manifest, Version
+from hospflow_core.workspace.manifest import Manifest, Scope, Version
 
 HELD = "Held by a rollback: not retrained until you train it."
 
@@ -42,7 +42,7 @@ def roll_back(workspace: Workspace, task: str, as_of: datetime | None = None) ->
 
     Returns each task that changes, with the version that it now holds until it is next trained by hand.
     """
-    with workspace.change() as change:
+    with workspace.change(Scope.MODELS) as change:
         manifest, moment = change.manifest, as_of or datetime.max
         if len(eligible := _eligible(manifest, task, moment)) < 2:
             raise HospFlowError(f"There is no earlier version of {task} to roll back to.")

@@ -18,6 +18,7 @@ import duckdb
 from hospflow_core.tables import EXTRA_PREFIX, TABLES, Table, Type
 from hospflow_core.workspace import freshness
 from hospflow_core.workspace.manifest import Manifest, Part
+from hospflow_core.workspace.pruning import Lease
 from hospflow_core.workspace.settings import Site
 
 if TYPE_CHECKING:
@@ -122,6 +123,7 @@ class Facts:
         self._added: dict[str, pd.DataFrame] = {}
         self._hidden: frozenset[str] = frozenset()
         self._database = connect(root)
+        self._lease = Lease(root, (part["file"] for parts in self._parts.values() for part in parts))
 
     def at(self, moment: datetime) -> Facts:
         other = copy.copy(self)

@@ -5,19 +5,19 @@ from __future__ import annotations
 import logging
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
 from hospflow_core.errors import HospFlowError, is_disk_full
 from hospflow_core.workspace import cache, freshness, manifest, pruning, settings
-from hospflow_core.workspace.manifest import Manifest
+from hospflow_core.workspace.manifest import Manifest, Scope
 from hospflow_core.workspace.settings import S, Site
 
 if TYPE_CHECKING:
@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
+T = TypeVar("T")
 
 
 @lru_cache(maxsize=4)
 def _parsed(file: Path, *stamp: int) -> Manifest:
-    """It grows with every refresh, and a click asks for it many times."""
+    """A click asks for it many times."""
     return manifest.parse(file.read_bytes())
 
 
@@ -67,9 +68,15 @@ class Workspace:
 
     def manifest(self) -> Manifest:
         """Shared between readers, so never edit it; `change` has a copy of its own."""
+        return cache.note(self._manifest(), self._manifest)
+
+    def look_up(self, find: Callable[..., T], *arguments: object) -> T:
+        """`find(manifest, *arguments)`. A cached answer that asks this way outlives other changes to the manifest."""
+        return cache.note(find(self._manifest(), *arguments), self.look_up, find, *arguments)
+
+    def _manifest(self) -> Manifest:
         stat = self._manifest_file.stat()
-        parsed = _parsed(self._manifest_file, stat.st_ino, stat.st_mtime_ns, stat.st_size)
-        return cache.note(parsed, self.manifest)
+        return _parsed(self._manifest_file, stat.st_ino, stat.st_mtime_ns, stat.st_size)
 
     def settings(self, kind: type[S]) -> S:
         return cache.note(settings.read(self.root, kind), self.settings, kind)
@@ -85,7 +92,7 @@ class Workspace:
 
     def _clock(self) -> datetime:
         """The demo's is pinned to its export."""
-        state = self.manifest()
+        state = self._manifest()
         if state["demo"] and state["exported"]:
             return datetime.fromisoformat(state["exported"])
         return datetime.now(self.settings(Site).time_zone).replace(tzinfo=None, microsecond=0)
@@ -102,37 +109,48 @@ class Workspace:
         return Facts(self.root, self.manifest(), self.settings(Site), moment)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other writers out. Readers never wait."""
-        lock = FileLock(self.root / "write.lock", mode=0o600)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            log.info("Waiting for another import, training or refresh to finish")
-            lock.acquire()
-        try:
+    def locked(self, *scopes: Scope) -> Iterator[None]:
+        """Keep other writers out of these scopes, by default all. Readers never wait."""
+        with ExitStack() as held:
+            # In one order, the slowest first, so that nothing holds up the feed while it waits for a training run.
+            for scope in (scope for scope in Scope if scope in scopes or not scopes):
+                lock = FileLock(self.root / f"{scope.name.lower()}.lock", mode=0o600)
+                try:
+                    held.enter_context(lock.acquire(timeout=0))
+                except Timeout:
+                    log.info("Waiting for another import, training or refresh to finish")
+                    held.enter_context(lock.acquire())
             yield
-        finally:
-            lock.release()
 
     @contextmanager
-    def change(self) -> Iterator[Change]:
-        """Write new files and edit a copy of the manifest; all of it takes effect when the block ends."""
-        with self.minding_disk(), self.locked():
+    def change(self, *scopes: Scope) -> Iterator[Change]:
+        """Write new files and edit a copy of the manifest; all of it takes effect when the block ends.
+
+        Only edits within `scopes` count, by default all.
+        """
+        scopes = scopes or tuple(Scope)
+        with self.minding_disk(), self.locked(*scopes):
             change = Change(self, manifest.parse(self._manifest_file.read_bytes()))
-            pruning.prune(self.root, change.manifest)
-            in_use = manifest.named(change.manifest)
+            pruning.prune(self.root, change.manifest, scopes)
             try:
                 yield change
                 change.seal()
-                pruning.retire(change.manifest, in_use)
-                manifest.switch(self._manifest_file, change.manifest)
+                self._switch(change.manifest, scopes)
             except BaseException:
-                if manifest.named(self.manifest()) != in_use:
-                    raise  # interrupted just after the switch: the new files are in use
+                in_use = tuple(
+                    manifest.named(self.manifest())
+                )  # it may have been stopped just after the switch
                 for folder in change.folders:
-                    shutil.rmtree(folder, ignore_errors=True)
+                    if not any(name.startswith(change.relative(folder)) for name in in_use):
+                        shutil.rmtree(folder, ignore_errors=True)
                 raise
+
+    def _switch(self, edited: Mapping[str, Any], scopes: tuple[Scope, ...]) -> None:
+        with FileLock(self.root / "manifest.lock", mode=0o600):
+            before = manifest.parse(self._manifest_file.read_bytes())
+            after = cast(Manifest, before | {key: edited[key] for scope in scopes for key in scope.keys})
+            pruning.retire(self.root, after, manifest.named(before))
+            manifest.switch(self._manifest_file, after)
 
     @contextmanager
     def minding_disk(self) -> Iterator[None]:
@@ -153,7 +171,7 @@ _BEFORE_FIRST_USE = {
     "barriers.toml",
     "profiles",
     "lost+found",
-    "write.lock",
+    *(f"{scope.name.lower()}.lock" for scope in Scope),
     "manifest.draft",
     MANIFEST,
 }

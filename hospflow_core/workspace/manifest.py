@@ -6,6 +6,7 @@ Paths are relative to the workspace and times are ISO 8601, so that it is plain 
 import hashlib
 import json
 import os
+from enum import Enum
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
@@ -76,6 +77,15 @@ class Publication(TypedDict):
     tables: list[str]
 
 
+class Update(TypedDict):
+    """The results that have changed since a publication. The next update replaces it."""
+
+    folder: str
+    amends: str  # the folder of that publication
+    as_of: str
+    published_at: str
+
+
 class Failure(TypedDict):
     failed_at: str
     message: str  # the cause and the fix, with no patient data
@@ -90,10 +100,22 @@ class Manifest(TypedDict):
     imports: list[Import]
     models: dict[str, list[Version]]  # by task
     publications: dict[str, list[Publication]]  # by task; pages show the last
+    updates: dict[str, Update]  # by task
     failures: dict[str, Failure]  # by task, until it next publishes
     trusted_inputs: list[str]  # local inputs that the analyst has confirmed despite the leak alarm
     retired: dict[str, str]  # files and folders that a reader may still have open, and since when (UTC)
     erased: dict[str, list[str]]  # by id column, the `digest` of each id that imports leave out
+
+
+class Scope(Enum):
+    """The parts of a workspace that can be written at the same time, each under its own lock."""
+
+    MODELS = ("models", "publications", "failures", "trusted_inputs"), ("models", "results")
+    FACTS = ("facts", "exported", "feeds", "imports", "erased"), ("facts", "imports")
+    UPDATES = ("updates",), ("updates",)
+
+    def __init__(self, keys: tuple[str, ...], folders: tuple[str, ...]) -> None:
+        self.keys, self.folders = keys, folders
 
 
 def empty(demo: bool) -> Manifest:
@@ -106,6 +128,7 @@ def empty(demo: bool) -> Manifest:
         imports=[],
         models={},
         publications={},
+        updates={},
         failures={},
         trusted_inputs=[],
         retired={},
@@ -130,6 +153,7 @@ def named(manifest: Manifest) -> set[str]:
         *(entry["folder"] for entry in manifest["imports"]),
         *(version["folder"] for versions in manifest["models"].values() for version in versions),
         *(one["folder"] for publications in manifest["publications"].values() for one in publications),
+        *(update["folder"] for update in manifest["updates"].values()),
     }
 
 

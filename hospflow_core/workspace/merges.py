@@ -5,13 +5,18 @@ from functools import lru_cache
 from pathlib import Path
 
 from hospflow_core.workspace.folder import Workspace
+from hospflow_core.workspace.manifest import Manifest
 
 
 def survivors(workspace: Workspace) -> Mapping[str, str]:
     """For each patient id that was replaced, the id that stands for that patient now."""
-    parts = workspace.manifest()["facts"].get("patients", [])
+    return workspace.look_up(_survivors, workspace.root)
+
+
+def _survivors(manifest: Manifest, root: Path) -> dict[str, str]:
+    parts = manifest["facts"].get("patients", [])
     linked = [part for part in parts if "merged_into" in part["columns"] and "hidden" in part]
-    return _read(tuple(workspace.root / part["file"] for part in linked))
+    return {old: new for part in linked for old, new in _read(root / part["file"]).items()}
 
 
 def ids_of(workspace: Workspace, *patient_ids: str) -> set[str]:
@@ -21,14 +26,9 @@ def ids_of(workspace: Workspace, *patient_ids: str) -> set[str]:
     return now | {old for old, new in merged.items() if new in now}
 
 
-@lru_cache(maxsize=4)
-def _read(files: tuple[Path, ...]) -> dict[str, str]:
+@lru_cache(maxsize=16)
+def _read(file: Path) -> dict[str, str]:
     import pyarrow.parquet as pq
 
-    found: dict[str, str] = {}
-    for file in files:
-        rows = pq.read_table(
-            file, columns=["patient_id", "resolved_patient_id"], partitioning=None
-        ).drop_null()
-        found |= zip(*rows.to_pydict().values(), strict=True)
-    return found
+    rows = pq.read_table(file, columns=["patient_id", "resolved_patient_id"], partitioning=None).drop_null()
+    return dict(zip(*rows.to_pydict().values(), strict=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from hospflow_core.workspace.folder import Change, Workspace
-from hospflow_core.workspace.manifest import Failure, Publication, Version
+from hospflow_core.workspace.manifest import Failure, Manifest, Publication, Update, Version
 from hospflow_core.workspace.roles import Permission
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Result:
         if wrong := (declared - found) | ((found - declared) & GUARDED):
             raise TypeError(f"{self.task} {self.name} differs from its schema in {', '.join(sorted(wrong))}")
 
-    def file(self, workspace: Workspace, publication: Publication) -> Path:
+    def file(self, workspace: Workspace, publication: Publication | Update) -> Path:
         return workspace.root / publication["folder"] / f"{self.name}.parquet"
 
 
@@ -110,15 +111,55 @@ def publish(
         imports=len(change.manifest["imports"]),
         tables=sorted({*model["tables"], *read}),
     )
-    for result, rows in tables.items():
-        result.check(rows)
-        rows.to_parquet(result.file(change.workspace, publication), index=False)
+    _write(change.workspace, publication, tables)
     change.manifest["publications"].setdefault(task, []).append(publication)
 
 
+def amend(change: Change, task: str, as_of: datetime, tables: dict[Result, pd.DataFrame]) -> None:
+    """Replace the task's update. What the last one held and this one does not is carried over."""
+    folder, root = change.new_folder(f"updates/{task}"), change.workspace.root
+    if last := _update(change.manifest, task):
+        shutil.copytree(root / last["folder"], folder, dirs_exist_ok=True)
+    change.manifest["updates"][task] = update = Update(
+        folder=change.relative(folder),
+        amends=change.manifest["publications"][task][-1]["folder"],
+        as_of=as_of.isoformat(),
+        published_at=change.workspace.now().isoformat(),
+    )
+    _write(change.workspace, update, tables)
+
+
+def _write(workspace: Workspace, place: Publication | Update, tables: dict[Result, pd.DataFrame]) -> None:
+    for result, rows in tables.items():
+        result.check(rows)
+        rows.to_parquet(result.file(workspace, place), index=False)
+
+
 def current(workspace: Workspace, task: str) -> Publication | None:
-    publications = workspace.manifest()["publications"].get(task)
-    return publications[-1] if publications else None
+    """The task's last publication, with the times of its update if it has one."""
+    publication, update = workspace.look_up(_standing, task)
+    if publication and update:
+        return publication | {"as_of": update["as_of"], "published_at": update["published_at"]}
+    return publication
+
+
+def _standing(manifest: Manifest, task: str) -> tuple[Publication | None, Update | None]:
+    publications = manifest["publications"].get(task)
+    return publications[-1] if publications else None, _update(manifest, task)
+
+
+def _update(manifest: Manifest, task: str) -> Update | None:
+    update, publications = manifest["updates"].get(task), manifest["publications"].get(task)
+    return update if update and publications and update["amends"] == publications[-1]["folder"] else None
+
+
+def is_amended(manifest: Manifest, task: str) -> bool:
+    return _update(manifest, task) is not None
+
+
+def _newest_file(workspace: Workspace, result: Result) -> Path | None:
+    places = reversed(workspace.look_up(_standing, result.task))
+    return next(filter(Path.exists, (result.file(workspace, place) for place in places if place)), None)
 
 
 def failures(workspace: Workspace) -> dict[str, Failure]:
@@ -130,8 +171,7 @@ def failures(workspace: Workspace) -> dict[str, Failure]:
 
 
 def latest(workspace: Workspace, result: Result) -> pd.DataFrame | None:
-    publication = current(workspace, result.task)
-    if publication is None or not (file := result.file(workspace, publication)).exists():
+    if (file := _newest_file(workspace, result)) is None:
         return None
     held = _held(workspace, result)
     if (rows := held.get(file)) is None:
@@ -142,10 +182,8 @@ def latest(workspace: Workspace, result: Result) -> pd.DataFrame | None:
 
 def if_intact(workspace: Workspace, result: Result) -> pd.DataFrame | None:
     """As `latest`, for a refresh, which must get past a damaged file in order to replace it."""
-    publication = current(workspace, result.task)
-    return (
-        latest(workspace, result) if publication and _is_intact(result.file(workspace, publication)) else None
-    )
+    file = _newest_file(workspace, result)
+    return latest(workspace, result) if file and _is_intact(file) else None
 
 
 def rule_of_thumb(workspace: Workspace, task: str) -> str:
@@ -156,6 +194,11 @@ def rule_of_thumb(workspace: Workspace, task: str) -> str:
         "there is too little history for a model" if "history" in why else "it did better here than the model"
     )
     return f"These figures come from a rule of thumb, “{rule}”, because {because}." if is_one else ""
+
+
+def morning(workspace: Workspace, result: Result) -> pd.DataFrame | None:
+    """As the first refresh of the latest day gave it, whatever has been published or updated since."""
+    return mornings(workspace, result, 0)
 
 
 def mornings(workspace: Workspace, result: Result, days: int) -> pd.DataFrame | None:
@@ -181,7 +224,7 @@ def mornings_sql(workspace: Workspace, result: Result, days: int) -> str | None:
 
 
 def _first_of_each_day(workspace: Workspace, result: Result, days: int) -> dict[str, Path]:
-    publications = workspace.manifest()["publications"].get(result.task, [])
+    publications = workspace.look_up(_publications, result.task)
     firsts = {date.fromisoformat(one["as_of"][:10]): one for one in reversed(publications)}
     return {
         publication["as_of"]: file
@@ -189,6 +232,10 @@ def _first_of_each_day(workspace: Workspace, result: Result, days: int) -> dict[
         if 0 <= (date.fromisoformat(publications[-1]["as_of"][:10]) - day).days <= days
         and _is_intact(file := result.file(workspace, publication))
     }
+
+
+def _publications(manifest: Manifest, task: str) -> list[Publication]:
+    return manifest["publications"].get(task, [])
 
 
 def _is_intact(file: Path) -> bool:
