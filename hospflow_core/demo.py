@@ -27,12 +27,12 @@ SETTINGS = '[site]\nname = "Riverside General (made up)"\ncountry = "US"\n'
 def prepare(folder: Path) -> Workspace:
     """The demo's workspace, built if this is its first start."""
     if not (folder / "ready").exists():
-        from hospflow_core.simulate import simulate
+        from hospflow_core.simulate import Plan, simulate
 
         _clear(folder)
         log.info("First start: making up a hospital and training on it. This takes under a minute.")
         with tempfile.TemporaryDirectory() as exports:
-            simulate(Path(exports))
+            simulate(Path(exports), Plan(busy=True))
             first_refresh(create(folder, Path(exports)))
         (folder / "ready").touch()
     return Workspace.open(folder)

@@ -235,7 +235,7 @@ _DECLARED = (
             _id("request_id"),
             Column("requested_at", Type.TIME, required=True),
             _id("patient_id", required=False),
-            _id("stay_id", required=False),
+            Column("stay_id", Type.ID, known="{admitted}"),
             Column("source", choices=REQUEST_SOURCES),
             *_texts("level_of_care", "target_unit"),
             _later("placed_at"),

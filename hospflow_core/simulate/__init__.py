@@ -1,7 +1,7 @@
 """A seeded, made-up hospital that writes ordinary export files."""
 
-from hospflow_core.simulate.hospital import simulate
+from hospflow_core.simulate.hospital import simulate, simulate_stays
 from hospflow_core.simulate.nights import simulate_nights
-from hospflow_core.simulate.plan import Plan, Truth
+from hospflow_core.simulate.plan import Pilot, Plan, Truth
 
-__all__ = ["Plan", "Truth", "simulate", "simulate_nights"]
+__all__ = ["Pilot", "Plan", "Truth", "simulate", "simulate_nights", "simulate_stays"]

@@ -9,12 +9,15 @@ from numpy.random import Generator
 from hospflow_core.simulate.clock import DAY, HOUR, Clock, day_of
 from hospflow_core.simulate.draws import catalogue, expit, happens, labels, pick, wander, weighted
 from hospflow_core.simulate.people import age_at
+from hospflow_core.simulate.plan import Plan
 from hospflow_core.simulate.recovery import Stays, conditions, recover, tagged
 
 WARM_UP_DAYS = 240  # so that the first day finds beds full, and patients with a past
 DAYS_AHEAD = 56
 PEOPLE_PER_BED_DAY = 0.15  # more than are needed; the rest come only to clinics
-DEMAND = 0.94  # of the beds, at midnight, before anyone is diverted
+DEMAND = 0.96  # of the beds, at midnight, before anyone is diverted
+DIVERTS_FROM, SURGE_DIVERTS_FROM = 1.03, 1.1  # patients for each bed, with those who wait for one
+SURGE_DAYS, SURGE_PER_BED = 4, 0.5
 ELECTIVE_SHARE = 0.33  # of first admissions
 BY_WEEKDAY = {
     "unplanned": np.array([1.12, 1.06, 1.03, 1.02, 1.04, 0.87, 0.86]),
@@ -23,16 +26,21 @@ BY_WEEKDAY = {
 BY_HOUR = np.array([4, 3, 3, 2, 2, 2, 2, 2, 2, 3, 3, 4, 5, 5, 6, 6, 7, 7, 7, 6, 6, 6, 5, 5])
 
 
-def admit(rng: Generator, clock: Clock, people: pd.DataFrame, beds: int) -> Stays:
-    """Every stay from the first day on, in order of admission, with those that are yet to come."""
+def admit(rng: Generator, plan: Plan, clock: Clock, people: pd.DataFrame) -> Stays:
+    """Every stay from the first day on, in order of arrival, with those that are yet to come."""
     generations = [_first_stays(rng, clock, people)]
     while len(generations[-1]):
         generations.append(_returns(rng, clock, people, generations[-1]))
     stays = Stays.joined(generations[:-1])
+    last_needed = _last_patient_needed(clock, stays, plan.beds)
+    stays = stays.take(stays["patient"] <= last_needed)
+    if plan.busy:
+        spare = np.arange(last_needed + 1, len(people))
+        stays = Stays.joined([stays, _surge(rng, clock, people, spare[: round(SURGE_PER_BED * plan.beds)])])
     stays = stays.take(np.argsort(stays["admitted_at"], kind="stable"))
-    stays = stays.take(stays["patient"] <= _last_patient_needed(clock, stays, beds))
-    stays = stays.take(~np.isin(stays["patient"], _diverted(stays, beds)) & (stays["discharged_at"] > 0))
-    stays.rows["stay_id"] = 7_000_001 + np.arange(len(stays))
+    surging = plan.busy & (stays["admitted_at"] > (clock.today - SURGE_DAYS) * DAY)
+    diverted = _diverted(stays, np.where(surging, SURGE_DIVERTS_FROM, DIVERTS_FROM) * plan.beds)
+    stays = stays.take(~np.isin(stays["patient"], diverted) & (stays["discharged_at"] > 0))
     unplanned = pick(rng, {"emergency": 85, "urgent": 15}, len(stays))
     stays.rows["admission_type"] = np.where(tagged("elective")[stays["condition"]], "elective", unplanned)
     return stays
@@ -45,7 +53,7 @@ def planned_rows(rng: Generator, clock: Clock, stays: Stays) -> pd.DataFrame:
     called_off = elective[happens(rng, 0.08, len(elective))]
     rows = np.concatenate([listed, called_off])
     cancelled = np.arange(len(rows)) >= len(listed)
-    planned = stays["admitted_at"][rows] // 30 * 30
+    planned = stays["expected_at"][rows] // 30 * 30
     lead = rng.lognormal(np.log(24), 0.55, len(rows)).clip(2, 120).astype(int)
     booked = clock.office_hours(rng, day_of(planned) - lead)
     arrived = ~cancelled & (stays["admitted_at"][rows] <= clock.now)
@@ -80,7 +88,15 @@ def _first_stays(rng: Generator, clock: Clock, people: pd.DataFrame) -> Stays:
     )
     patient = np.arange(count)
     condition = _conditions(rng, clock, age_at(people, patient, admitted), admitted, elective)
-    return _stays(rng, clock, people, patient, admitted, condition, earlier=np.zeros(count))
+    return _stays(rng, clock, people, patient, admitted, condition, np.zeros(count), np.full(count, ""))
+
+
+def _surge(rng: Generator, clock: Clock, people: pd.DataFrame, patient: np.ndarray) -> Stays:
+    """More emergencies, on the last few days."""
+    none = np.zeros(len(patient), dtype=bool)
+    admitted = _any_hour(rng, clock.today - rng.integers(SURGE_DAYS + 1, size=len(patient)))
+    condition = _conditions(rng, clock, age_at(people, patient, admitted), admitted, elective=none)
+    return _stays(rng, clock, people, patient, admitted, condition, none * 0, np.full(len(patient), ""))
 
 
 def _returns(rng: Generator, clock: Clock, people: pd.DataFrame, last: Stays) -> Stays:
@@ -90,7 +106,7 @@ def _returns(rng: Generator, clock: Clock, people: pd.DataFrame, last: Stays) ->
     day = day_of(last["discharged_at"]) + np.where(last["readmitted"], soon, later)
     comes_later = happens(rng, expit(-1.6 + 0.3 * last["frailty"] + 0.12 * last["burden"]))
     comes = last["readmitted"] | (comes_later & (last["p_readmit"] > 0))
-    back = np.flatnonzero(comes & (day <= clock.today))
+    back = np.flatnonzero(comes & (day <= clock.today + 1))
     patient, admitted, before = last["patient"][back], _any_hour(rng, day[back]), last["condition"][back]
     fresh = _conditions(
         rng, clock, age_at(people, patient, admitted), admitted, np.zeros(len(back), dtype=bool)
@@ -98,7 +114,9 @@ def _returns(rng: Generator, clock: Clock, people: pd.DataFrame, last: Stays) ->
     sepsis = conditions()["name"].tolist().index("Sepsis")  # in place of a second operation
     relapse = happens(rng, 0.4 * ~tagged("surgery")[before]) | tagged("surgery")[fresh]
     condition = np.where(relapse, np.where(tagged("surgery")[before], sepsis, before), fresh)
-    return _stays(rng, clock, people, patient, admitted, condition, earlier=last["earlier"][back] + 1)
+    return _stays(
+        rng, clock, people, patient, admitted, condition, last["earlier"][back] + 1, last["disposition"][back]
+    )
 
 
 def _any_hour(rng: Generator, day: np.ndarray) -> np.ndarray:
@@ -125,9 +143,11 @@ def _stays(
     admitted: np.ndarray,
     condition: np.ndarray,
     earlier: np.ndarray,
+    last_disposition: np.ndarray,
 ) -> Stays:
     known = {"patient": patient, "admitted_at": admitted, "condition": condition, "earlier": earlier}
     known |= {trait: people[trait].iloc[patient].to_numpy() for trait in ("frailty", "burden", "payer")}
+    known["last_disposition"] = last_disposition
     known["age"] = age_at(people, patient, admitted)
     findings = catalogue("findings")
     known |= {name: happens(rng, finding["share"], len(patient)) for name, finding in findings.items()}
@@ -141,7 +161,6 @@ def _stays(
         + 0.25 * np.log1p(nights)
         + sum(finding["effect"] * stays[name] for name, finding in findings.items())
     )
-    stays.rows["nights"] = nights
     stays.rows["p_readmit"] = expit(log_odds) * ~np.isin(stays["disposition"], ["died", "hospice"])
     stays.rows["readmitted"] = happens(rng, stays["p_readmit"])
     return stays
@@ -154,18 +173,16 @@ def _last_patient_needed(clock: Clock, stays: Stays, beds: int) -> int:
     return int(np.searchsorted(nights, DEMAND * beds * clock.today))
 
 
-def _diverted(stays: Stays, beds: int) -> list[int]:
+def _diverted(stays: Stays, room: np.ndarray) -> list[int]:
     """New emergency patients who find the hospital full go elsewhere, and are never seen."""
-    may_divert = (stays["earlier"] == 0) & ~tagged("elective")[stays["condition"]]
-    columns = (stays["patient"], stays["admitted_at"], stays["discharged_at"], may_divert)
+    room = np.where((stays["earlier"] == 0) & ~tagged("elective")[stays["condition"]], room, np.inf)
+    columns = (stays["patient"], stays["admitted_at"], stays["discharged_at"], room)
     diverted: set[int] = set()
     leaving: list[float] = []
-    for patient, admitted, discharged, divertible in zip(
-        *(column.tolist() for column in columns), strict=True
-    ):
+    for patient, admitted, discharged, most in zip(*(column.tolist() for column in columns), strict=True):
         while leaving and leaving[0] <= admitted:
             heapq.heappop(leaving)
-        if divertible and len(leaving) >= beds:
+        if len(leaving) >= most:
             diverted.add(patient)
         if patient not in diverted:
             heapq.heappush(leaving, discharged)

@@ -46,9 +46,9 @@ class Desk:
         return visits.join(patients, on="patient").assign(
             appointment_id=labels("A{:08}", visits.index + 1),
             status=visits["status"].mask(undecided, "booked"),
-            provider_years=(visits["provider_years"] - (self.clock.now - visits["starts_at"]) // YEAR).clip(
-                0
-            ),
+            provider_years=(
+                visits["provider_years"] - (self.clock.morning - visits["starts_at"]) // YEAR
+            ).clip(0),
         )
 
     def _bookings(self, slots: pd.DataFrame) -> pd.DataFrame:
@@ -154,7 +154,9 @@ class Desk:
             + 0.8 * storm
             + visits["clinic_effect"]
             + self.plan.bias * 0.9 * (person["race"] == BIASED_RACE)
-            + self.plan.drift * (starts / self.clock.now) * np.where(visits["clinic_number"] == 0, 1.5, 0.4)
+            + self.plan.drift
+            * (starts / self.clock.morning)
+            * np.where(visits["clinic_number"] == 0, 1.5, 0.4)
         )
         late_cancel = (
             -3.35

@@ -1,6 +1,7 @@
 """The `events` table: what nurses, doctors and the laboratory chart as a stay runs its course."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.random import Generator
 
 from hospflow_core.simulate.clock import DAY, HOUR, Clock, day_of, midnight
 from hospflow_core.simulate.draws import catalogue, happens, pick, repeat
+from hospflow_core.simulate.entries import Events, as_text, entries
+from hospflow_core.simulate.planning import Planning
 from hospflow_core.simulate.recovery import Stays, barriers, tagged
 from hospflow_core.tables import COMFORT_CARE, EXPECTED_DISCHARGE
 
@@ -32,14 +35,13 @@ LABS = {
     "Sodium": ("mmol/L", 0, 139, 1.6, 1.3, {"confusion": -5}),
 }
 
-Events = Iterator[pa.Table]
-
 
 def event_rows(rng: Generator, clock: Clock, stays: Stays) -> Iterator[dict[str, Any]]:
     for first in range(0, len(stays), CHUNK_STAYS):
         chart = Chart(rng, clock, stays.take(slice(first, first + CHUNK_STAYS)))
-        parts = (chart.vitals, chart.labs, chart.medications, chart.orders, chart.diets, chart.nursing)
-        events = pa.concat_tables(table for part in (*parts, chart.therapy, chart.plans) for table in part())
+        parts = [chart.vitals, chart.labs, chart.medications, chart.orders, chart.diets, chart.nursing]
+        parts += (chart.therapy, chart.plans, Planning(rng, clock, chart.stays).events)
+        events = pa.concat_tables(table for part in parts for table in part())
         events = events.sort_by("occurred_at").combine_chunks()
         yield {name: events[name].chunk(0) for name in events.column_names}
 
@@ -51,17 +53,18 @@ class Chart:
         self.rng, self.clock, self.stays = rng, clock, stays
         self.everyone = np.arange(len(stays))
         self.admitted, self.discharged = stays["admitted_at"], stays["discharged_at"]
+        self._entries = partial(entries, stays)
 
     def vitals(self) -> Events:
         stay, at = self._rounds(8 * HOUR, every=12 * HOUR)
         entered = at + np.where(happens(self.rng, 0.2, len(at)), self.rng.integers(5, 150, len(at)), np.nan)
         for name, measure in VITALS.items():
             value = self._measured(measure, stay, at).clip(max=100 if name == "SpO2" else np.inf)
-            yield self._events("vital", name, stay, at, value, measure[0], recorded=entered)
+            yield self._entries("vital", name, stay, at, value, measure[0], recorded=entered)
         systolic = self._measured(SYSTOLIC, stay, at)
         diastolic = self.rng.normal(20 + 0.44 * systolic, 5).round()
-        pressure = pc.binary_join_element_wise(_text(systolic, 0), _text(diastolic, 0), "/")
-        yield self._events("vital", "Blood pressure", stay, at, pressure, SYSTOLIC[0], recorded=entered)
+        pressure = pc.binary_join_element_wise(as_text(systolic), as_text(diastolic), "/")
+        yield self._entries("vital", "Blood pressure", stay, at, pressure, SYSTOLIC[0], recorded=entered)
 
     def labs(self) -> Events:
         stay, at = self._rounds(4.5 * HOUR, every=DAY)
@@ -70,7 +73,7 @@ class Chart:
         resulted = at + self.rng.integers(35, 150, len(at))
         for name, measure in LABS.items():
             value = self._measured(measure, stay, at)
-            yield self._events("lab", name, stay, at, value, measure[0], recorded=resulted)
+            yield self._entries("lab", name, stay, at, value, measure[0], recorded=resulted)
 
     def medications(self) -> Events:
         for name, drug in barriers().items():
@@ -90,11 +93,12 @@ class Chart:
         for name, barrier in barriers().items():
             if barrier["kind"] in ("order", "device"):
                 placed, ended = self.stays.span(name)
-                yield self._events(barrier["kind"], name, self.everyone, placed, ended=ended)
-        operated = np.where(tagged("surgery")[self.stays["condition"]], self.stays["began_at"] - HOUR, np.nan)
-        yield self._events("procedure", self.stays.about("name"), self.everyone, operated)
+                yield self._entries(barrier["kind"], name, self.everyone, placed, ended=ended)
+        operated = np.maximum(self.stays["began_at"] - HOUR, self.admitted)  # or on arrival from recovery
+        operated[~tagged("surgery")[self.stays["condition"]]] = np.nan
+        yield self._entries("procedure", self.stays.about("name"), self.everyone, operated)
         transfused = self.stays.span("anemia")[0] + 3 * HOUR
-        yield self._events("procedure", "Red blood cell transfusion", self.everyone, transfused)
+        yield self._entries("procedure", "Red blood cell transfusion", self.everyone, transfused)
 
     def diets(self) -> Events:
         start, end = self.stays.span("restricted diet")
@@ -103,10 +107,10 @@ class Chart:
             "NPO": np.where(restricted, self.admitted + 15, np.nan),
             "Clear liquids": start + 0.35 * (end - start),
             "Full liquids": np.where(end - start > 2 * DAY, start + 0.7 * (end - start), np.nan),
-            "Regular": np.where(restricted, end, self.stays["began_at"] + 15),
+            "Regular": np.where(restricted, end, np.maximum(self.stays["began_at"], self.admitted) + 15),
         }
         for name, at in steps.items():
-            yield self._events("diet", name, self.everyone, at)
+            yield self._entries("diet", name, self.everyone, at)
 
     def nursing(self) -> Events:
         stay, at = self._rounds(19.5 * HOUR, every=DAY)
@@ -114,11 +118,11 @@ class Chart:
         stays_weak = self.stays["disposition"][stay] == "facility"
         mobility = np.select([at < start + 0.4 * (end - start), (at < end) | stays_weak], [0, 1], 2)
         levels = pa.array(["Assist x2", "Assist x1", "Independent"]).take(mobility)
-        yield self._events("assessment", "Mobility", stay, at, levels)
+        yield self._entries("assessment", "Mobility", stay, at, levels)
         alertness = self.stays.has("confusion", stay, at) * self.rng.choice([1, 1, 2], len(at))
         levels = pa.array(["Alert", "Confused", "Drowsy"]).take(alertness)
-        yield self._events("assessment", "Level of consciousness", stay, at, levels)
-        yield self._events(
+        yield self._entries("assessment", "Level of consciousness", stay, at, levels)
+        yield self._entries(
             "assessment", "Pain score", stay, at, self._measured(PAIN, stay, at).clip(0, 10).astype(int)
         )
 
@@ -129,11 +133,11 @@ class Chart:
         for team in ("PT", "OT"):
             advised = np.where(happens(self.rng, 0.85, count), foreseen, pick(self.rng, advice, count))
             seen = self.stays.span(f"{team} evaluation")[1]
-            yield self._events("assessment", f"{team} recommendation", self.everyone, seen, advised)
+            yield self._entries("assessment", f"{team} recommendation", self.everyone, seen, advised)
         need = self.rng.normal(0.4 * self.stays["frailty"] + (disposition != "home"), 0.5)
         risk = np.array(["Low", "Moderate", "High"])[np.digitize(need, [0.2, 0.8])]
         screened = np.where(happens(self.rng, 0.85, count), self._next_day(10 * HOUR), np.nan)
-        yield self._events("assessment", "Case management risk", self.everyone, screened, risk)
+        yield self._entries("assessment", "Case management risk", self.everyone, screened, risk)
 
     def plans(self) -> Events:
         """The team's date is hopeful, and is put right only now and then."""
@@ -148,11 +152,11 @@ class Chart:
         days_left = (well - at).clip(0) / DAY * self.rng.lognormal(-0.1, 0.4, len(at))
         expected = day_of(at) + self.rng.normal(days_left + 0.7, 0.9).round().clip(0, 60).astype(int)
         dates = pa.array(self.clock.date(expected)).cast(pa.string())
-        yield self._events("plan", EXPECTED_DISCHARGE, stay, at, dates)
+        yield self._entries("plan", EXPECTED_DISCHARGE, stay, at, dates)
         disposition = self.stays["disposition"]
         comforted = (disposition == "hospice") | happens(self.rng, 0.7 * (disposition == "died"))
         decided = self.admitted + (self.discharged - self.admitted) * self.rng.uniform(0.5, 0.85, count)
-        yield self._events("plan", COMFORT_CARE, self.everyone, np.where(comforted, decided, np.nan))
+        yield self._entries("plan", COMFORT_CARE, self.everyone, np.where(comforted, decided, np.nan))
 
     def _next_day(self, time: float) -> np.ndarray:
         return midnight(self.admitted) + DAY + time + self.rng.integers(2 * HOUR, size=len(self.stays))
@@ -178,29 +182,4 @@ class Chart:
         stay, at = repeat(first, until, hours * HOUR)
         amount, unit = dose.split()
         given = at + self.rng.integers(25, size=len(at))
-        return self._events("medication", name, stay, given, amount, unit, route=route)
-
-    def _events(
-        self,
-        kind: str,
-        name: Any,
-        stay: np.ndarray,
-        at: np.ndarray,
-        value: Any = None,
-        unit: str | None = None,
-        route: str | None = None,
-        recorded: Any = np.nan,
-        ended: Any = np.nan,
-    ) -> pa.Table:
-        """Texts are one for all or one for each. Rows with no time, or past the discharge, are dropped."""
-        texts = {"kind": kind, "name": name, "value": value, "value_unit": unit, "route": route}
-        times = {"occurred_at": np.floor(at), "recorded_at": recorded, "ended_at": ended}
-        columns = {column: _text(text, len(at)) for column, text in texts.items()}
-        columns |= {column: np.full(len(at), time, dtype=float) for column, time in times.items()}
-        return pa.table(columns | {"stay_id": self.stays["stay_id"][stay]}).filter(at < self.discharged[stay])
-
-
-def _text(values: Any, count: int) -> pa.Array:
-    if values is None or isinstance(values, str):
-        return pa.repeat(pa.scalar(values, pa.string()), count)
-    return pa.array(values).cast(pa.string())
+        return self._entries("medication", name, stay, given, amount, unit, route=route)

@@ -1,6 +1,6 @@
 """Time in the made-up hospital: minutes since 00:00 on the first day, and NaN for never."""
 
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import holidays
@@ -20,9 +20,15 @@ def midnight(minutes: Any) -> np.ndarray:
 
 
 class Clock:
-    def __init__(self, today: date, days: int) -> None:
+    """No draw may depend on `now`, so that exports at different moments are of the same hospital."""
+
+    def __init__(self, today: date, days: int, exported: datetime | None = None) -> None:
         self.today = days
-        self.now = days * DAY + EXPORT_TIME
+        self.morning = days * DAY + EXPORT_TIME
+        self.horizon = self.morning + DAY  # the chart is written this far
+        self.now = self.morning
+        if exported is not None:
+            self.now = days * DAY + (exported - datetime.combine(today, time())) // timedelta(minutes=1)
         self.dates = np.datetime64(today) + np.arange(-days - MARGIN_DAYS, MARGIN_DAYS)
         years = range(self.dates[0].item().year, self.dates[-1].item().year + 1)
         self._open = np.is_busday(self.dates, holidays=list(holidays.country_holidays("US", years=years)))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from hospflow_core.simulate.clock import DAY, Clock, day_of
+from hospflow_core.simulate.clock import DAY, Clock, day_of, midnight
 from hospflow_core.simulate.draws import catalogue, happens, pick
 from hospflow_core.simulate.recovery import Stays
 
@@ -21,6 +21,7 @@ SISTER_FACILITIES = {  # and how long their stays are, against this hospital's
     "Larkfield General Hospital": 1.08,
     "Tamarack University Hospital": 1.2,
 }
+DAYS_TO_ABSTRACT = 5  # as in nights.sql
 CHUNK_ABSTRACTS = 250_000
 HANDED_OVER = 0.3  # of stays end under another service than the one that admitted them
 
@@ -47,9 +48,10 @@ def abstract_rows(
     rng: Generator, clock: Clock, people: pd.DataFrame, stays: Stays, count: int | None
 ) -> Iterator[pd.DataFrame]:
     """The hospital's own abstracts, which bear their stays' ids, and then like cases from its sisters."""
-    own = _abstracts(rng, people, stays.take(stays["discharged_at"] <= clock.now))
+    every = _abstracts(rng, people, stays)
+    own = every[every["coded_at"] <= clock.morning]
     count = count or len(own)
-    yield own.tail(count)
+    yield pd.concat([own.tail(count), every.drop(own.index)])
     for first in range(len(own), count, CHUNK_ABSTRACTS):
         size = min(CHUNK_ABSTRACTS, count - first)
         cases = own.iloc[rng.integers(len(own), size=size)]
@@ -71,6 +73,8 @@ def _abstracts(rng: Generator, people: pd.DataFrame, stays: Stays) -> pd.DataFra
         {
             "abstract_id": stays["stay_id"],
             "nights": stays["nights"],
+            "discharged_on": stays["discharged_at"],
+            "coded_at": midnight(stays["discharged_at"]) + DAYS_TO_ABSTRACT * DAY,
             "facility": FACILITY,
             "age_group": AGE_GROUPS[np.digitize(stays["age"], [30, 50, 70])],
             "sex": patients["sex"].to_numpy(),

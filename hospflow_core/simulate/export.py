@@ -25,6 +25,8 @@ ENTERED = {
     "events": ("occurred_at", "recorded_at"),
     "codes": ("recorded_at",),
     "notes": ("written_at",),
+    "abstracts": ("coded_at",),
+    "weather": ("issued_at",),
     "planned_admissions": ("booked_at",),
     "appointments": ("booked_at",),
 }
@@ -32,6 +34,7 @@ ENTERED = {
 
 class Export:
     def __init__(self, folder: Path, clock: Clock) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.now = clock.now
         self._first_date = clock.date(0)

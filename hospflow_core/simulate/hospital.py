@@ -1,45 +1,57 @@
 """Runs the made-up hospital and writes its exports."""
 
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from hospflow_core.errors import HospFlowError
 from hospflow_core.simulate import admissions, clinics
 from hospflow_core.simulate.appointments import Desk
+from hospflow_core.simulate.bed_office import Placed, place
 from hospflow_core.simulate.chart import event_rows
 from hospflow_core.simulate.clock import DAY, Clock
 from hospflow_core.simulate.coding import abstract_rows, code_rows
-from hospflow_core.simulate.draws import catalogue
+from hospflow_core.simulate.draws import catalogue, pick
 from hospflow_core.simulate.export import Export
 from hospflow_core.simulate.notes import note_rows
-from hospflow_core.simulate.people import make_people, patient_rows
+from hospflow_core.simulate.people import attendings, make_people, patient_rows
 from hospflow_core.simulate.plan import Plan, Truth
 from hospflow_core.simulate.recovery import Stays, barrier_effects
-from hospflow_core.simulate.wards import place
 from hospflow_core.simulate.weather import make_weather, weather_rows
 
 DEFAULT_PLAN = Plan()
 
 
-def simulate(folder: Path, plan: Plan = DEFAULT_PLAN) -> Truth:
-    """Writes `<table>.csv` into the folder, for every table of facts. The same plan gives the same bytes."""
-    folder.mkdir(parents=True, exist_ok=True)
-    clock = Clock(plan.today or date.today(), plan.days)
+def simulate(folder: Path, plan: Plan = DEFAULT_PLAN, at: datetime | None = None) -> Truth:
+    """Writes `<table>.csv` into the folder, for every table of facts. The same plan gives the same bytes.
+
+    The export is taken at 05:30 on the plan's last day, or `at` any moment up to 05:30 the day after.
+    """
+    clock = Clock(plan.today or date.today(), plan.days, at)
+    if not clock.today * DAY <= clock.now <= clock.horizon:
+        raise HospFlowError(f"The export must be on {clock.date(clock.today)}, or by 05:30 the day after.")
     export = Export(folder, clock)
     # Separate streams, so that a switch for one part leaves the others as they were.
-    town, wards, offices = np.random.default_rng(plan.seed).spawn(3)
-    days = admissions.WARM_UP_DAYS + plan.days + admissions.DAYS_AHEAD
-    people = make_people(town, clock, round(admissions.PEOPLE_PER_BED_DAY * plan.beds * days))
-    stays = admissions.admit(town, clock, people, plan.beds)
-    people["deceased_at"] = _deaths(town, people, stays)
-    stays = _write_wards(wards, plan, clock, export, people, stays)
+    town, wards, offices, charts = np.random.default_rng(plan.seed).spawn(4)
+    people, placed, stays = _write_wards(town, wards, plan, clock, export)
+    export.write("events", event_rows(charts, clock, stays))
+    export.write("codes", [code_rows(charts, clock, people, stays)])
+    export.write("notes", [note_rows(charts, clock, people, stays, plan.notes)])
     visits = _write_clinics(offices, plan, clock, export, people, stays)
-    seen = np.union1d(stays["patient"], visits["patient"])
-    export.write("patients", [patient_rows(town, people[people.index.isin(seen) | people["waiting"]])])
+    stays = stays.take(stays["admitted_at"] <= clock.now)
+    seen = people.index.isin(np.r_[stays["patient"], visits["patient"], placed.requests["patient"]])
+    export.write("patients", [patient_rows(town, people)[seen | people["waiting"]]])
     return _truth(stays, visits)
+
+
+def simulate_stays(folder: Path, plan: Plan = DEFAULT_PLAN) -> None:
+    """The same hospital's stays, moves, beds, requests, planned admissions and abstracts, and no more."""
+    clock = Clock(plan.today or date.today(), plan.days)
+    town, wards = np.random.default_rng(plan.seed).spawn(2)
+    _write_wards(town, wards, plan, clock, Export(folder, clock))
 
 
 def _deaths(rng: Generator, people: pd.DataFrame, stays: Stays) -> pd.Series:
@@ -49,21 +61,23 @@ def _deaths(rng: Generator, people: pd.DataFrame, stays: Stays) -> pd.Series:
 
 
 def _write_wards(
-    rng: Generator, plan: Plan, clock: Clock, export: Export, people: pd.DataFrame, stays: Stays
-) -> Stays:
-    """Returns the stays that have begun."""
-    moves, beds = place(rng, clock, stays, plan.beds)
-    export.write("beds", [beds])
-    export.write("planned_admissions", [admissions.planned_rows(rng, clock, stays)])
-    stays = stays.take(stays["admitted_at"] <= clock.now)
+    town: Generator, rng: Generator, plan: Plan, clock: Clock, export: Export
+) -> tuple[pd.DataFrame, Placed, Stays]:
+    """Returns the people, where they were placed, and the stays that begin by the next morning."""
+    days = admissions.WARM_UP_DAYS + plan.days + admissions.DAYS_AHEAD
+    people = make_people(town, clock, round(admissions.PEOPLE_PER_BED_DAY * plan.beds * days))
+    placed = place(rng, plan, clock, admissions.admit(town, plan, clock, people), len(people))
+    people["deceased_at"] = _deaths(town, people, placed.stays)
+    export.write("beds", [placed.beds])
+    export.write("bed_requests", [placed.requests.join(people["patient_id"], on="patient")])
+    export.write("planned_admissions", [admissions.planned_rows(rng, clock, placed.stays)])
+    stays = placed.stays.take(placed.stays["admitted_at"] <= clock.horizon)
+    stays.rows["attending"] = attendings(rng, stays.about("service"), stays["admitted_at"], plan.beds)
+    stays.rows["facility"] = pick(rng, catalogue("notes")["facility"], len(stays))
     export.write("stays", [_stay_rows(plan, clock, people, stays)])
-    export.write("moves", [moves])
-    export.write("events", event_rows(rng, clock, stays))
-    export.write("codes", [code_rows(rng, clock, people, stays)])
-    notes, abstracts = rng.spawn(2)
-    export.write("notes", [note_rows(notes, clock, people, stays, plan.notes)])
-    export.write("abstracts", abstract_rows(abstracts, clock, people, stays, plan.abstracts))
-    return stays
+    export.write("moves", [placed.moves])
+    export.write("abstracts", abstract_rows(rng.spawn(1)[0], clock, people, stays, plan.abstracts))
+    return people, placed, stays
 
 
 def _stay_rows(plan: Plan, clock: Clock, people: pd.DataFrame, stays: Stays) -> pd.DataFrame:

@@ -91,10 +91,12 @@ CREATE MACRO planned_admissions_on(t) AS TABLE
                       if(stay_id IN (SELECT stay_id FROM stays WHERE admitted_at <= t), stay_id, NULL) AS stay_id)
     FROM planned_admissions WHERE booked_at <= t;
 
--- An abstract has no date, so each night has a thousandth fewer than the next.
-CREATE MACRO abstracts_on(t) AS TABLE
-    FROM abstracts WHERE hash(abstract_id) % 1000 >= date_diff('day', t::TIMESTAMP, last_night()::TIMESTAMP);
+CREATE MACRO bed_requests_on(t) AS TABLE
+    SELECT * REPLACE (by_then(placed_at, t) AS placed_at, by_then(cancelled_at, t) AS cancelled_at,
+                      if(source = 'step_down' OR placed_at <= t, stay_id, NULL) AS stay_id)
+    FROM bed_requests WHERE requested_at <= t;
 
+CREATE MACRO abstracts_on(t) AS TABLE FROM abstracts WHERE later(discharged_on, 5 * 1440) <= t;
 CREATE MACRO codes_on(t) AS TABLE FROM codes WHERE recorded_at <= t;
 CREATE MACRO notes_on(t) AS TABLE FROM notes WHERE written_at <= t;
 CREATE MACRO waitlist_on(t) AS TABLE FROM waitlist WHERE added_at <= t;

@@ -9,7 +9,6 @@ from numpy.random import Generator
 
 from hospflow_core.simulate.clock import DAY, HOUR, Clock, midnight
 from hospflow_core.simulate.draws import catalogue, happens, labels, pick
-from hospflow_core.simulate.people import surnames
 from hospflow_core.simulate.recovery import Stays, tagged
 from hospflow_core.simulate.typing_habits import untidy
 
@@ -20,12 +19,13 @@ OTHER_MENTIONS = {"denied": 0.12, "hypothetical": 0.04, "relative": 0.04}  # of 
 def note_rows(
     rng: Generator, clock: Clock, people: pd.DataFrame, stays: Stays, most: int | None
 ) -> pd.DataFrame:
+    """With `most`, the morning's export has only the latest so many."""
     if most is not None:  # every stay has a note, so earlier stays than these would add none
-        stays = stays.take(slice(-most - 1, None))
+        stays = stays.take(slice(-most - 1 - (stays["admitted_at"] > clock.morning - 2 * HOUR).sum(), None))
     writer = Writer(rng, people, stays)
     notes = pd.concat([*writer.doctors(), *writer.case_managers()])
-    notes = notes[notes["written_at"] <= clock.now].sort_values("written_at", kind="stable")
-    notes = notes if most is None else notes.tail(most)
+    notes = notes[notes["written_at"] <= clock.horizon].sort_values("written_at", kind="stable")
+    notes = notes if most is None else notes.tail(most + (notes["written_at"] > clock.morning).sum())
     texts = pd.array(untidy(rng, notes["text"].tolist()), "str")
     return notes.assign(text=texts, note_id=labels("N{:08}", np.arange(len(notes)) + 1))
 
@@ -40,7 +40,8 @@ class Writer:
             "title": patients["sex"].map({"female": "Ms.", "male": "Mr."}).fillna("Mx.").to_numpy(),
             "person": patients["sex"].map({"female": "woman", "male": "man"}).fillna("patient").to_numpy(),
             "history": _histories(patients),
-            "doctor": pick(rng, surnames()[::5], len(stays)),
+            "doctor": stays.rows["attending"].str.split().str[-1].to_numpy(),
+            "facility": stays["facility"],
             "payer": stays["payer"],
             "reason": stays.about("name"),
             "destination": stays.rows["disposition"].map(self.wording["destinations"]).to_numpy(),

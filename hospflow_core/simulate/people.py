@@ -9,19 +9,20 @@ from hospflow_core.simulate.draws import catalogue, expit, happens, labels, pick
 from hospflow_core.tables import MISSING_KINDS
 
 YEAR = 365.25 * DAY
+PATIENTS_PER_DOCTOR = 14
 
 
 def make_people(rng: Generator, clock: Clock, count: int) -> pd.DataFrame:
     """The columns of `patients`, and traits that no export shows."""
     words = catalogue("people")
-    age = 18 + clock.now / YEAR + (80 - clock.now / YEAR) * rng.beta(2.6, 2.0, count) + 1
+    age = 18 + clock.morning / YEAR + (80 - clock.morning / YEAR) * rng.beta(2.6, 2.0, count) + 1
     frailty = rng.normal((age - 65) / 30, 0.85)
     distance = rng.lognormal(2.3, 0.85, count).round(1)
     people = pd.DataFrame(
         {
             "patient_id": labels("P{:07}", np.arange(count) + 1),
             "record_number": labels("{:08}", 100_000 + rng.choice(9_000_000, count, replace=False)),
-            "birth_date": clock.now - age * YEAR,
+            "birth_date": clock.morning - age * YEAR,
             **_identities(rng, count),
             "do_not_contact": happens(rng, 0.015, count),
             "distance_km": distance,
@@ -58,6 +59,18 @@ def patient_rows(rng: Generator, people: pd.DataFrame) -> pd.DataFrame:
         rows[name] = np.where(pd.isna(gaps), labels("{:g}", rows[name]), gaps)
     rows["phone"] = rows["phone"].mask(happens(rng, 0.02, len(rows)))
     return rows.replace({"race": {"": None}, "ethnicity": {"": None}})
+
+
+def attendings(rng: Generator, service: np.ndarray, admitted: np.ndarray, beds: int) -> np.ndarray:
+    """Each service has two sets of doctors, who admit in alternate weeks."""
+    names = rng.permutation(
+        [f"Dr. {initial}. {name}" for name in surnames() for initial in "ABCDEGHJKLMNPRSTW"]
+    )
+    number, _ = pd.factorize(service, sort=True)
+    on_duty = np.ceil(np.bincount(number) / len(number) * beds / PATIENTS_PER_DOCTOR).astype(int)
+    week = (admitted // (7 * DAY) % 2).astype(int)
+    doctor = 2 * (on_duty.cumsum() - on_duty)[number] + week * on_duty[number] + rng.integers(on_duty[number])
+    return names.astype(object)[doctor % len(names)]
 
 
 def surnames(language: str = "English") -> list[str]:

@@ -12,17 +12,33 @@ MOST_BED_DAYS = 6_000_000
 
 
 @dataclass(frozen=True)
+class Pilot:
+    """A planted gain, for patients who leave from these units."""
+
+    units: tuple[str, ...]
+    go_live: date
+    days_saved: float = 0.5  # of a stay, on average
+    hours_earlier: float = 1.0  # at most, for the discharge order and the discharge
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.days_saved <= 1 and 0 <= self.hours_earlier <= 4):
+            raise HospFlowError("A pilot saves between 0 and 1 day a stay, and between 0 and 4 hours.")
+
+
+@dataclass(frozen=True)
 class Plan:
     beds: int = 120
     days: int = 540
     seed: int = 0
-    today: date | None = None  # the export is taken at 05:30 on this day
+    today: date | None = None  # the last day
     abstracts: int | None = None  # None: one for each discharge; more come from sister hospitals
     notes: int | None = None  # None: all of them; else only the latest so many
     storm_effect: float = 1.0  # scales what a storm does to attendance
     drift: bool = False  # no-shows climb with time, most of all in the first clinic
     bias: bool = False  # one race misses more visits, for a reason that no input shows
     leak: bool = False  # `extra_…` columns give the outcomes away
+    pilot: Pilot | None = None
+    busy: bool = False  # the last days bring more emergencies than there are beds for
 
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from hospflow_core.simulate.clock import DAY, HOUR, Clock, day_of
+from hospflow_core.simulate.clock import DAY, HOUR, Clock
+from hospflow_core.simulate.departures import depart
 from hospflow_core.simulate.draws import catalogue, expit, happens
 
 PHASES = ("acute", "workup", "setback", "exit")
-LAST_CALL = 17 * HOUR  # whoever is ready later than this waits for the morning
-LONGEST_DAYS = 90
 
 
 @cache
@@ -66,6 +65,15 @@ class Stays:
             self.rows.iloc[which].reset_index(drop=True), self.raised[which], self.cleared[which]
         )
 
+    def retimed(self, rows: pd.DataFrame) -> Self:
+        """The same stays with their final times. Barriers are cut to fit between admission and discharge."""
+        start = rows["admitted_at"].to_numpy(np.float32)[:, None] + 20
+        end = np.fmin(rows["discharged_at"] - 10, np.ceil(rows["ready_at"])).to_numpy(np.float32)[:, None]
+        raised, cleared = np.maximum(self.raised, start), np.minimum(self.cleared, end)
+        gone = ~(raised < cleared)
+        raised[gone] = cleared[gone] = np.nan
+        return type(self)(rows, raised, cleared)
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(
@@ -76,18 +84,15 @@ class Stays:
 
 
 def recover(rng: Generator, clock: Clock, admissions: dict[str, np.ndarray]) -> Stays:
-    """Needs each admission's admitted_at, condition, frailty, burden and payer."""
+    """Needs each admission's admitted_at, condition, frailty, burden, payer and last_disposition."""
     stay = admissions | _course(rng, admissions)
     stay["disposition"] = _dispositions(rng, stay)
     raised, cleared = _barriers(rng, stay)
     stay["well_at"] = np.fmax(stay["recovered_at"], _latest(cleared[:, ~_is_exit()]))
     cleared[:, _is_exit()] += (stay["well_at"] - stay["began_at"])[:, None].astype(np.float32)
     stay["ready_at"] = np.fmax(stay["well_at"], _latest(cleared))
-    stay["discharged_at"] = _departures(rng, clock, stay)
-    # A stay that is cut short ends its barriers with it.
-    end = stay["discharged_at"][:, None].astype(np.float32) - 10
-    raised[raised >= end] = np.nan
-    return Stays(pd.DataFrame(stay), raised, np.where(np.isnan(raised), np.nan, np.minimum(cleared, end)))
+    stay["ordered_at"], stay["discharged_at"] = depart(rng, clock, stay)
+    return Stays(pd.DataFrame(stay), raised, cleared)
 
 
 def barrier_effects(stays: Stays) -> pd.DataFrame:
@@ -136,13 +141,15 @@ def _dispositions(rng: Generator, stay: dict[str, np.ndarray]) -> np.ndarray:
     unplanned = ~tagged("elective")[condition]
     grave = 0.6 * frailty + 0.5 * stay["acuity"] + 0.12 * stay["burden"] + 2 * unplanned
     needy = 0.9 * frailty + 0.35 * stay["acuity"] + 1.4 * tagged("rehab")[condition]
+    needy += 0.3 * unplanned - 0.9 * (stay["payer"] == "Self-pay") - 0.2
+    last = stay["last_disposition"]
     chances = {
         "died": expit(grave - 6.5 + 0.8 * stay["critical"]),
         "hospice": expit(grave - 6.6),
         "transfer": 0.015 * unplanned,
-        "against_advice": 0.012 * unplanned * (frailty < 0.5),
-        "facility": expit(needy - 2.1),
-        "home_care": expit(0.6 * needy - 1.2),
+        "against_advice": 0.012 * unplanned * (frailty < 0.5) + 0.2 * (last == "against_advice"),
+        "facility": expit(needy - 2.2 + 1.8 * (last == "facility") + 0.5 * (last == "home_care")),
+        "home_care": expit(0.6 * needy - 1.3 + 1.2 * np.isin(last, ["home_care", "facility"])),
     }
     return np.select([happens(rng, chance) for chance in chances.values()], list(chances), "home")
 
@@ -184,21 +191,3 @@ def _span(
         case _:  # counted from `began_at` until it is known when the patient is well
             return part_way, began + barrier["lasts"] * rng.lognormal(np.log(0.85 * DAY), 1.05, count)
     return start, start + barrier["lasts"] * scale + 30
-
-
-def _departures(rng: Generator, clock: Clock, stay: dict[str, np.ndarray]) -> np.ndarray:
-    admitted, disposition, count = stay["admitted_at"], stay["disposition"], len(stay["condition"])
-    ready = np.minimum(stay["ready_at"], admitted + LONGEST_DAYS * DAY)
-    day = day_of(ready + DAY - LAST_CALL)
-    on_days_off = np.where(disposition == "facility", 0.25, 0.42)
-    waiting = np.arange(count)
-    while len(waiting):
-        leaves = happens(rng, np.where(clock.is_workday(day[waiting]), 0.6, on_days_off[waiting]))
-        waiting = waiting[~leaves]
-        day[waiting] += 1
-    usual = day * DAY + rng.triangular(9.5, 13.5, 19.5, count) * HOUR
-    as_planned = np.maximum(usual, ready + rng.uniform(60, 200, count))
-    cut_short = stay["began_at"] + (ready - stay["began_at"]) * rng.uniform(0.45, 1, count) + 2 * HOUR
-    return np.where(
-        np.isin(disposition, ["died", "transfer", "against_advice"]), cut_short, as_planned
-    ).round()

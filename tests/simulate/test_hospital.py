@@ -217,7 +217,10 @@ def test_every_drg_is_treated_by_more_than_one_service(usual):
 def test_abstracts_match_the_stays_and_counts_are_as_asked(usual, planted):
     matching = """abstracts JOIN stays ON abstract_id = stay_id
         WHERE nights = date_diff('day', admitted_at, discharged_at)"""
+    coded = usual.count("stays WHERE discharged_at < DATE '2026-01-09'")
     assert (
-        usual.count(matching) == usual.count("abstracts") == usual.count("stays WHERE disposition NOT NULL")
+        usual.count(f"{matching} AND discharged_on = discharged_at::DATE")
+        == usual.count("abstracts")
+        == coded
     )
     assert (planted.count("abstracts"), planted.count("notes")) == (20_000, 500)
