@@ -2,6 +2,8 @@
 
 import errno
 import os
+import traceback
+from pathlib import Path
 
 
 class HospFlowError(Exception):
@@ -31,3 +33,19 @@ class FailedTasksError(HospFlowError):
 def is_disk_full(error: Exception) -> bool:
     """DuckDB and Arrow pass on the system's words, not its number."""
     return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+
+
+def safe_to_show(error: Exception) -> HospFlowError:
+    """An unexpected error's own text may hold patient data, so only its kind and place are told."""
+    if isinstance(error, HospFlowError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)
+    file, line = next(
+        (Path(one.filename), one.lineno) for one in reversed(frames) if "hospflow_core" in one.filename
+    )
+    told = HospFlowError(
+        f"There was an unexpected {type(error).__name__} in {file.parent.name}/{file.name}, line {line}. "
+        "If a file of the workspace is damaged, restore it from a backup."
+    )
+    told.__cause__ = error
+    return told

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import logging
-import traceback
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
-from pathlib import Path
 
 import pandas as pd
 
 from hospflow_core import renewal
-from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError, is_disk_full
+from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError, is_disk_full, safe_to_show
 from hospflow_core.evidence import monitoring
 from hospflow_core.evidence.publish import publish_evidence
 from hospflow_core.learning import versions
@@ -184,7 +182,7 @@ class _Attempts:
         except Exception as error:
             if is_disk_full(error):
                 raise
-            self.errors[name] = error if isinstance(error, HospFlowError) else _without_its_text(error)
+            self.errors[name] = safe_to_show(error)
             if context:
                 self.errors[name] = HospFlowError(f"{context} {self.errors[name]}")
                 self.errors[name].__cause__ = error
@@ -231,17 +229,3 @@ class _Attempts:
             for name, error in self.errors.items()
             if name in asked and not isinstance(error, NoHistoryError)
         }
-
-
-def _without_its_text(error: Exception) -> HospFlowError:
-    """An unexpected error's own text may hold patient data, so only its kind and place are told."""
-    frames = traceback.extract_tb(error.__traceback__)
-    file, line = next(
-        (Path(one.filename), one.lineno) for one in reversed(frames) if "hospflow_core" in one.filename
-    )
-    told = HospFlowError(
-        f"There was an unexpected {type(error).__name__} in {file.parent.name}/{file.name}, line {line}. "
-        "If a file of the workspace is damaged, restore it from a backup."
-    )
-    told.__cause__ = error
-    return told

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from copy import deepcopy
 from datetime import datetime
 from itertools import groupby
 
@@ -17,6 +16,7 @@ from hospflow_core.intake import (
     resolution,
     review,
     transfers,
+    twins,
     updating,
 )
 from hospflow_core.intake.batch import Batch
@@ -28,17 +28,18 @@ from hospflow_core.intake.store import Store
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Change
 from hospflow_core.workspace.facts import literal, visible
-from hospflow_core.workspace.manifest import Import, Scope
+from hospflow_core.workspace.manifest import Scope
 
 log = logging.getLogger(__name__)
 
 Guard = Callable[[Report, dict[str, Store]], None]  # sees the result, and may raise to leave all as it was
 
 
-def apply(batch: Batch, *, newest: bool = False, guard: Guard | None = None) -> Report:
+def apply(batch: Batch, *, newest: bool = False, live: bool = False, guard: Guard | None = None) -> Report:
+    """`live` marks files that come through the day."""
     with batch.workspace.change(Scope.FACTS) as change:
         application = _Application(batch, change)
-        application.run(newest)
+        application.run(newest, live)
         if guard:
             guard(batch.report, application.stores)
     history.note_taken(batch.workspace, batch.paths)
@@ -53,22 +54,19 @@ class _Application:
         self.stores = {name: Store(self.scratch, change, facts, table) for name, table in TABLES.items()}
         for store in self.stores.values():
             feeds.adopt(store, self.now)
+            store.fold()
         self.before = {name: store.rows() for name, store in self.stores.items() if store.parts}
         self.counts_before = {name: store.count for name, store in self.stores.items()}
         self.found: dict[int, FileReport] = {}  # by file number, what storing it showed
 
-    def run(self, newest: bool) -> None:
+    def run(self, newest: bool, live: bool) -> None:
         files, folder = self.batch.validated, self.change.new_folder("imports")
-        entry = Import(
-            folder=self.change.relative(folder),
-            imported_at=self.now.isoformat(),
-            facts_before=dict(self.manifest["facts"]),
-            exported_before=self.manifest["exported"],
-            feeds_before=deepcopy(self.manifest["feeds"]),
-        )
+        entry = history.entry_for(self.change, folder)
         shown_before = {name: store.shown() for name, store in self.stores.items() if store.parts}
         leave_out_erased(files, self.manifest["erased"])
         dated = dating.in_order(files, self.stores, max(self.now, datetime.now()), newest=newest)
+        if live:
+            feeds.note_live(self.manifest, feeds.through_the_day(self.manifest, dated))
         self._store_all(dated)
         resolution.resolve(self.stores, set(self.report.tables))
         self._note_exported()
@@ -103,6 +101,7 @@ class _Application:
             if store.parts and (reused := identity.set_aside_reused(one.file, before)) and name == "stays":
                 self._set_aside_charts(reused, one, batch)
             one.file.drop_shared_ids()
+            twins.remove_from_feed(store, one.file, one.moment)
             counts = updating.upsert(store, one.file, one.moment, feeds.note_columns(store, one, self.now))
             self.report.tables[name].updated += counts.updated
             self.found[one.file.number] = FileReport(
@@ -142,7 +141,9 @@ class _Application:
         latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {self.stores["appointments"].shown()}
                            WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
         [(exported,)] = self.scratch.rows(f"SELECT greatest({', '.join(latest)})")
-        self.manifest["exported"] = self.report.exported = exported.isoformat() if exported else None
+        self.manifest["exported"] = exported.isoformat() if exported else None
+        feeds.note_live(self.manifest, {})
+        self.report.exported = self.manifest["exported"]
 
     def _count(self) -> None:
         """Account for every row that was shown before and is not now, whichever table it is in."""

@@ -25,6 +25,7 @@ HAPPENINGS = {  # the times that are never entered ahead
     "appointments": ("booked_at", "cancelled_at"),
     "planned_admissions": ("booked_at", "cancelled_at"),
     "waitlist": ("added_at",),
+    "bed_requests": ("requested_at", "placed_at", "cancelled_at"),
 }
 CLOCKS = ("stays", "moves", "events", "notes", "appointments")  # busy enough to date the files beside them
 TICK = timedelta(microseconds=1)
@@ -78,7 +79,7 @@ def in_order(files: list[Validated], stores: dict[str, Store], now: datetime, *,
     exported = datetime.fromisoformat(manifest["exported"]) if manifest["exported"] else LONG_AGO
     dated = [Dated(file, _latest(file, now)) for file in files]
     for one in dated:
-        if not newest and stores[one.file.table.name].parts:
+        if not newest and stores[one.file.table.name].parts and one.file.table.name in manifest["feeds"]:
             _compare(one, stores[one.file.table.name], stored_until[one.file.table.name])
     clocks = [one for one in dated if one.file.table.name in CLOCKS and one.latest and not one.is_correction]
     for one in dated:

@@ -3,7 +3,9 @@ since fresh events beside stale stays would make old data look new."""
 
 from __future__ import annotations
 
+import logging
 import shlex
+import time
 from pathlib import Path
 
 from hospflow_core.errors import HospFlowError
@@ -18,31 +20,64 @@ from hospflow_core.intake.settings import Intake
 from hospflow_core.intake.source import FileError
 from hospflow_core.workspace import Workspace
 
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 2.0
+
 
 def take_drop_folder(workspace: Workspace, folder: Path | str, profile: ProfileName = None) -> Report:
     """Import the folder's new and changed files, unless one looks wrong; then `held_back` says why."""
-    refuse_real_data_in_demo(workspace)
-    if not Path(folder).is_dir():
-        raise HospFlowError(f"There is no drop folder at {folder}.")
-    saved = sorted(path.stem for path in (workspace.root / "profiles").glob("*.toml"))
-    profile = profile or workspace.settings(Intake).drop_profile or (saved[0] if len(saved) == 1 else None)
-    taken = history.taken(workspace)
-    new = [path for path in files.files_in([folder]) if taken.get(str(path.resolve())) != history.stamp(path)]
-    new.sort(key=lambda path: path.stat().st_mtime_ns)
-    try:
-        report = _take(workspace, new, profile, unchosen=[] if profile else saved)
-    except HeldBackError as error:
-        report = Report(
-            held_back=error.reasons, notices=["Nothing was imported. The last good data stays in use."]
-        )
+    new, profile = list(_new_files(workspace, folder)), _chosen(workspace, profile)
+    report = _take(workspace, new, profile)
     history.note_held_back(
         workspace, report.held_back, new, None if isinstance(profile, Profile) else profile
     )
-    if report.files or report.held_back:
-        history.log(
-            workspace, "held back" if report.held_back else "import", [*report.held_back, *report.tables]
-        )
     return report
+
+
+class WatchedFolder:
+    """A drop folder that is filled all day. Files that are held back do not hold up those that come later."""
+
+    def __init__(self, workspace: Workspace, folder: Path) -> None:
+        self.workspace, self.folder, self.looked = workspace, folder, time.monotonic()
+        self.waiting = _new_files(workspace, folder)
+        self.tried: dict[Path, str] = {}
+
+    def take_new_files(self) -> None:
+        """Files are taken once two looks have found them the same."""
+        if time.monotonic() - self.looked < LOOK_SECONDS:
+            return
+        found, self.looked = _new_files(self.workspace, self.folder), time.monotonic()
+        self.tried = dict(self.tried.items() & found.items())
+        before, self.waiting = self.waiting, {path: found[path] for path in found if path not in self.tried}
+        if not self.waiting or self.waiting != before:
+            return
+        name = _chosen(self.workspace, None)
+        report = _take(self.workspace, list(self.waiting), name, live=True)
+        self.tried |= self.waiting
+        if report.held_back:
+            log.error("Held back %s. The Data page says why.", ", ".join(report.held_back))
+            reasons = history.held_back(self.workspace) | report.held_back
+            history.note_held_back(self.workspace, reasons, list(self.tried), str(name) if name else None)
+
+
+def _new_files(workspace: Workspace, folder: Path | str) -> dict[Path, str]:
+    """Each with its stamp, oldest first."""
+    refuse_real_data_in_demo(workspace)
+    if not Path(folder).is_dir():
+        raise HospFlowError(f"There is no drop folder at {folder}.")
+    taken, stamps = history.taken(workspace), {path: history.stamp(path) for path in files.files_in([folder])}
+    new = [path for path, stamp in stamps.items() if stamp and taken.get(str(path.resolve())) != stamp]
+    return {path: stamps[path] for path in sorted(new, key=lambda path: path.stat().st_mtime_ns)}
+
+
+def _saved_profiles(workspace: Workspace) -> list[str]:
+    return sorted(path.stem for path in (workspace.root / "profiles").glob("*.toml"))
+
+
+def _chosen(workspace: Workspace, profile: ProfileName) -> ProfileName:
+    saved = _saved_profiles(workspace)
+    return profile or workspace.settings(Intake).drop_profile or (saved[0] if len(saved) == 1 else None)
 
 
 def accept_held_back(workspace: Workspace, *, newest: bool = False) -> Report:
@@ -59,17 +94,32 @@ def accept_held_back(workspace: Workspace, *, newest: bool = False) -> Report:
     return report
 
 
-def _take(workspace: Workspace, new: list[Path], profile: ProfileName, unchosen: list[str]) -> Report:
+def _take(workspace: Workspace, new: list[Path], profile: ProfileName, *, live: bool = False) -> Report:
+    try:
+        report = _guarded(workspace, new, profile, live)
+    except HeldBackError as error:
+        report = Report(
+            held_back=error.reasons, notices=["Nothing was imported. The last good data stays in use."]
+        )
+    if report.files or report.held_back:
+        history.log(
+            workspace, "held back" if report.held_back else "import", [*report.held_back, *report.tables]
+        )
+    return report
+
+
+def _guarded(workspace: Workspace, new: list[Path], profile: ProfileName, live: bool) -> Report:
+    unchosen = [] if profile else _saved_profiles(workspace)
     accept = f"hospflow import --held-back --workspace {shlex.quote(str(workspace.root))}"
     with open_batch(workspace, profile) as batch:
-        guard = Guard(batch, advice=f"If it is right, run `{accept}`.")
+        guard = Guard(batch, advice=f"If it is right, run `{accept}`.", live=live)
         try:
             batch.add_found(dict.fromkeys(new, False))
             batch.validate()
             guard.check_files(needs_every_file=bool(unchosen))
             if not batch.validated:
                 return Report(skipped=batch.report.skipped, notices=["The drop folder holds no new export."])
-            return apply(batch, guard=guard.check_result)
+            return apply(batch, live=live, guard=guard.check_result)
         except FileError as error:
             reasons = {error.file: error.reason}
         except HeldBackError as error:

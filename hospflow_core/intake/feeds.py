@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from hospflow_core.intake.dating import CLOCKS, LONG_AGO, Dated, last_happening
 from hospflow_core.intake.store import Store, columns_in, timestamp
 from hospflow_core.workspace import freshness
-from hospflow_core.workspace.manifest import Feed
+from hospflow_core.workspace.manifest import Feed, Manifest
 
 ONE_DELIVERY = timedelta(hours=12)
 FEWEST_TO_KNOW_THE_PACE = 50
@@ -18,7 +19,7 @@ RECENT = timedelta(days=28)
 def adopt(store: Store, now: datetime) -> None:
     """Date a table that was stored before files were dated, by the last happening in it."""
     manifest, name = store.change.manifest, store.table.name
-    if not store.parts or name in manifest["feeds"]:
+    if not store.parts or name in manifest["feeds"] or any(part.get("messaged") for part in store.parts):
         return
     exported = manifest["exported"] or LONG_AGO.isoformat()
     latest = _last_happening(store, exported)
@@ -76,6 +77,24 @@ def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) 
             latest = datetime.fromisoformat(feed["latest"] or exported)
             if name not in CLOCKS or _may_be_quiet(stores[name], latest, exported, name not in repeated):
                 feed["fresh_until"] = exported
+
+
+def note_live(manifest: Manifest, reached: Mapping[str, datetime]) -> None:
+    """Note how far a feed has brought these tables. The facts are then as of its latest news."""
+    until = manifest["live_until"]
+    until |= {name: max(until.get(name, ""), moment.isoformat()) for name, moment in reached.items()}
+    manifest["exported"] = max([manifest["exported"] or "", *until.values()]) or None
+
+
+def through_the_day(manifest: Manifest, files: list[Dated]) -> dict[str, datetime]:
+    """The latest news of each table whose file follows the last by hours, not by a night."""
+    reached: dict[str, datetime] = {}
+    for one in files:
+        name = one.file.table.name
+        before = manifest["feeds"][name]["fresh_until"] if name in manifest["feeds"] else ""
+        if one.latest and (not before or one.latest - datetime.fromisoformat(before) < ONE_DELIVERY):
+            reached[name] = max(one.latest, reached.get(name, LONG_AGO))
+    return reached
 
 
 def _feed(stores: dict[str, Store], dated: Dated) -> Feed:

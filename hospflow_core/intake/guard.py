@@ -25,7 +25,8 @@ class HeldBackError(Exception):
 
 
 class Guard:
-    def __init__(self, batch: Batch, advice: str) -> None:
+    def __init__(self, batch: Batch, advice: str, live: bool = False) -> None:
+        self.live = live  # files that come every few minutes may be of any size
         self.batch, self.advice, self.settings = batch, advice, batch.scratch.settings
         reports = history.past_reports(batch.workspace, 5 * NIGHTS_COMPARED)
         self.past = [file for report in reports for file in report.files]
@@ -71,6 +72,8 @@ class Guard:
         """A list of changes may be small or empty. It is held only to a whole week of its like."""
         smallest = min(usual, key=lambda other: other.read, default=None)
         share = self.settings.least_share_of_usual_rows
+        if self.live and file.extract != FULL:
+            return None
         if not smallest or smallest.read < FEWEST_TO_COMPARE or file.read >= share * smallest.read:
             return None
         follows_extracts = _repeats(usual[0]) and usual[0].extract in (FULL, "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from copy import deepcopy
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,12 +12,26 @@ from typing import Any, TypeVar
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.report import Report
 from hospflow_core.intake.settings import Intake
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Change, Workspace
 from hospflow_core.workspace.manifest import Import, Manifest, Publication, Scope, Version
 
 Made = TypeVar("Made", Version, Publication)
 HELD_BACK = "held.json"
 TAKEN = "taken.json"  # outside the manifest, so that a file whose import was undone is not taken again
+
+
+def entry_for(change: Change, folder: Path) -> Import:
+    """What undoing an import needs. Call it before anything is stored."""
+    before = deepcopy(change.manifest)
+    return Import(
+        folder=change.relative(folder),
+        imported_at=change.workspace.now().isoformat(),
+        facts_before=before["facts"],
+        exported_before=before["exported"],
+        feeds_before=before["feeds"],
+        live_until_before=before["live_until"],
+        journal_position_before=before["journal_position"],
+    )
 
 
 def record(manifest: Manifest, entry: Import, undoable: int) -> None:
@@ -45,6 +60,10 @@ def undo_import(workspace: Workspace, only: Report | None = None) -> Report:
             raise HospFlowError("Another import has run since. Read its report first.")
         manifest["facts"], manifest["exported"] = last["facts_before"], last["exported_before"]
         manifest["feeds"] = last.get("feeds_before", {})
+        # The listener stores the messages since then again.
+        manifest["live_until"] = last.get("live_until_before", {})
+        manifest["journal_position"] = last.get("journal_position_before", 0)
+        manifest["updates"] = {}
         kept = len(manifest["imports"])
         manifest["models"] = _not_made_from(manifest["models"], kept, set(report.tables))
         manifest["publications"] = _not_made_from(manifest["publications"], kept, set(report.tables))

@@ -9,6 +9,7 @@ from hospflow_core.intake.conventions import Conventions, is_dated, may_be_numbe
 from hospflow_core.tables import CODE_SYSTEMS, MISSING_KINDS, Column, Type
 from hospflow_core.workspace.facts import literal
 
+IS_EMPTY = "is empty"
 NOT_PLAIN = "not plain"
 # In these, what looks alike must be alike.
 GROUPED_BY = ("unit", "clinic", "service", "provider", "visit_type", "facility")
@@ -186,7 +187,7 @@ def unknown(column: Column) -> str:
 def faults(column: Column, longest_text: int) -> list[tuple[str, str]]:
     """Conditions that set a row aside, each with its reason. The cell's text is `_text_<name>`."""
     name, text = column.name, f"_text_{column.name}"
-    found = [(f"{text} IS NULL", "is empty")] if column.required else []
+    found = [(f"{text} IS NULL", IS_EMPTY)] if column.required else []
     unread = f"{name} IS NULL AND {text} IS NOT NULL" + (
         "" if column.required else f" AND NOT says_nothing({text})"
     )

@@ -15,7 +15,7 @@ STAY_WITHDRAWN = "its stay was withdrawn"
 def find_merges(patients: Store) -> None:
     """Fill the temporary table `merged` with each replaced `patient_id` and its last `survivor`."""
     links = dict(
-        patients.scratch.rows(f"""SELECT patient_id, merged_into FROM {patients.rows()}
+        patients.scratch.rows(f"""SELECT patient_id, merged_into FROM {patients.everywhere()}
                                WHERE withdrawn IS NULL AND merged_into <> patient_id""")
     )
     pairs = ["(NULL::VARCHAR, NULL::VARCHAR)"]
@@ -156,7 +156,7 @@ def _last_charted(stores: dict[str, Store]) -> str:
     selects = [f"SELECT NULL::VARCHAR AS stay_id, {timestamp(None)} AS charted"]
     if stores["stays"].scratch.count("rivals"):
         selects += [
-            f"""SELECT stay_id, {time} FROM {stores[name].rows()}
+            f"""SELECT stay_id, {time} FROM {stores[name].everywhere()}
                 WHERE withdrawn IS NULL AND stay_id IN (SELECT unnest([stay_id, rival]) FROM rivals)"""
             for name, time in OF_A_STAY.items()
             if time

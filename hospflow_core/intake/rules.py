@@ -70,6 +70,11 @@ def dating(table: Table, present: Collection[str]) -> tuple[str, str] | None:
     return (table.dates_export, "true") if table.dates_export else None
 
 
+def is_in_the_future(moment: datetime, latest: datetime | None, now: datetime) -> bool:
+    """By more than a wrong time zone explains, and unless every date was shifted, as in research data."""
+    return moment > now + timedelta(days=2) and not (latest and latest > now + timedelta(days=1))
+
+
 def first_implausible_day(
     days: list[tuple[datetime, int]], latest: datetime | None, now: datetime
 ) -> datetime | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import shutil
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -20,6 +20,8 @@ USUAL_PART_ROWS = 491_520
 IN_ORDER = 0.98  # the correlation of place and time
 GROUPS_TO_A_PART = 8
 VISIT_KEY = ("appointment_id", "patient_id", "starts_at")  # sources give several visits one id
+INCOMPLETE = "no message has told enough of it"  # as `withdrawn`
+LAST_MESSAGE = "coalesce(list_max(map_values(message_as_of)), TIMESTAMP '-infinity')"
 
 
 def key_columns(table: Table) -> tuple[str, ...]:
@@ -44,6 +46,10 @@ def same_key(table: Table, columns: Collection[str], new: str = "new.", old: str
     """SQL that pairs a new row, which has these columns, with a stored one."""
     pairs = zip(key_of(table, columns, new), key_of(table, table.stored, old), strict=True)
     return " AND ".join(f"({one}) IS NOT DISTINCT FROM ({other})" for one, other in pairs)
+
+
+def hashed_key(table: Table, alias: str = "") -> str:
+    return f"hash({', '.join(key_of(table, table.stored, alias))})"
 
 
 def part_rows(table: Table) -> int:
@@ -71,14 +77,21 @@ class Store:
     change: Change
     folder: Path
     table: Table
+    is_live: bool = False  # whether it is the table's live parts, or the others
 
     @property
     def parts(self) -> list[Part]:
-        return self.change.manifest["facts"].get(self.table.name, [])
+        return self._parts(self.is_live)
 
     @parts.setter
     def parts(self, parts: list[Part]) -> None:
-        self.change.manifest["facts"][self.table.name] = parts
+        if self.is_live:
+            parts = [*self._parts(False), *(part | {"live": True} for part in parts)]
+        self.change.manifest["facts"][self.table.name] = parts + ([] if self.is_live else self._parts(True))
+
+    def _parts(self, live: bool) -> list[Part]:
+        parts = self.change.manifest["facts"].get(self.table.name, [])
+        return [part for part in parts if part.get("live", False) == live]
 
     @property
     def count(self) -> int:
@@ -86,6 +99,10 @@ class Store:
 
     def shown(self) -> str:
         return stored(self.change.workspace.root, self.table, self.parts)
+
+    def everywhere(self) -> str:
+        """SQL for the whole table's rows as imported, live or not."""
+        return as_imported(self.change.workspace.root, self.table, self._parts(False) + self._parts(True))
 
     def rows(self, parts: list[Part] | None = None) -> str:
         """SQL for the rows as imported, hidden ones too, each with its `_part` and its true `source_as_of`."""
@@ -125,6 +142,23 @@ class Store:
         self._replace(touched, left, columns_in(touched), count)
         return sum(part["rows"] for part in touched) - count
 
+    def add(self, rows: str, columns: list[str], replacing: str = "") -> None:
+        """Store these rows, with what they have of the bookkeeping, in place of those that meet a condition."""
+        touched = self.holding(f"WHERE {replacing}") if replacing and self.parts else []
+        left = f"FROM {self.rows(touched)} old WHERE NOT coalesce({replacing or 'false'}, false)"
+        both = f"{left} UNION ALL BY NAME FROM {rows}"
+        if count := self.scratch.count(f"({both})"):
+            self._replace(touched, both, list(dict.fromkeys(columns_in(touched) + columns)), count)
+
+    def fold(self) -> bool:
+        """Move the rows of the live parts into the others. Returns whether there were any."""
+        live, first = replace(self, is_live=True), self.table.key[0]
+        if not live.parts:
+            return False
+        rows, columns, live.parts = live.rows(), columns_in(live.parts), []
+        self.add(rows, columns, replacing=f"{first} IN (SELECT {first} FROM {rows})")
+        return True
+
     def rewrite(
         self, parts: list[Part], values: dict[str, str], join: str = "", added: str = "", count: int = 0
     ) -> None:
@@ -163,10 +197,11 @@ class Store:
         for number, (file, held, *_) in enumerate(sorted(written, key=lambda one: (len(one[0]), one[0]))):
             if held:
                 path = Path(file).rename(f"{target}-{number}.parquet")
-                hidden = self.scratch.count(
-                    f"read_parquet({literal(path)}) WHERE coalesce(withdrawn, excluded) NOTNULL"
-                )
-                parts.append(Part(file=self.change.relative(path), rows=held, columns=columns, hidden=hidden))
+                [(hidden, messaged)] = self.scratch.rows(f"""
+                    SELECT count(coalesce(withdrawn, excluded)), count(message_as_of)
+                    FROM read_parquet({literal(path)})""")
+                part = Part(file=self.change.relative(path), rows=held, columns=columns, hidden=hidden)
+                parts.append(part | {"messaged": messaged} if messaged else part)
         shutil.rmtree(target)
         return parts
 

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 
 from hospflow_core.intake import extracts, identity, visits
 from hospflow_core.intake.store import (
+    INCOMPLETE,
+    LAST_MESSAGE,
     VISIT_KEY,
     Store,
     columns_in,
@@ -17,6 +19,7 @@ from hospflow_core.intake.store import (
 )
 from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import Table
+from hospflow_core.workspace.facts import literal
 
 LATE_BY_AT_MOST = timedelta(days=30)  # how long a withdrawal is kept in mind, against an older file
 
@@ -48,9 +51,11 @@ def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str])
     # A newer extract lacks a stay that has ended as it lacks one that was deleted. Only this file knows which.
     ended = f"old.withdrawn = '{extracts.LACKING}' AND NOT {extracts.is_open(store, columns, 'new.')}"
     wins = f"(new._row NOTNULL AND coalesce(old.source_as_of <= {at} OR {ended}, old.source_as_of IS NULL))"
-    fills = {name: "new._row NOTNULL" if name in unspoken else wins for name in columns}
+    fills = {name: "new._row NOTNULL" if name in unspoken else wins for name in columns} | {"withdrawn": wins}
+    if any(part.get("messaged") for part in holding):
+        fills = {name: f"({sql} AND NOT {_told_since(name, at)})" for name, sql in fills.items()}
     values = {name: f"if({fills[name]}, new.{name}, {old(name)})" for name in columns}
-    values |= {"withdrawn": f"if({wins}, NULL, old.withdrawn)"}
+    values |= {"withdrawn": f"if({fills['withdrawn']}, NULL, old.withdrawn)"}
     changes = " OR ".join(
         f"{sql} IS DISTINCT FROM {old(name)}" for name, sql in values.items() if name in columns
     )
@@ -89,6 +94,13 @@ def upsert(store: Store, file: Validated, moment: datetime, unspoken: list[str])
     return counts
 
 
+def _told_since(stored: str, at: str) -> str:
+    """SQL for whether a message newer than the file has spoken of this stored column."""
+    column = stored.removesuffix("_has_clock").removesuffix("_missing")
+    told = f"coalesce(old.message_as_of[{literal(column)}] > {at}, false)"
+    return f"({told} AND old.withdrawn IS DISTINCT FROM '{INCOMPLETE}')" if stored == "withdrawn" else told
+
+
 def _without_twins(store: Store, file: Validated, moment: datetime) -> str:
     """Where an export has gained or lost its own ids, the rest of the key says which rows are the same."""
     own = store.table.own_id
@@ -105,7 +117,8 @@ def withdraw(store: Store, rows: str, moment: datetime) -> int:
     """Take back these stored rows, each for its `_reason`. A row returns with any newer file that has it."""
     key = ", ".join(dict.fromkeys(filter(None, [*key_columns(store.table), store.table.own_id])))
     store.scratch.database.execute(
-        f"CREATE OR REPLACE TEMP TABLE taken_back AS SELECT {key}, min(_reason) AS _reason FROM {rows} GROUP BY ALL"
+        f"CREATE OR REPLACE TEMP TABLE taken_back AS SELECT {key}, min(_reason) AS _reason FROM {rows} "
+        f"WHERE {LAST_MESSAGE} <= {timestamp(moment)} GROUP BY ALL"
     )
     if count := store.scratch.count("taken_back"):
         values = {
@@ -162,4 +175,4 @@ def forget_withdrawn(store: Store, moment: datetime) -> None:
     """Delete long-withdrawn rows, so that they do not pile up. A month's worth go at a time."""
     if any(part.get("hidden") for part in store.parts):
         cutoff = (moment - LATE_BY_AT_MOST).replace(day=1).date()
-        store.remove(f"withdrawn NOTNULL AND source_as_of < DATE '{cutoff}'")
+        store.remove(f"withdrawn NOTNULL AND greatest(source_as_of, {LAST_MESSAGE}) < DATE '{cutoff}'")

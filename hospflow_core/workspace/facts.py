@@ -67,17 +67,25 @@ def bookkeeping(table: Table) -> dict[str, str]:
     """What is stored beside a row, with the SQL types.
 
     `source_as_of` is the moment of the newest file that had it. `withdrawn` says why the source took it
-    back, and `excluded` why other rows rule it out.
+    back, and `excluded` why other rows rule it out. `message_as_of` has the time of the newest message
+    about each column, and about `withdrawn`.
     """
     marks = {"source_as_of": "TIMESTAMP", "withdrawn": "VARCHAR", "excluded": "VARCHAR"}
+    marks["message_as_of"] = "MAP(VARCHAR, TIMESTAMP)"
     return marks | {f"resolved_{name}": table.stored[name] for name in resolved_columns(table)}
 
 
 def as_imported(root: Path, table: Table, parts: list[Part]) -> str:
     """SQL for every row as the source wrote it, with its bookkeeping, and NULL for columns that no file had."""
+    live = [part for part in parts if part.get("live")]
+    if live and len(live) < len(parts):
+        settled, changed = (as_imported(root, table, some) for some in (parts[: -len(live)], live))
+        return f"(FROM {settled} ANTI JOIN {changed} USING ({table.key[0]}) UNION ALL BY NAME FROM {changed})"
     present = {name for part in parts for name in part["columns"]}
     if any("hidden" in part for part in parts):
         present.update(bookkeeping(table))
+    if not any(part.get("messaged") for part in parts):
+        present.discard("message_as_of")
     wanted = table.stored | dict.fromkeys(extras_in(parts), "VARCHAR") | bookkeeping(table)
     columns = [
         identifier(name) if name in present else f"NULL::{sql} AS {identifier(name)}"

@@ -17,13 +17,15 @@ FORMAT = 2
 
 
 class Part(TypedDict):
-    """One Parquet file of a table. No key is in two parts."""
+    """One Parquet file of a table. No key is in two parts, unless one of them is `live`."""
 
     file: str
     rows: int
     columns: list[str]
     hidden: NotRequired[int]  # of its rows, those that were withdrawn or set aside
     as_of: NotRequired[str]  # the source confirmed every row at this moment, or at the row's own, if later
+    messaged: NotRequired[int]  # of its rows, those that a message has spoken of
+    live: NotRequired[bool]  # its rows hide those of the other parts that share the first column of the key
 
 
 class Feed(TypedDict):
@@ -42,6 +44,8 @@ class Import(TypedDict):
     facts_before: dict[str, list[Part]] | None  # None once it can no longer be undone
     exported_before: str | None
     feeds_before: NotRequired[dict[str, Feed]]
+    live_until_before: NotRequired[dict[str, str]]
+    journal_position_before: NotRequired[int]
 
 
 class Version(TypedDict):
@@ -97,6 +101,8 @@ class Manifest(TypedDict):
     exported: str | None
     facts: dict[str, list[Part]]
     feeds: dict[str, Feed]
+    live_until: dict[str, str]  # for each table that is fed through the day, the moment of its latest news
+    journal_position: int  # the number of the last message that the facts hold
     imports: list[Import]
     models: dict[str, list[Version]]  # by task
     publications: dict[str, list[Publication]]  # by task; pages show the last
@@ -111,7 +117,10 @@ class Scope(Enum):
     """The parts of a workspace that can be written at the same time, each under its own lock."""
 
     MODELS = ("models", "publications", "failures", "trusted_inputs"), ("models", "results")
-    FACTS = ("facts", "exported", "feeds", "imports", "erased"), ("facts", "imports")
+    FACTS = (
+        ("facts", "exported", "feeds", "live_until", "journal_position", "imports", "erased"),
+        ("facts", "imports"),
+    )
     UPDATES = ("updates",), ("updates",)
 
     def __init__(self, keys: tuple[str, ...], folders: tuple[str, ...]) -> None:
@@ -125,6 +134,8 @@ def empty(demo: bool) -> Manifest:
         exported=None,
         facts={},
         feeds={},
+        live_until={},
+        journal_position=0,
         imports=[],
         models={},
         publications={},
