@@ -1,17 +1,15 @@
 """The entry script: it declares the pages, and runs the one that was asked for."""
 
-import time
+from contextlib import nullcontext
 
 import streamlit as st
 
-from dashboard import account, paths, session
+from dashboard import account, live, paths, session
 from dashboard.navigation import PAGES, Page, landing
 from dashboard.server import health
 from dashboard.words import plain
 from hospflow_core.workspace import settings
-from hospflow_core.workspace.roles import Permission, Role
-
-WALL_SECONDS = 60
+from hospflow_core.workspace.roles import Permission
 
 st.set_page_config(page_icon=str(paths.ASSETS / "icon.svg"), layout="wide")
 st.logo(str(paths.ASSETS / "logo.svg"), size="large")
@@ -22,7 +20,13 @@ viewer = session.viewer()
 
 def declared(page: Page) -> st.Page:
     if page.needs is None or viewer.may(page.needs):
-        return st.Page(page.file, title=page.title, icon=page.icon, url_path=page.path)
+        return st.Page(
+            page.file,
+            title=page.title,
+            icon=page.icon,
+            url_path=page.path,
+            visibility="visible" if page.is_offered(viewer) else "hidden",
+        )
 
     def refuse() -> None:
         viewer.audit("refused", f"{page.title} page")
@@ -35,22 +39,14 @@ def land() -> None:
     st.switch_page(pages[landing(session.viewer())])
 
 
-@st.fragment(run_every=WALL_SECONDS)
-def keep_current(drawn: float) -> None:
-    """Nobody is there to reload a wall screen."""
-    if time.monotonic() - drawn > WALL_SECONDS / 2:
-        st.rerun()
-
-
 pages = {page: declared(page) for page in PAGES}
 home = st.Page(land, title="HospFlow", default=True, visibility="hidden")
 asked_for = st.navigation([home, *pages.values()], position="top")
 if account.corner(viewer.workspace.manifest()["demo"]):
     st.switch_page(home)
-if Role.WALL in viewer.roles:
-    keep_current(time.monotonic())
 if viewer.may(Permission.DATA) and (mistake := settings.mistake(viewer.workspace.root)):
     advice = "The pages keep the earlier settings, but imports and refreshes will fail until it is put right."
     st.warning(plain(f"{mistake} {advice}"), icon=":material/warning:")
-with health.watching(asked_for.title):
+is_live = any(page.live and page.path == asked_for.url_path for page in PAGES)
+with health.watching(asked_for.title), live.updating(viewer.workspace) if is_live else nullcontext():
     asked_for.run()

@@ -12,7 +12,7 @@ _LOGGED = "audit-shown"
 
 
 def shown(title: str, rows: pd.DataFrame | Iterable[str | None]) -> None:
-    """Call it on every run. A tab logs each list once a day, and again whenever a new patient appears on it.
+    """Call it on every run. A tab logs each list once a day, and after that only each patient who is new to it.
 
     `rows` is a table with an id column, or patients' ids. `title` must hold no patient data.
     """
@@ -24,5 +24,5 @@ def shown(title: str, rows: pd.DataFrame | Iterable[str | None]) -> None:
     ids, today = patients.in_rows(workspace, rows), workspace.now().date()
     logged = st.session_state.setdefault(_LOGGED, {}).setdefault((today, title), set())
     if not ids <= logged:
-        session.viewer().audit("list", title, ids)
+        session.viewer().audit("list", title, ids - logged)
         logged |= ids

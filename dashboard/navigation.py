@@ -1,6 +1,6 @@
 """The pages, and who may open each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dashboard import paths
@@ -14,18 +14,24 @@ class Page:
     title: str
     icon: str
     needs: Permission | None
+    live: bool = False  # it updates by itself
+    not_for: Role | None = None  # a role that may open it, but whose day does not need it
 
     @property
     def file(self) -> Path:
         return paths.PAGES / f"{self.path}.py"
 
+    def is_offered(self, viewer: Viewer) -> bool:
+        """Whether it is on this viewer's menu."""
+        return self.needs is None or replace(viewer, roles=viewer.roles - {self.not_for}).may(self.needs)
 
-TODAY = Page("today", "Today", ":material/today:", None)
-HUDDLE = Page("huddle", "Huddle", ":material/groups:", Permission.HUDDLE)
+
+TODAY = Page("today", "Today", ":material/today:", None, live=True)
+HUDDLE = Page("huddle", "Huddle", ":material/groups:", Permission.HUDDLE, live=True)
 SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE)
 READMISSION = Page("readmission", "Readmission", ":material/replay:", Permission.READMISSION)
-BEDS = Page("beds", "Beds", ":material/bed:", Permission.TOTALS)
-MONTH = Page("month", "Month", ":material/calendar_month:", Permission.TOTALS)
+BEDS = Page("beds", "Beds", ":material/bed:", Permission.TOTALS, live=True, not_for=Role.CASE_MANAGER)
+MONTH = Page("month", "Month", ":material/calendar_month:", Permission.TOTALS, not_for=Role.CASE_MANAGER)
 EVIDENCE = Page("evidence", "Evidence", ":material/fact_check:", Permission.EVIDENCE)
 DATA = Page("data", "Data", ":material/upload_file:", Permission.DATA)
 AUDIT = Page("audit", "Audit", ":material/history:", Permission.AUDIT)

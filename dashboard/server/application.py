@@ -12,7 +12,7 @@ from streamlit.web.bootstrap import load_config_options
 
 from dashboard import paths
 from dashboard.failures import show_failure
-from dashboard.server import api, cds_hooks, health
+from dashboard.server import api, cds_hooks, health, pulse
 from dashboard.server.gate import SESSION_HEADER, Gate
 from dashboard.server.perimeter import Perimeter
 from dashboard.server.sign_in import SignIn
@@ -36,7 +36,13 @@ def routes(workspace: Workspace, address: Address) -> list[BaseRoute]:
         signing_in = [Route("/sign-in", RedirectResponse("/", 303))]
     else:
         signing_in = SignIn(workspace, address).routes()
-    return [*signing_in, health.route(workspace), api.route(workspace), cds_hooks.route(workspace, address)]
+    return [
+        *signing_in,
+        health.route(workspace),
+        pulse.route(workspace),
+        api.route(workspace),
+        cds_hooks.route(workspace, address),
+    ]
 
 
 def guards(workspace: Workspace, address: Address) -> list[Middleware]:

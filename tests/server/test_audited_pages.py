@@ -114,7 +114,7 @@ def test_a_list_is_logged_again_only_for_a_new_patient_or_a_new_day(hospital, op
     monkeypatch.setattr(Workspace, "_clock", lambda _: tomorrow)
     tab.run().run()
     lists = audit.search(viewer_of(workspace), audit.Search(action="list"), 10)
-    assert lists["patients"].tolist() == [2, 2, 1]
+    assert lists["patients"].tolist() == [2, 1, 1]
 
 
 def test_the_page_says_when_it_knows_no_such_patient(hospital, opened):

@@ -1,0 +1,58 @@
+// Asks for a new run of the page when the server has news, at a moment that disturbs nobody.
+
+const ASK_EVERY = 2000
+const PAUSE = 800 // after a key or a press, before the page may run
+const IDLE = 45_000 // after any movement, before a list may take its new order
+const REST = 3 // times the last run's length, so that a busy server is asked less often
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const live = (globalThis.hospflowLive ??= start())
+  const button = parentElement.querySelector("button")
+  button.hidden = !data.held
+  button.onclick = () => setTriggerValue("reorder", true)
+  live.page = { ...data, button, send: setTriggerValue }
+}
+
+function focused(root = document) {
+  const element = root.activeElement
+  return element?.shadowRoot ? focused(element.shadowRoot) : element
+}
+
+function start() {
+  let [moved, pressed, restUntil] = [Date.now(), 0, 0]
+  const live = {
+    get holding() {
+      return Date.now() - moved < IDLE || Boolean(focused()?.form)
+    },
+  }
+  const on = (types, note) => types.forEach((type) => addEventListener(type, note, { capture: true, passive: true }))
+  on(["pointermove", "wheel"], () => (moved = Date.now()))
+  on(["pointerdown", "pointerup", "keydown", "input"], () => (moved = pressed = Date.now()))
+
+  const isRunning = () => document.querySelector("[data-test-script-state]")?.dataset.testScriptState !== "notRunning"
+  const hasDialog = () => document.querySelector("[data-testid=stDialog]") // a full run would close it
+  const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms))
+
+  async function look() {
+    const { page } = live
+    if (document.hidden || !page?.button.isConnected || Date.now() < restUntil) return
+    const response = await fetch(page.address, { signal: AbortSignal.timeout(5 * ASK_EVERY) })
+    const hasNews = response.ok && (await response.text()) !== page.version
+    if (!hasNews && (live.holding || !page.held)) return
+    while (isRunning() || hasDialog() || Date.now() - pressed < PAUSE) await sleep(100)
+    if (live.page.version !== page.version || !page.button.isConnected) return // her own click has brought it
+    const began = Date.now()
+    live.page.send(live.holding ? "news" : "reorder", true)
+    do await sleep(100)
+    while (isRunning())
+    restUntil = Date.now() + REST * (Date.now() - began)
+  }
+
+  ;(async () => {
+    for (;;) {
+      await sleep(ASK_EVERY)
+      await look().catch(() => {}) // Streamlit itself says when the server is out of reach
+    }
+  })()
+  return live
+}

@@ -1,0 +1,32 @@
+"""`/live/version`: open pages ask it every two seconds, and run again only when its answer changes."""
+
+import json
+
+import sqlalchemy as sa
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from hospflow_core.workspace import Workspace, results, work
+from hospflow_core.workspace.manifest import digest
+
+PATH = "/live/version"  # two levels deep, so the gate does not take it for a person opening a page
+CLOCK_SECONDS = 300  # with no news, orders still age
+
+_LAST_EDIT = sa.select(sa.func.max(work.audit_log.c.id)).where(work.audit_log.c.action == "edit")
+
+
+def route(workspace: Workspace) -> Route:
+    def answer(_: Request) -> Response:
+        return PlainTextResponse(version(workspace))
+
+    return Route(PATH, answer)
+
+
+def version(workspace: Workspace) -> str:
+    """Changes with each publication or update, with anything that anyone records, and with the clock."""
+    published = [results.current(workspace, task) for task in workspace.manifest()["publications"]]
+    with work.engine(workspace).connect() as connection:
+        last_edit = connection.scalar(_LAST_EDIT)
+    clock = workspace.now().timestamp() // CLOCK_SECONDS
+    return digest(json.dumps([published, results.failures(workspace), last_edit, clock]))[:16]
