@@ -20,6 +20,7 @@ class Permission(StrEnum):
 class Role(StrEnum):
     CASE_MANAGER = "case-manager"
     BED_MANAGER = "bed-manager"
+    CARE_TEAM = "care-team"  # therapists, pharmacists and others who work a queue
     SCHEDULER = "scheduler"
     ADMINISTRATOR = "administrator"
     ANALYST = "analyst"
@@ -41,6 +42,7 @@ GRANTS = {
         Permission.TOTALS,
         Permission.STAFFING,
     },
+    Role.CARE_TEAM: {Permission.HUDDLE, Permission.HUDDLE_WORK, Permission.NAMES},
     Role.SCHEDULER: {Permission.SCHEDULE, Permission.NAMES},
     Role.ADMINISTRATOR: {Permission.TOTALS, Permission.STAFFING},
     Role.ANALYST: {Permission.DATA, Permission.EVIDENCE, Permission.AUDIT, Permission.TOTALS},

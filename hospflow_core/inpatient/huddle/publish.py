@@ -16,6 +16,7 @@ from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.reasons import reasons
 from hospflow_core.inpatient.leaving.features import MEDIAN
 from hospflow_core.inpatient.leaving.model import LeavingModel
+from hospflow_core.inpatient.readiness import publish as readiness
 from hospflow_core.learning import metrics
 from hospflow_core.learning.holdout import Holdout
 from hospflow_core.learning.task import Run
@@ -60,6 +61,7 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         **overnight.looking_back(run.workspace, run.facts, patients, week, departures),
         published.DEPARTURES: departures,
         **barrier_review.review(run, chart, patients, found),
+        **readiness.publish(run, chart, patients),
     }
     return tables | track_record.publish(run.workspace, run.facts, tables)
 

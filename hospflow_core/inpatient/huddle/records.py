@@ -90,14 +90,14 @@ DELAYS = _about_a_stay(
 
 def call(viewer: Viewer, stay_id: str, leaves_on: date | None) -> None:
     """None clears the huddle's call, so that the health record's date stands again."""
-    _record(viewer, CALLS, stay_id, leaves_on=leaves_on)
+    record(viewer, CALLS, stay_id, leaves_on=leaves_on)
 
 
 def mark(
     viewer: Viewer, stay_id: str, barrier: str, mark: Mark, evidence_known_at: datetime | None = None
 ) -> None:
-    barrier = _text(barrier, "Say what the barrier is.")
-    _record(viewer, MARKS, stay_id, barrier=barrier, mark=mark.value, evidence_known_at=evidence_known_at)
+    barrier = text(barrier, "Say what the barrier is.")
+    record(viewer, MARKS, stay_id, barrier=barrier, mark=mark.value, evidence_known_at=evidence_known_at)
 
 
 def add_task(viewer: Viewer, stay_id: str, action: str, owner: str, due_at: datetime | None) -> None:
@@ -105,7 +105,7 @@ def add_task(viewer: Viewer, stay_id: str, action: str, owner: str, due_at: date
     task = _task(action=action, owner=owner, due_at=due_at)
     listed = standing_tasks(viewer, pd.Series([stay_id]))
     if task not in listed.loc[~listed["done"], TASK_PARTS].to_dict("records"):
-        _record(viewer, TASKS, stay_id, **task)
+        record(viewer, TASKS, stay_id, **task)
 
 
 def edit_task(viewer: Viewer, task_id: int, **changed: Any) -> None:
@@ -146,7 +146,7 @@ def standing_tasks(viewer: Viewer, stays: pd.Series) -> pd.DataFrame:
 
 
 def give_cause(viewer: Viewer, stay_id: str, expected_on: date, cause: Cause) -> None:
-    _record(viewer, DELAYS, stay_id, expected_on=expected_on, cause=cause.value)
+    record(viewer, DELAYS, stay_id, expected_on=expected_on, cause=cause.value)
 
 
 def whole_hospital(workspace: Workspace) -> Viewer:
@@ -159,7 +159,7 @@ def read(viewer: Viewer, table: sa.Table, stays: pd.Series) -> pd.DataFrame:
     return viewer.records(Permission.HUDDLE, table, table.c.stay_id.in_(stays.unique().tolist()))
 
 
-def _record(viewer: Viewer, table: sa.Table, stay_id: str, **values: object) -> None:
+def record(viewer: Viewer, table: sa.Table, stay_id: str, **values: object) -> None:
     """A patient who has just left or moved on is still found, so that a click during a refresh is kept."""
     viewer.require(Permission.HUDDLE_WORK)
     for listed in _lists(viewer):
@@ -179,20 +179,20 @@ def _record_on_task(viewer: Viewer, table: sa.Table, task_id: int, **values: obj
     stay = viewer.records(Permission.HUDDLE_WORK, TASKS, TASKS.c.id == task_id)["stay_id"]
     if task_id not in standing_tasks(viewer, stay)["id"].tolist():
         raise HospFlowError("That task has been removed.")
-    _record(viewer, table, stay.iloc[0], task_id=task_id, **values)
+    record(viewer, table, stay.iloc[0], task_id=task_id, **values)
 
 
 def _task(**parts: Any) -> dict[str, Any]:
     if "due_at" in parts and parts["due_at"] is None:
         raise HospFlowError("Give the task a due time.")
     if_empty = {"action": "Say what is to be done.", "owner": "Name the task's owner."}
-    return parts | {part: _text(parts[part], refusal) for part, refusal in if_empty.items() if part in parts}
+    return parts | {part: text(parts[part], refusal) for part, refusal in if_empty.items() if part in parts}
 
 
-def _text(written: str | None, if_empty: str) -> str:
-    text = " ".join((written or "").replace("\0", "").split())
-    if not text:
+def text(written: str | None, if_empty: str) -> str:
+    words = " ".join((written or "").replace("\0", "").split())
+    if not words:
         raise HospFlowError(if_empty)
-    if len(text) > LONGEST_TEXT:
+    if len(words) > LONGEST_TEXT:
         raise HospFlowError(f"Keep it to {LONGEST_TEXT} characters.")
-    return text
+    return words

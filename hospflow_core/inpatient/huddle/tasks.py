@@ -1,10 +1,17 @@
 """Who is on what, and by when."""
 
-import pandas as pd
+import re
 
+import pandas as pd
+import sqlalchemy as sa
+
+from hospflow_core.access import accounts
 from hospflow_core.inpatient.huddle import published, records
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.lookups import dicts, lists_by_stay
+from hospflow_core.inpatient.huddle.lookups import completed, dicts, lists_by_stay
+from hospflow_core.workspace.roles import Permission
+from hospflow_core.workspace.viewer import Viewer
+from hospflow_core.workspace.work import record_table
 
 USUAL_ACTIONS = (
     "Write the discharge order",
@@ -16,6 +23,9 @@ USUAL_ACTIONS = (
     "Book the follow-up visit",
 )
 CHASE = "Chase: "
+ME = "Me"
+
+TEAM_CHOICES = record_table("team_choices", sa.Column("team", sa.Text))
 
 
 def tasks_of(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
@@ -43,3 +53,43 @@ def by_owner(board: Board) -> pd.DataFrame:
     tasks = tasks_of(board, patients).drop(columns="unit").merge(patients)
     tasks = tasks[~tasks["done"] | (tasks["done_at"] >= board.today)]
     return tasks.sort_values(["done", "owner", "due_at"], ignore_index=True)
+
+
+def owners(board: Board) -> list[str]:
+    """Whom a task can be given to: oneself, a team, or a colleague's account."""
+    people = [] if board.discreet else accounts.every(board.viewer.workspace, accounts.PEOPLE)
+    workers = [one for one in people if one.viewer(board.viewer.workspace).may(Permission.HUDDLE_WORK)]
+    return [ME, *board.teams, *(one.name for one in workers if not one.disabled)]
+
+
+def owner_named(board: Board, typed: str) -> str:
+    """The team or account that is meant, where only one can be; else as typed."""
+    options = owners(board)
+    if (owner := completed(typed, options)) == ME:
+        return board.viewer.user
+    alike = [one for one in options if _name_parts(one) == _name_parts(typed)]
+    return alike[0] if len(alike) == 1 else owner
+
+
+def are_mine(viewer: Viewer, tasks: pd.DataFrame) -> pd.Series:
+    """Row for row, whether a task is this person's or their team's. "Pat Lee" is pat.lee@example.org."""
+    own, team = _name_parts(viewer.user), team_of(viewer)
+    mine = [
+        owner
+        for owner in tasks["owner"].unique()
+        if owner in (viewer.user, team) or ("@" not in owner and _name_parts(owner) == own)
+    ]
+    return tasks["owner"].isin(mine)
+
+
+def team_of(viewer: Viewer) -> str | None:
+    teams = viewer.records(Permission.HUDDLE, TEAM_CHOICES, TEAM_CHOICES.c.author == viewer.user)["team"]
+    return teams.iloc[-1] if teams[-1:].notna().any() else None
+
+
+def choose_team(viewer: Viewer, team: str | None) -> None:
+    viewer.record(Permission.HUDDLE_WORK, TEAM_CHOICES, team=team)
+
+
+def _name_parts(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", name.partition("@")[0].casefold()))

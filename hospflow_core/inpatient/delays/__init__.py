@@ -1,0 +1,1 @@
+"""Who is ready but waiting, and whose work would let them leave."""

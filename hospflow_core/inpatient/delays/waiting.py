@@ -1,0 +1,142 @@
+"""The patients who are ready and waiting, and those whose placement should start now."""
+
+import pandas as pd
+
+from hospflow_core.inpatient.days import DAY
+from hospflow_core.inpatient.delays import plans
+from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
+from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
+from hospflow_core.inpatient.readiness.published import NOT_READY, YES, Source, Topic
+from hospflow_core.inpatient.settings import HuddleSettings
+from hospflow_core.workspace.cache import cached
+from hospflow_core.workspace.viewer import Viewer
+
+# What a patient who is going on to other care waits for, once each step is reached
+NEXT_STEP = {
+    "not started": "Referral to send",
+    "referred": "Referral not yet accepted",
+    "accepted": "Authorisation, if needed, then transport",
+    "authorised": "Transport to book",
+}
+_ACUTE = ["medicines", "vitals"]  # categories whose news may mean a setback
+_KEPT = [
+    *(
+        "stay_id",
+        "patient_id",
+        "name",
+        "record_number",
+        "unit",
+        "bed",
+        "bed_order",
+        "admitted_at",
+        "day_of_stay",
+    ),
+    *("comfort_care", "team_date", "model_date", "ordered_at", "p_three_days"),
+]
+
+
+@cached
+def everyone(viewer: Viewer) -> pd.DataFrame:
+    """Each patient in a bed, with the plan, the `days_waiting` if ready, and what they are `waiting_for`.
+
+    `setbacks` are treatments and vital signs that were charted after the last word that the patient is ready.
+    """
+    board, barriers = Board(viewer), open_barriers(viewer)
+    rows = board.patients.reindex(columns=[*_KEPT, "payer", "attending"]).merge(plans.plans(viewer))
+    is_new = barriers["evidence_at"] > barriers["confirmed_at"]
+    notice = viewer.workspace.settings(HuddleSettings).placement_notice_days
+    return rows.assign(
+        is_ready=rows["ready_since"].notna(),
+        days_waiting=(board.today - rows["ready_since"].dt.normalize()).dt.days.clip(lower=0).astype("Int64"),
+        waiting_for=lists_by_stay(barriers[barriers["actionable"]], "label", rows),
+        setbacks=lists_by_stay(barriers[is_new & barriers["category"].isin(_ACUTE)], "label", rows),
+        authorisation_due=rows["authorisation_ends"] <= board.today + notice * DAY,
+        # The day that the team gave, while it has not passed; otherwise the model's.
+        leaves_on=rows["team_date"].where(
+            rows["team_date"] >= board.today, rows["model_date"].clip(lower=board.today)
+        ),
+        by_team=rows["team_date"] >= board.today,
+    )
+
+
+def ready(viewer: Viewer) -> pd.DataFrame:
+    """The longest wait first."""
+    rows = everyone(viewer)
+    return rows[rows["is_ready"]].sort_values(["ready_since", "stay_id"], ignore_index=True)
+
+
+def expiring(viewer: Viewer) -> pd.DataFrame:
+    """Those whose authorisation has ended or soon will, ready or not. The soonest first."""
+    rows = everyone(viewer)
+    return rows[rows["authorisation_due"]].sort_values(["authorisation_ends", "stay_id"], ignore_index=True)
+
+
+def taken_off(viewer: Viewer) -> pd.DataFrame:
+    """Those whom somebody took off the list today, and who have not come back."""
+    said, rows = plans.statements(viewer), everyone(viewer)
+    last = said[(said["topic"] == Topic.READY) & (said["source"] == Source.HAND)].drop_duplicates(
+        "stay_id", keep="last"
+    )
+    last = last[(last["value"] != YES) & (last["at"] >= Board(viewer).today)]
+    return rows[among(rows["stay_id"], last["stay_id"]) & ~rows["is_ready"]]
+
+
+@cached
+def open_barriers(viewer: Viewer) -> pd.DataFrame:
+    """The huddle's open barriers, less advice and those that the plan has overtaken.
+
+    A ready patient who is going on to other care, with nothing charted for case management, has the next step.
+    """
+    board, plan = Board(viewer), plans.plans(viewer)
+    rows = board.barriers[board.barriers["open"] & ~board.barriers["advice"]]
+    rows = rows.merge(plan[["stay_id", "step", "step_at", "ready_since", "confirmed_at"]])
+    raised_at = rows.get("first_known_at", rows["known_at"]).fillna(rows["recorded_at"])
+    is_overtaken = plans.is_settled(rows["barrier"], raised_at, rows["step"], rows["step_at"])
+    rows = rows[~is_overtaken & ~(rows["barrier"].eq(NOT_READY) & rows["ready_since"].notna())]
+
+    team = board.catalogue.set_index("barrier")["team"].get("placement", "Case management")
+    goes_on = (plan["destination"].notna() | plan["step"].notna()) & (plan["destination"] != plans.HOME)
+    has_none = ~among(plan["stay_id"], rows["stay_id"][rows["actionable"] & (rows["team"] == team)])
+    steps = plan[plan["ready_since"].notna() & goes_on & has_none]
+    steps = steps[["stay_id"]].assign(
+        label=steps["step"].fillna("not started").map(NEXT_STEP).astype("str"),
+        team=team,
+        actionable=True,
+        evidence=steps["step_evidence"],
+        evidence_at=steps["step_at"],
+        has_clock=steps["step_has_clock"],
+    )
+    return pd.concat([rows, steps.dropna(subset="label")], ignore_index=True)
+
+
+@cached
+def to_start(viewer: Viewer) -> pd.DataFrame:
+    """Those who may `need` a facility or home care and have no referral, by the chart or by the model.
+
+    Those that the chart names come first, then the soonest to leave. A charted plan for home outranks the model.
+    """
+    board, rows = Board(viewer), everyone(viewer)
+    rows = rows[rows["step"].isna() & ~rows["comfort_care"]]
+    needs = viewer.read(PLACEMENT_NEEDS)
+    needs = pd.DataFrame({"stay_id": []}, dtype="str") if needs is None else needs
+    rows = rows.merge(needs.reindex(columns=["stay_id", "p_placement", "need", "reasons"]), how="left")
+    advice = board.barriers[board.barriers["open"] & board.barriers["placement"] & board.barriers["advice"]]
+    advised = lists_by_stay(advice, "label", rows)
+    is_planned = rows["destination"].notna()
+    need = plans.in_words(rows["need"].astype("str")).mask(advised.map(bool), plans.FACILITY)
+    rows = rows.assign(
+        need=rows["destination"].fillna(need),
+        by_chart=is_planned | advised.map(bool),
+        p_placement=rows["p_placement"].astype(float),
+        why=[
+            [*([evidence] if planned else []), *labels]
+            or (list(reasons) if pd.api.types.is_list_like(reasons) else [])
+            for planned, evidence, labels, reasons in zip(
+                is_planned, rows["destination_evidence"], advised, rows["reasons"], strict=True
+            )
+        ],
+    )
+    rows = rows[rows["need"].notna() & ~rows["need"].isin([plans.HOME, plans.DESTINATIONS["transfer"]])]
+    order = {"by_chart": False, "is_ready": False, "leaves_on": True, "p_placement": False, "stay_id": True}
+    return rows.sort_values(list(order), ascending=list(order.values()), ignore_index=True)

@@ -1,0 +1,1 @@
+"""What the chart says of being medically ready, and of where the patient is going."""
