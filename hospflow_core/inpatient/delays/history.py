@@ -11,7 +11,7 @@ from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifi
 from hospflow_core.inpatient.delays import corrections, plans
 from hospflow_core.inpatient.huddle.causes import BY_BARRIER
 from hospflow_core.inpatient.huddle.lookups import among, last_by
-from hospflow_core.inpatient.huddle.records import MARKS, Cause
+from hospflow_core.inpatient.huddle.records import MARKS, Cause, Mark, whole_hospital
 from hospflow_core.inpatient.readiness import statements
 from hospflow_core.inpatient.readiness.published import Topic
 from hospflow_core.inpatient.readiness.spells import spells
@@ -27,13 +27,16 @@ _SPEAKS_OF_READINESS = (
 )
 
 
-def waits(workspace: Workspace, facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
+def waits(
+    workspace: Workspace, facts: Facts, stay_ids: pd.Series | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The spells, from `ready_at` to `ended_at`; and a row for each `midnight` within one, with its `cause`."""
     rules = catalogue.current(workspace)
     classifier = teaching.trained(workspace, facts) if has_prose(facts) else None
     stays = facts.query("SELECT stay_id, patient_id, admitted_at, discharged_at FROM stays").astype(
         {"stay_id": "str"}
     )
+    stays = stays if stay_ids is None else stays[among(stays["stay_id"], stay_ids)]
     anyone = whole_hospital(workspace)
     marks = anyone.records(Permission.HUDDLE, MARKS)
     said = pd.concat(
@@ -64,7 +67,8 @@ def waits(workspace: Workspace, facts: Facts) -> tuple[pd.DataFrame, pd.DataFram
         for topic in (Topic.STEP, Topic.DESTINATION)
     )
     raised = _raised(facts, rules, classifier, nights)
-    wrong = marks.drop_duplicates(["stay_id", "barrier"], keep="last").query("mark == @Mark.WRONG")
+    wrong = marks.drop_duplicates(["stay_id", "barrier"], keep="last")
+    wrong = wrong[wrong["mark"] == Mark.WRONG]
     raised = raised.merge(wrong[["stay_id", "barrier"]], how="left_anti")
     steps = step.reindex(raised["night"]).set_axis(raised.index)
     raised = raised[~plans.is_settled(raised["barrier"], raised["at"], steps["value"], steps["at"])]
