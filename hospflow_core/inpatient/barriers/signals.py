@@ -12,6 +12,7 @@ from hospflow_core.inpatient.barriers.catalogue import FOREVER, NOTE, Catalogue
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.barriers.sentences import read_texts
 from hospflow_core.inpatient.barriers.timeline import HOUR, NEVER, NONE
+from hospflow_core.tables import DESTINATION
 
 IN_PROSE = ("assessment", "plan")  # kinds of entry that the classifier reads where no rule does
 _SAID = {"form": int, "rule": int, "raises": bool}
@@ -23,7 +24,7 @@ def by_words(catalogue: Catalogue, classifier: BarrierClassifier | None, forms: 
     for form, kind, name, words, _, route, rule, raises in forms.itertuples():
         found = [(rule, raises)] if kind == NOTE else matching.verdicts(catalogue, kind, name, words, route)
         said += [(form, *verdict) for verdict in found]
-        if kind in IN_PROSE and not found and (words or kind == "plan"):
+        if kind in IN_PROSE and not found and (words or kind == "plan") and name.lower() != DESTINATION:
             unread[form] = matching.text_of(name, words)
     if classifier:
         by_form = zip(unread, read_texts(catalogue, classifier, unread.values()), strict=True)
