@@ -16,6 +16,12 @@ from dashboard.failures import refusals
 from hospflow_core.workspace import wording
 
 OnAction = Callable[[str, str], object]  # the action, and what it is on
+SCRIPTS = ("morph.js", "table.js", "markup.js")
+
+
+class Table(str):
+    """A table's columns and rows as JSON, from `tables.py`. As text it is cheap to cache, and to compare."""
+
 
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(paths.HERE / "templates"),
@@ -31,8 +37,8 @@ _templates.filters |= {
 
 
 @cache
-def asset(name: str) -> str:
-    return (paths.ASSETS / name).read_text(encoding="utf-8")
+def asset(*names: str) -> str:
+    return "\n".join((paths.ASSETS / name).read_text(encoding="utf-8") for name in names)
 
 
 def render(template: str, **values: Any) -> str:
@@ -44,8 +50,8 @@ def show(template: str, *, key: str | None = None, on_action: OnAction | None = 
     mount(render(template, **values), key or template, on_action)
 
 
-def mount(html: str, key: str, on_action: OnAction | None = None) -> None:
-    """Show escaped HTML. A pick is kept in `st.session_state[key]`."""
+def mount(content: str | Table, key: str, on_action: OnAction | None = None) -> None:
+    """Show escaped HTML, or a table. A pick is kept in `st.session_state[key]`."""
     widget = f"markup-{key}".replace("__", "-")
 
     def on_click() -> None:
@@ -58,8 +64,7 @@ def mount(html: str, key: str, on_action: OnAction | None = None) -> None:
                 st.session_state[key] = picked
 
     component = st.components.v2.component(
-        "markup", html='<div class="root"></div>', css=asset("markup.css"), js=asset("markup.js")
+        "markup", html='<div class="root"></div>', css=asset("markup.css"), js=asset(*SCRIPTS)
     )
-    component(
-        key=widget, data={"html": html, "selected": st.session_state.get(key)}, on_clicked_change=on_click
-    )
+    data = {"table" if isinstance(content, Table) else "html": content, "selected": st.session_state.get(key)}
+    component(key=widget, data=data, on_clicked_change=on_click)

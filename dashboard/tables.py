@@ -1,8 +1,8 @@
 """The one table: sortable, readable by keyboard and screen reader, and picked by id, never by position."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Any, Literal
 
 import pandas as pd
@@ -66,38 +66,48 @@ def html(
     height: int = HEIGHT,
     ids: str = "",
     pickable: bool = False,
-) -> str:
-    keys = [escape(str(key)) for key in rows[ids].tolist()] if ids else [""] * len(rows)
-    head = "".join(
-        f'<th scope="col" class="{column.classes}"><button>{escape(column.title)}</button></th>'
-        for column in columns
-    )
-    body = "".join(
-        (f'<tr data-key="{key}">' if pickable else "<tr>") + "".join(cells) + "</tr>"
-        for key, *cells in zip(keys, *(_cells(rows, column, keys) for column in columns), strict=True)
-    )
-    return (
-        f'<div class="scroll" style="--height: {height}px" role="region" aria-label="{escape(title)}" tabindex="0">'
-        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
-    )
+) -> markup.Table:
+    """What `markup.mount` takes, for a page that caches it. A row whose `dropped` is true is greyed."""
+    none = [None] * len(rows)
+    keys = [str(key) for key in rows[ids].tolist()] if ids else none
+    dropped = _values(rows["dropped"]) if ids and "dropped" in rows else none
+    cells = (_cells(rows, column) for column in columns)
+    described = {
+        "title": title,
+        "height": height,
+        "pickable": pickable,
+        "columns": [
+            {"title": one.title, "kind": one.kind, "classes": one.classes, "tones": dict(one.tones or {})}
+            for one in columns
+        ],
+        "rows": [
+            {"key": key, "cells": own} | ({"dropped": True} if is_dropped else {})
+            for key, is_dropped, *own in zip(keys, dropped, *cells, strict=True)
+        ],
+    }
+    return markup.Table(json.dumps(described, ensure_ascii=False, separators=(",", ":")))
 
 
-def _cells(rows: pd.DataFrame, column: Column, keys: list[str]) -> Iterable[str]:
-    values, none = _values(rows[column.field]), [None] * len(rows)
-    lines = _values(rows[column.below]) if column.below else none
-    by_value = column.kind in ("number", "chance", "day", "time")
-    orders = _values(rows[column.sort_by]) if column.sort_by else values if by_value else none
-    write, classes = _WRITERS.get(column.kind, _text), column.classes
-    for key, value, line, order in zip(keys, values, lines, orders, strict=True):
-        sort = "" if order is None else f' data-sort="{escape(str(order))}"'
-        second = _second_line(line, column, key) if line else ""
-        yield f'<td class="{classes}"{sort}>{"" if value is None else write(value, column, key)}{second}</td>'
-
-
-def _second_line(line: Any, column: Column, key: str) -> str:
-    if column.kind == "buttons":
-        return f'<div class="choose">{_WRITERS["buttons"](line, column, key)}</div>'
-    return f"<small>{escape(str(line))}</small>"
+def _cells(rows: pd.DataFrame, column: Column) -> list[dict[str, Any]]:
+    """Each has those that it needs of a `value` in words, a line `below`, what to `sort` by, and a `bar`."""
+    values, write = _values(rows[column.field]), _WRITERS.get(column.kind, _text)
+    parts: dict[str, list[Any]] = {
+        "value": [None if value is None else write(value, column) for value in values]
+    }
+    if column.below:
+        second = _each if column.kind == "buttons" else _text
+        parts["below"] = [
+            (second(line, column) or None) if line else None for line in _values(rows[column.below])
+        ]
+    if column.sort_by or column.kind in ("number", "chance", "day", "time"):
+        orders = _values(rows[column.sort_by]) if column.sort_by else values
+        parts["sort"] = ["" if order is None else str(order) for order in orders]
+    if column.kind == "chance":
+        parts["bar"] = [None if value is None else round(100 * value) for value in values]
+    return [
+        {name: part for name, part in zip(parts, own, strict=True) if part is not None}
+        for own in zip(*parts.values(), strict=True)
+    ]
 
 
 def _values(column: pd.Series) -> list[Any]:
@@ -107,30 +117,21 @@ def _values(column: pd.Series) -> list[Any]:
     ]
 
 
-def _each(value: Any) -> list[str]:
+def _each(value: Any, _: Column) -> list[str]:
     return [str(text) for text in ([value] if isinstance(value, str) else value) if text]
 
 
-def _text(value: Any, column: Column, key: str) -> str:
-    return escape("; ".join(_each(value)) if pd.api.types.is_list_like(value) else str(value))
+def _text(value: Any, column: Column) -> str:
+    return "; ".join(_each(value, column)) if pd.api.types.is_list_like(value) else str(value)
 
 
-_WRITERS: dict[str, Callable[[Any, Column, str], str]] = {
-    "number": lambda value, column, _: format(value, column.spec),
-    "chance": lambda value, *_: (
-        f'{escape(wording.chance(value))}<span class="bar"><i style="width:{value:.0%}"></i></span>'
-    ),
-    "rendered": lambda value, *_: value,
-    "day": lambda value, *_: wording.day(value),
-    "time": lambda value, *_: wording.time(value),
-    "chips": lambda value, column, _: "".join(
-        f'<span class="chip {(column.tones or {}).get(text, "")}">{escape(text)}</span>'
-        for text in _each(value)
-    ),
-    "buttons": lambda value, _, key: "".join(
-        f'<button data-action="{escape(text)}" data-on="{key}">{escape(text)}</button>'
-        for text in _each(value)
-    ),
+_WRITERS: dict[str, Callable[[Any, Column], str | list[str]]] = {
+    "number": lambda value, column: format(value, column.spec),
+    "chance": lambda value, _: wording.chance(value),
+    "day": lambda value, _: wording.day(value),
+    "time": lambda value, _: wording.time(value),
+    "chips": _each,
+    "buttons": _each,
 }
 
 

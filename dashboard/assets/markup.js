@@ -1,49 +1,19 @@
-// Shows HTML rendered and escaped on the server. Tables sort here; picks and actions go back by id.
+// Shows HTML that the server has escaped, or a table's data. Tables sort here; picks and actions go back by id.
+// It runs after morph.js and table.js, as one module.
 
 const AT_ONCE = 30 // laying out a thousand rows takes half a second, so the rest follow the scrollbar
-const BODY = /(class="scroll[^]*?<tbody>)([^]*?)(?=<\/tbody>)/
 
-const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content
-
-// A row stays text, in `unread`, until it is shown or sorted.
-function read(root, count) {
-  root.rows.push(...parsed(root.unread.splice(0, count - root.rows.length).join("")).children)
-  return root.rows.slice(0, count)
-}
+const laidOut = (root) => root.querySelector(".list tbody")?.rows.length ?? 0
 
 function fill(root, count) {
-  const body = root.querySelector(".scroll tbody")
-  body?.append(...read(root, count).slice(body.rows.length))
-  select(root, root.selected)
+  const more = root.rows.slice(laidOut(root), count)
+  if (!more.length) return
+  root.querySelector(".list tbody").append(...more.map((row) => rowOf(root.table, row)))
+  mark(root, root.selected)
 }
 
-function arrange(root, count) {
-  const table = root.querySelector(".scroll table")
-  if (!table) return
-  if (root.order) {
-    const { column, sign } = root.order
-    const value = (row) => row.cells[column]?.dataset.sort ?? row.cells[column]?.textContent ?? ""
-    const words = new Intl.Collator(undefined, { numeric: true })
-    const compare = (a, b) => {
-      if (a === "" || b === "") return (a === "") - (b === "") // blanks last, either way
-      return sign * (isNaN(a - b) ? words.compare(a, b) : a - b)
-    }
-    read(root, Infinity)
-    root.rows.sort((a, b) => compare(value(a), value(b)))
-    for (const cell of table.tHead.rows[0].cells) {
-      cell.ariaSort = cell.cellIndex !== column ? null : sign > 0 ? "ascending" : "descending"
-    }
-  }
-  table.ariaRowCount = root.rows.length + root.unread.length + 1
-  table.tBodies[0].replaceChildren()
-  fill(root, count)
-}
-
-const shown = (root) => Math.max(root.querySelector(".scroll tbody")?.rows.length ?? 0, AT_ONCE)
-
-function select(root, key) {
-  root.selected = key
-  const rows = [...root.querySelectorAll("[data-key]")]
+function mark(within, key) {
+  const rows = [...within.querySelectorAll("[data-key]")]
   const chosen = rows.find((row) => row.dataset.key === key)
   for (const row of rows) {
     if (row.ariaCurrent || row === chosen) row.ariaCurrent = row === chosen ? "true" : null
@@ -51,6 +21,27 @@ function select(root, key) {
     if (row.getAttribute("tabindex") !== String(stop)) row.tabIndex = stop
   }
   return chosen
+}
+
+const select = (root, key) => mark(root, (root.selected = key))
+
+function receive(root, { html, table }) {
+  const before = root.table
+  Object.assign(root, { html, table: table && JSON.parse(table) })
+  if (!table) return void (root.rows = [])
+  const heading = ({ title, columns }) => JSON.stringify([title, columns[root.order?.column]?.title])
+  if (!before || heading(before) !== heading(root.table)) root.order = null // another list starts unsorted
+  const isHeld = root.order && globalThis.hospflowLive?.holding // somebody is working down the list
+  root.rows = isHeld ? unmoved(arranged(root), root.rows) : arranged(root)
+}
+
+const arranged = ({ table, order }) => (order ? sorted(table, order) : table.rows)
+
+function content(root, key) {
+  if (!root.table) return parsed(root.html)
+  // The row that has the focus stays laid out, however far down it has moved.
+  const count = Math.max(laidOut(root), AT_ONCE, key ? root.rows.findIndex((row) => row.key === key) + 1 : 0)
+  return element("div", {}, tableOf(root.table, root.rows.slice(0, count), root.order))
 }
 
 // Scrolls the list, never the page, just far enough to show the row.
@@ -78,47 +69,49 @@ function resume(form, field) {
   ;(form.elements[field] ?? form.elements[0]).focus()
 }
 
-function redraw(root, html) {
-  const open = root.querySelector("form:popover-open")
-  const before = root.querySelector(".scroll")
-  const scrolled = before?.scrollTop
-  const active = root.getRootNode().activeElement
-  const focused = root.contains(active)
+// Runs `change`, and puts back what the user had open in any part that it had to build anew.
+function keepingOpen(root, active, change) {
+  const form = root.querySelector("form:popover-open")
+  const caret = active?.selectionStart == null ? null : [active.selectionStart, active.selectionEnd]
+  const folds = new Map([...root.querySelectorAll("details[id]")].map(({ id, open }) => [id, open]))
+  change()
+  for (const fold of root.querySelectorAll("details[id]")) fold.open = folds.get(fold.id) ?? fold.open
+  if (!form || form.matches(":popover-open")) return
+  const reopened = [...root.querySelectorAll("form")].find((other) => draftKey(other) === draftKey(form))
+  if (!reopened) return
+  reopened.showPopover({ source: root.querySelector(`[popovertarget="${reopened.id}"]`) })
+  resume(reopened, active?.name)
+  if (caret) reopened.elements[active.name]?.setSelectionRange(...caret)
+}
+
+function redraw(root) {
+  const focus = () => root.getRootNode().activeElement
+  const active = root.contains(focus()) ? focus() : null
+  const { key, row } = active?.closest("tr")?.dataset ?? {}
   const button = [...root.querySelectorAll("button")].indexOf(active)
-  const count = shown(root)
-  Object.assign(root, { html, rows: [], unread: [] })
-  const withoutRows = html.replace(BODY, (_, head, rows) => ((root.unread = rows.match(/<tr[^]*?<\/tr>/g) ?? []), head))
-  root.replaceChildren(parsed(withoutRows))
-  const list = root.querySelector(".scroll")
-  const isSameList = list?.ariaLabel === before?.ariaLabel // under a new title it starts at the top, unsorted
-  if (!isSameList) root.order = null
-  arrange(root, count)
-  list?.addEventListener("scroll", ({ target }) => {
-    if (target.scrollHeight - target.scrollTop < 3 * target.clientHeight) fill(root, shown(root) + AT_ONCE)
-  })
-  if (scrolled && isSameList) list.scrollTop = scrolled
-  if (button >= 0) successor([...root.querySelectorAll("button")], active, button)?.focus({ preventScroll: true })
-  if (!before) reveal(root.querySelector("tr:has(.choose)"))
-  else if (button >= 0) reveal(root.getRootNode().activeElement?.closest("tr"))
-  const reopened = open && [...root.querySelectorAll("form")].find((form) => draftKey(form) === draftKey(open))
-  if (reopened) {
-    reopened.showPopover({ source: root.querySelector(`[popovertarget="${reopened.id}"]`) })
-    resume(reopened, active?.name)
-  }
-  return focused && button < 0
+  const isFirst = !root.querySelector(".scroll")
+  const wasChoosing = active?.closest("tr")?.querySelector(".choose")
+  const fresh = content(root, key ?? row)
+  mark(fresh, root.selected)
+  keepingOpen(root, active, () => morph(root, fresh))
+  if (isFirst) reveal(root.querySelector("tr:has(.choose)"))
+  if (!active || root.contains(focus())) return
+  const heir = button >= 0 ? successor([...root.querySelectorAll("button")], active, button) : mark(root, root.selected)
+  ;(active.isConnected ? active : heir)?.focus({ preventScroll: true })
+  if (!wasChoosing) reveal(focus()?.closest("tr:has(.choose)"))
 }
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".root")
-  const refocus = root.html !== data.html && redraw(root, data.html)
-  const isNewPick = data.selected && data.selected !== root.selected
-  if (isNewPick) {
-    const ahead = root.unread.findIndex((row) => row.includes(`data-key="${data.selected}"`))
-    if (ahead >= 0) fill(root, root.rows.length + ahead + AT_ONCE)
+  if (root.sent !== (data.table ?? data.html)) {
+    root.sent = data.table ?? data.html
+    receive(root, data)
+    redraw(root)
   }
+  const isNewPick = data.selected && data.selected !== root.selected
+  if (isNewPick) fill(root, root.rows.findIndex((row) => row.key === data.selected) + AT_ONCE)
   const chosen = select(root, data.selected)
   if (isNewPick) reveal(chosen)
-  if (refocus) chosen?.focus({ preventScroll: true })
 
   const pick = (row) => {
     select(root, row.dataset.key).focus()
@@ -131,6 +124,10 @@ export default function ({ parentElement, data, setTriggerValue }) {
   root.listening?.abort()
   root.listening = new AbortController()
   for (const type of ["keydown", "beforeprint"]) addEventListener(type, fillAll, { signal: root.listening.signal })
+  const onScroll = ({ target }) => {
+    if (target.scrollHeight - target.scrollTop < 3 * target.clientHeight) fill(root, laidOut(root) + AT_ONCE)
+  }
+  root.addEventListener("scroll", onScroll, { capture: true, signal: root.listening.signal })
   root.oninput = ({ target: { form } }) => drafts.set(draftKey(form), fields(form))
   const onToggle = ({ target, newState }) => {
     if (target.matches("form:popover-open") && newState === "open" && !target.matches(":focus-within")) resume(target)
@@ -147,13 +144,14 @@ export default function ({ parentElement, data, setTriggerValue }) {
     form.reset()
   }
   root.onclick = ({ target, detail: clicks }) => {
-    const heading = target.closest("th button")?.closest("th")
+    const heading = target.closest(".list th button")?.closest("th")
     const button = target.closest("[data-action]")
     const row = target.closest("[data-key]")
     if (heading) {
       const sign = { ascending: -1, descending: 0 }[heading.ariaSort] ?? 1 // a third click: the list's own order
       root.order = sign ? { column: heading.cellIndex, sign } : null
-      redraw(root, root.html)
+      root.rows = arranged(root)
+      redraw(root)
     } else if (button) {
       if (clicks > 1) return // a double click's second half could land on the button that came in its place
       setTriggerValue("clicked", { action: button.dataset.action, key: button.dataset.on })

@@ -8,7 +8,7 @@ from dashboard.scheduler import parts
 from dashboard.tables import Column, Tone
 from hospflow_core.scheduling.desk import waitlist
 from hospflow_core.scheduling.desk.gaps import BOOKED, CANCELLATION, CLASH, FILLED, OPEN, gaps
-from hospflow_core.scheduling.desk.outlook import in_clinics
+from hospflow_core.scheduling.desk.outlook import in_clinics, storms
 from hospflow_core.scheduling.desk.records import published
 from hospflow_core.scheduling.published import WAITLIST
 from hospflow_core.workspace.calls import DECLINED, MESSAGE, UNDO, WRONG_NUMBER
@@ -41,7 +41,7 @@ def view() -> None:
                 "No gap is known in the next 14 days. A cancellation, in the export or on a call, opens one."
             )
             return
-        gap = _pick(rows)
+        gap = _pick(rows, storms(viewer))
     with right:
         if pd.notna(gap["patient_id"]):
             _taker(gap)
@@ -53,15 +53,19 @@ def view() -> None:
             _candidates(viewer, gap)
 
 
-def _pick(found: pd.DataFrame) -> pd.Series:
+def _pick(found: pd.DataFrame, stormy: dict[pd.Timestamp, str]) -> pd.Series:
     rows, key = parts.worded(found[:MOST_GAPS]), "scheduler-gap"
+    warnings = {day: f"{storm} expected" for day, storm in stormy.items()}
+    rows["storm"] = [warnings.get(day, "") for day in rows["starts_at"].dt.normalize()]
+    rows["state"] = list(zip(rows["status"], rows["storm"], strict=True))
     if st.session_state.get(key) not in set(rows["gap_id"]):
-        st.session_state[key] = rows["gap_id"].iloc[
-            rows["patient_id"].isna().argmax()
-        ]  # the first still open
+        first_open = rows["patient_id"].isna().argmax()
+        st.session_state[key] = rows["gap_id"].iloc[first_open]
     columns = [
         Column("Gap", "when", "strong", below="where", sort_by="starts_at"),
-        Column("Status", "status", "chips", below="name", tones=TONES),
+        Column(
+            "Status", "state", "chips", below="name", tones=TONES | dict.fromkeys(warnings.values(), "alert")
+        ),
     ]
     picked = tables.worklist(rows, columns, title="Gaps", ids="gap_id", key=key, height=500)
     if len(found) > MOST_GAPS:

@@ -102,3 +102,12 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
 
     page.reload()
     expect(rows_of(page, "Call list").nth(1)).to_contain_text("Cancelled")
+
+    # On a phone, nothing has to be scrolled sideways to claim a call or to record it.
+    page.set_viewport_size({"width": 375, "height": 700})
+    for action in ("Claim", "No answer"):
+        button = rows_of(page, "Call list").nth(3).get_by_role("button", name=action)
+        expect(button).to_be_visible()
+        box = button.bounding_box()
+        assert 0 <= box["x"] <= 375 - box["width"]
+        button.click()

@@ -3,31 +3,97 @@
 from types import SimpleNamespace
 
 import pandas as pd
+import pytest
 import streamlit as st
+from playwright.sync_api import expect
 
 from dashboard import markup, tables
 
-MOUNT = """async ([script, html]) => {
-  const { default: mount } = await import(URL.createObjectURL(new Blob([script], { type: "text/javascript" })))
-  window.clicks = []
-  mount({ parentElement: document.body, data: { html }, setTriggerValue: (_, click) => clicks.push(click) })
+MOUNT = """async ([script, data]) => {
+  window.mount ??= (await import(URL.createObjectURL(new Blob([script], { type: "text/javascript" })))).default
+  window.clicks ??= []
+  mount({ parentElement: document.body, data, setTriggerValue: (_, click) => clicks.push(click) })
 }"""
+COLUMNS = [tables.Column("Stay", "stay"), tables.Column("Nights", "nights", "number")]
+FORM = """<button popovertarget="add">Add</button>
+<form popover id="add" data-submit="add" data-on="[]"><input name="what" aria-label="What"></form>
+<details id="more"><summary>More</summary>Evidence</details>"""
 
 
-def test_a_long_list_loses_no_row_and_is_sorted_and_picked_as_a_whole(visit):
-    rows = pd.DataFrame({"stay": [f"<s{number}>" for number in range(200)], "nights": range(200)})
-    columns = [tables.Column("Stay", "stay"), tables.Column("Nights", "nights", "number")]
-    page = visit("about:blank")
-    page.set_content(
-        '<style>.scroll { overflow: auto; max-height: var(--height) }</style><div class="root"></div>'
-    )
-    page.evaluate(
-        MOUNT,
-        [
-            markup.asset("markup.js"),
-            tables.html(rows, columns, title="Stays", height=300, ids="stay", pickable=True),
-        ],
-    )
+@pytest.fixture
+def page(visit):
+    blank = visit("about:blank")
+    blank.set_content(f'<style>{markup.asset("markup.css")}</style><div class="root"></div>')
+    return blank
+
+
+def send(page, **data):
+    page.evaluate(MOUNT, [markup.asset(*markup.SCRIPTS), data])
+
+
+def send_rows(page, rows, columns=COLUMNS, title="Stays"):
+    send(page, table=tables.html(rows, columns, title=title, height=300, ids="stay", pickable=True))
+
+
+def stays(numbers):
+    return pd.DataFrame({"stay": [f"<s{number}>" for number in numbers], "nights": numbers})
+
+
+def test_news_changes_a_list_under_neither_the_eye_nor_the_hand(page):
+    columns = [*COLUMNS, tables.Column("Call", "call", "buttons")]
+    send_rows(page, stays(range(2, 100)).assign(call="Claim"), columns)
+    button = page.locator('[data-on="<s25>"]')
+    button.focus()
+    button.evaluate("button => (button.isTheSame = true)")
+    stood = button.bounding_box()
+
+    news = stays(range(100)).assign(call="Claim", dropped=lambda rows: rows["nights"] == 24)
+    send_rows(page, news.replace({"nights": {25: 77}}), columns)
+    expect(page.locator('[data-key="<s25>"]')).to_have_text("<s25>77Claim")
+    expect(page.locator(".dropped")).to_contain_text("<s24>")
+    expect(button).to_be_focused()
+    assert button.evaluate("button => button.isTheSame")
+    assert button.bounding_box()["y"] == pytest.approx(stood["y"], abs=1)
+
+    send_rows(page, news[::-1], columns)
+    expect(button).to_be_focused()
+    send_rows(page, news, columns, "Another unit")
+    assert page.evaluate("document.querySelector('.scroll').scrollTop") == 0
+
+
+def test_a_sorted_list_holds_its_order_while_somebody_works(page):
+    def order():
+        return page.locator("td:first-child").all_inner_texts()
+
+    send_rows(page, stays([3, 1, 2]))
+    page.get_by_role("button", name="Nights").click()
+    page.evaluate("globalThis.hospflowLive = { holding: true }")
+    send_rows(page, stays([3, 1, 2, 0]).assign(nights=[3, 9, 2, 0]))
+    assert order() == ["<s1>", "<s2>", "<s3>", "<s0>"]
+    page.evaluate("hospflowLive.holding = false")
+    send_rows(page, stays([3, 1, 2, 0]).assign(nights=[3, 10, None, 0]))
+    assert order() == ["<s0>", "<s3>", "<s1>", "<s2>"]
+
+
+@pytest.mark.parametrize("news", [f"<p>Two</p><div>{FORM}</div>", f"<div>Two</div><section>{FORM}</section>"])
+def test_typing_and_open_folds_outlast_news(page, news):
+    send(page, html=f"<p>One</p><div>{FORM}</div>")
+    page.get_by_text("More").click()
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_label("What")).to_be_focused()
+    page.keyboard.type("ride")
+    page.keyboard.press("Home")
+    send(page, html=news)
+    page.keyboard.type("no ")
+    page.keyboard.press("Enter")
+    assert page.evaluate("clicks") == [{"action": "add", "key": '[{"what":"no ride"}]'}]
+    expect(page.locator(".root")).to_contain_text("Two")
+    expect(page.get_by_text("Evidence")).to_have_attribute("open", "")
+
+
+def test_a_long_list_loses_no_row_and_is_sorted_and_picked_as_a_whole(page):
+    rows = stays(range(200))
+    send_rows(page, rows)
     listed = page.locator("tr[data-key]")
     assert listed.count() < 200
 

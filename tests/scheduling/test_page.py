@@ -1,5 +1,6 @@
 """What the views show, and that each opens on an export with next to nothing in it, or one of format 1."""
 
+import json
 import re
 import shutil
 from datetime import date
@@ -45,11 +46,21 @@ def test_each_view_opens(bare, monkeypatch, view):
     assert page.session_state["scheduler-view-open"] == view
 
 
+def words_of(content):
+    if not isinstance(content, markup.Table):
+        return re.sub("<[^>]+>", " ", content)
+    table = json.loads(content)
+    cells = [cell for row in table["rows"] for cell in row["cells"]]
+    said = [cell.get(part, "") for cell in cells for part in ("value", "below")]
+    titles = [column["title"] for column in table["columns"]]
+    return " ".join([*titles, *(part if isinstance(part, str) else " ".join(part) for part in said)])
+
+
 @pytest.fixture
 def opened(monkeypatch):
     """`opened(viewer, view)` gives the page, and the words of its own HTML."""
     drawn = []
-    monkeypatch.setattr(markup, "mount", lambda html, *_, **__: drawn.append(html))
+    monkeypatch.setattr(markup, "mount", lambda content, *_, **__: drawn.append(words_of(content)))
 
     def open_view(viewer, view):
         drawn.clear()
@@ -58,7 +69,7 @@ def opened(monkeypatch):
         page = AppTest.from_file(str(PAGE), default_timeout=60)
         page.session_state["scheduler-view"] = view
         assert not page.run().exception
-        return page, " ".join(re.sub("<[^>]+>", " ", " ".join(drawn)).split())
+        return page, " ".join(" ".join(drawn).split())
 
     return open_view
 
