@@ -40,6 +40,10 @@ def test_sparcs(site, shared_data, file, rows, group):
     import_files(site.workspace, [shared_data / "sparcs" / file], profile="sparcs")
     assert len(site.column("abstracts", "abstract_id")) == rows
     assert group in site.column("abstracts", "diagnosis_group")
+    years = {day[:4] for day in site.column("abstracts", "discharged_on") if day}
+    assert (
+        years == {"2016-f": {"2016"}, "2016-r": set(), "2009-2": set(map(str, range(2009, 2015)))}[file[:6]]
+    )
     assert set(site.column("abstracts", "severity")) >= {"1", "2", "3", "4"}
 
 
@@ -83,6 +87,21 @@ def test_mimic_gives_the_same_stays_through_fhir_as_through_csv(site, shared_dat
     through_fhir = {(numbers[patient], *rest) for patient, *rest in other.rows("stays", columns)}
     assert through_fhir == set(site.rows("stays", columns)) and len(through_fhir) == 275
     assert other.rows("moves", "moved_at, unit") == site.rows("moves", "moved_at, unit")
+
+
+def test_mimic_waits_in_the_emergency_department_and_orders_discharges(site, shared_data):
+    hosp = shared_data / "mimic-iv-demo" / "hosp"
+    names = ("admissions", "patients", "services", "transfers", "poe", "poe_detail")
+    import_files(site.workspace, [hosp / f"{name}.csv.gz" for name in names], profile="mimic-iv")
+    raw = pd.read_csv(hosp / "admissions.csv.gz", parse_dates=["admittime", "edouttime"])
+    waits = (raw["edouttime"] - raw["admittime"])[
+        raw["admission_type"] != "EU OBSERVATION"
+    ].dt.total_seconds()
+    found = site.rows("bed_requests", "request_id, epoch(placed_at - requested_at)")
+    assert sorted(float(wait) for _, wait in found) == sorted(waits[waits > 0]) and len(found) > 100
+    assert "Emergency Department" not in site.column("moves", "unit")
+    ordered = (pd.read_csv(hosp / "poe_detail.csv.gz")["field_value"] == "Discharge Now").sum()
+    assert len(site.rows("events", "event_id", "name = 'discharge order'")) == ordered
 
 
 def test_a_table_that_is_no_export_is_refused_with_the_reason(site, shared_data):

@@ -75,6 +75,89 @@ def test_epic_orders_end_by_their_status_and_a_cancellation_withdraws_one(site):
     ]
 
 
+def test_epic_bed_requests_readiness_and_a_discharge_order_that_was_called_off(site):
+    pending = [
+        f"3,Emergency,Y,{LATER}",
+        "3,PACU,,",
+        f"3,ICU Downgrade,N,{LATER}",
+        "1,,,",
+        "2,,,",
+        "1,Elective,,",
+    ]
+    ready = "PAT_ENC_CSN_ID,MED_READINESS_DTTM,MED_READINESS_YN"
+    take(
+        site,
+        "epic",
+        hsp=["PAT_ENC_CSN_ID,PAT_ID,HOSP_ADMSN_TIME,BILL_ATTEND_PROV_ID_PROV_NAME", f"1,Z,{AT},Dr. Oak"],
+        pending=[
+            "PEND_ID,REQUEST_TIME,PEND_EVENT_TYPE_C,ORIGIN_GROUP_C_NAME,COMPLETED_YN,DELETE_TIME",
+            *(f"{n},{AT},{one}" for n, one in enumerate(pending)),
+        ],
+        ready=[ready, f"1,{AT},Y", f"2,{AT},Y", f"3,{LATER},"],
+        orders=[
+            "ORDER_PROC_ID,PAT_ENC_CSN_ID,ORDER_INST,DESCRIPTION,ORDER_STATUS_C,DISCON_TIME",
+            f"1,1,{AT},Discharge patient,4,{LATER}",
+        ],
+    )
+    take(site, "epic", ready=[ready, f"1,{AT},Y", f"2,{LATER},N"])
+    assert site.column("stays", "attending") == ["Dr. Oak"]
+    assert site.rows("bed_requests", "request_id, source, day(placed_at), day(cancelled_at)") == [
+        ("0", "emergency", "2", None),
+        ("1", "recovery", None, None),
+        ("2", "step_down", None, "2"),
+        ("3", "outside", None, None),
+    ]
+    assert site.rows("events", "name, stay_id, value, day(ended_at)") == [
+        ("discharge order", "1", None, "2"),
+        ("medically ready", "1", "yes", None),
+    ]
+
+
+def test_cerner_expected_dates_and_a_discharge_order_that_was_called_off(site):
+    take(
+        site,
+        "cerner",
+        encounter=[
+            "ENCNTR_ID,PERSON_ID,REG_DT_TM,DISCH_DT_TM,ENCNTR_TYPE_DISP,EST_DEPART_DT_TM,ATTENDING_NAME",
+            f"1,1,{AT},,Inpatient,2025-05-06 11:00,Dr. Oak",
+            f"2,2,{LATER},,Outpatient,2025-05-02 11:00,Dr. Elm",
+        ],
+        orders=[
+            "ORDER_ID,ENCNTR_ID,ORIG_ORDER_DT_TM,STATUS_DT_TM,ORDER_MNEMONIC,ORDER_STATUS_DISP",
+            *(f"{state},1,{AT},{LATER},Discharge Patient,{state}" for state in ("Canceled", "Voided")),
+        ],
+    )
+    assert site.column("stays", "attending") == ["Dr. Oak"]
+    assert site.rows("events", "name, stay_id, left(value, 10), day(ended_at)") == [
+        ("discharge order", "1", None, "2"),
+        ("expected discharge date", "1", "2025-05-06", None),
+    ]
+
+
+def test_nhs_ready_dates_and_waits_in_the_emergency_department(site):
+    header = "HOSPITAL_PROVIDER_SPELL_NUMBER,NHS_NUMBER,START_DATE_HOSPITAL_PROVIDER_SPELL,CONSULTANT_CODE,"
+    header += "DISCHARGE_READY_DATE_HOSPITAL_PROVIDER_SPELL"
+    take(site, "nhs", apc=[header, "1,1,01/05/2025,C1,03/05/2025", "2,2,01/05/2025,C2,02/05/2025"])
+    take(
+        site,
+        "nhs",
+        apc=[header, "1,1,01/05/2025,C1,04/05/2025", "2,2,01/05/2025,C2,"],
+        ecds=[
+            "EMERGENCY_CARE_ATTENDANCE_IDENTIFIER,DECIDED_TO_ADMIT_DATE,DECIDED_TO_ADMIT_TIME,"
+            "EMERGENCY_CARE_DEPARTURE_DATE,EMERGENCY_CARE_DEPARTURE_TIME",
+            "a,04/05/2025,22:10:00,05/05/2025,03:40:00",
+            "b,05/05/2025,01:00:00,,",
+            "c,,,05/05/2025,02:00:00",
+        ],
+    )
+    assert site.column("stays", "attending") == ["C1", "C2"]
+    assert site.rows("events", "stay_id, name, occurred_at::DATE") == [("1", "medically ready", "2025-05-04")]
+    assert site.rows("bed_requests", "request_id, placed_at - requested_at") == [
+        ("a", "05:30:00"),
+        ("b", None),
+    ]
+
+
 def test_cerner_keeps_observation_stays_and_the_present_version_of_the_chart(site):
     stays = [f"Inpatient,{LATER},1", "Observation,,1", "Emergency,,1", f"Inpatient,{AT},0"]
     orders = [

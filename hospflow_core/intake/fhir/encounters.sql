@@ -28,6 +28,12 @@ CREATE MACRO authority_of(diagnosis) AS CASE
     WHEN list_has_any(keys_of(diagnosis.use), ['ad', 'cc', 'pre-op', 'admitting', 'working']) THEN 3
     ELSE 2 END;
 
+-- Of those who have attended, the one who still does, or else the last.
+CREATE MACRO attender_in(participants) AS list_sort(list_transform(
+    list_filter(participants, lambda one: list_contains(keys_of(merged(one.type)), 'atnd')),
+    lambda one: {'current': one.period.end IS NULL, 'since': coalesce(instant(one.period.start), '-infinity'),
+                 'who': one.individual}))[-1].who;
+
 -- What each encounter says by itself.
 CREATE TABLE described AS
     WITH classed AS (
@@ -37,7 +43,8 @@ CREATE TABLE described AS
                meaning_of('class', coded(codings_in(merged(type), 'patient-class'))) AS by_patient_class,
                status IN ('arrived', 'triaged', 'in-progress', 'onleave')
                    AND instant(period.end) > instant(updated) AS end_is_expected,
-               list_min(list_transform(diagnosis, lambda one: authority_of(one))) AS authority
+               list_min(list_transform(diagnosis, lambda one: authority_of(one))) AS authority,
+               attender_in(participant) AS attender
         FROM Encounter)
     SELECT place, id, status, updated, by_patient_class, routes.* EXCLUDE (id), aliases_of(identifier) AS aliases,
            id_of('Patient', subject) AS patient, id_of('Encounter', partOf) AS part_of,
@@ -63,6 +70,7 @@ CREATE TABLE described AS
            coalesce(meaning_of('disposition', hospitalization.dischargeDisposition),
                     label(hospitalization.dischargeDisposition)) AS disposition,
            label(serviceType) AS service, label(reasonCode[1]) AS reason,
+           name_of(coalesce(kind_in(attender), 'Practitioner'), attender) AS attending,
            list_transform(diagnosis, lambda one:
                row(id_in(one.condition), if(authority_of(one) = authority, one.rank, NULL))::ranked) AS diagnoses
     FROM classed LEFT JOIN routes USING (id);
@@ -132,7 +140,7 @@ INSERT INTO notices
 
 CREATE VIEW fhir_encounter AS
     SELECT place, id, status, updated, stay, own.patient, own.start, own.finish, patient_class, priority, service,
-           reason, disposition, own.moves[-1].unit AS unit, own.moves[-1].bed AS bed,
+           reason, disposition, attending, own.moves[-1].unit AS unit, own.moves[-1].bed AS bed,
            payer_of(own.patient, own.start) AS payer
     FROM new_encounters own JOIN encounters USING (id);
 

@@ -5,7 +5,7 @@ CREATE VIEW requests AS
            coalesce(occurrencePeriod, occurrenceTiming.repeat.boundsPeriod) AS bounds, occurrenceDateTime AS due,
            authoredOn AS placed, coalesce(listed.meaning, label(code)) AS name,
            coalesce(listed.element, if(meaning_of('category', merged(category)) = 'diet', 'diet', 'order')) AS kind
-    FROM (SELECT *, listing(['plan'], code) AS listed FROM ServiceRequest)
+    FROM (SELECT *, listing(['plan', 'order'], code) AS listed FROM ServiceRequest)
     UNION ALL BY NAME
     SELECT place, 'DeviceRequest/' || id AS event_id, status, intent, meta, encounter, subject, 'order' AS kind,
            coalesce(occurrencePeriod, occurrenceTiming.repeat.boundsPeriod) AS bounds, occurrenceDateTime AS due,
@@ -31,16 +31,19 @@ CREATE VIEW requests AS
     FROM NutritionOrder;
 
 -- An order waits from when it is placed. FHIR has no field for when it was met, so its last change stands in.
--- A test or consult that was called off was never done, whereas a diet or medicine that was stopped did run.
+-- A test or consult that was called off was never done, whereas a diet, medicine or discharge order
+-- stood until it was stopped.
 CREATE VIEW orders AS
     SELECT place, event_id, meta.lastUpdated AS updated, encounter, subject, kind, name, route,
            coalesce(placed, bounds.start, due) AS start,
-           CASE WHEN status IN ('completed', 'stopped', 'revoked') OR status = 'on-hold' AND runs_out THEN
+           CASE WHEN status = 'completed' AND name = 'discharge order' THEN bounds.end  -- signed off, not called off
+                WHEN status IN ('completed', 'stopped', 'revoked') OR status = 'on-hold' AND runs_out THEN
                     coalesce(list_filter([bounds.end, updated, due], lambda moment: instant(moment) >= instant(start)
                                          AND NOT coalesce(instant(moment) > instant(updated), false))[1], start)
                 WHEN runs_out AND instant(bounds.end) >= instant(start) THEN bounds.end END AS finish,
            CASE WHEN is_void(status) OR status = 'cancelled' THEN 'withdrawn'
-                WHEN status = 'revoked' AND runs_out IS NULL AND kind = 'order' THEN 'withdrawn'
+                WHEN status = 'revoked' AND runs_out IS NULL AND kind = 'order' AND name <> 'discharge order'
+                THEN 'withdrawn'
                 WHEN status = 'draft' OR doNotPerform OR intent IN ('proposal', 'plan', 'option') THEN 'not ordered'
                 ELSE requests.fate END AS fate
     FROM requests;

@@ -38,6 +38,7 @@ CREATE TYPE Encounter_resource AS STRUCT(
     identifier identifier[], class coding, type concept[], subject reference, period period, length quantity,
     partOf reference, reasonCode concept[], priority concept, serviceType concept,
     statusHistory STRUCT(status VARCHAR, period period)[],
+    participant STRUCT(type concept[], period period, individual reference)[],
     hospitalization STRUCT(dischargeDisposition concept),
     diagnosis STRUCT(condition reference, use concept, rank INTEGER)[],
     location STRUCT(location reference, period period, status VARCHAR, physicalType concept)[],

@@ -423,3 +423,24 @@ def test_a_damaged_file_is_refused_without_quoting_it(site, damaged):
     with pytest.raises(HospFlowError, match=r"Patient\.ndjson: it is cut short") as refusal:
         site.take("Patient.ndjson", '{"resourceType": "Patient", "id": "p", "name": [{"family": ' + damaged)
     assert "Okafor" not in str(refusal.value)
+
+
+def test_the_present_attending_and_discharge_orders(site, night):
+    def attended(name, **period):
+        return {"type": [coded("urn:hl7|ATND")], "individual": to(f"Practitioner/{name}"), "period": period}
+
+    doctors = [resource(f"Practitioner/{name}", name=[{"text": f"Dr. {name}"}]) for name in ("Oak", "Elm")]
+    orders = [
+        charted(f"ServiceRequest/{status}", updated=day(3), status=status, authoredOn=day(2), code=code)
+        for status, code in (
+            ("revoked", coded(f"{SNOMED}|58000006")),
+            ("completed", {"text": "Discharge Patient"}),
+        )
+    ]
+    people = [attended("Elm", start=day(2)), attended("Oak", start=day(1), end=day(2))]
+    night(encounter("s", participant=people), *doctors, *orders)
+    assert site.column("stays", "attending") == ["Dr. Elm"]
+    assert site.rows("events", "event_id, kind, name, ended_at") == [
+        ("ServiceRequest/completed", "order", "discharge order", None),
+        ("ServiceRequest/revoked", "order", "discharge order", stored(3)),
+    ]

@@ -112,6 +112,10 @@ def _resources(patients, stays, moves, events, codes, notes):
                 },
                 "period": {"start": at(one.admitted_at), "end": at(one.discharged_at)},
                 "priority": coded("urn:hl7", PRIORITIES[one.admission_type]),
+                "participant": [
+                    {"type": [coded("urn:hl7", role)], "individual": {"display": name}}
+                    for role, name in (("ADM", "Dr. Night"), ("ATND", one.attending))
+                ],
                 "serviceType": {"text": one.service},
                 "reasonCode": [{"text": one.procedure}],
                 "hospitalization": {"dischargeDisposition": ended},
