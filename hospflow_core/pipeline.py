@@ -20,7 +20,7 @@ from hospflow_core.scheduling.weather.open_meteo import fetch_weather
 from hospflow_core.tables import TABLES
 from hospflow_core.tasks import TASKS, in_order, needs_of, tables_of, task_named
 from hospflow_core.training import Models
-from hospflow_core.workspace import Change, Workspace, results
+from hospflow_core.workspace import Change, Workspace, archives, results
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
 from hospflow_core.workspace.manifest import Failure, Scope
 
@@ -50,6 +50,7 @@ def train(
                     models.train(task, "Trained by hand.", compare=compare)
                 else:
                     models.prepare(task)
+        versions.drop_old(change.manifest)
         local = {name for table in TABLES for name in models.facts.extras(table)}
         if unknown := set(trust).difference(local, *(model.feature_names for model in models.ready.values())):
             raise HospFlowError(f"There is no input named {min(unknown)}, so nothing was changed.")
@@ -72,6 +73,7 @@ def refresh(
                 models.prepare(task)
                 if task in attempts.tasks:
                     _refresh(change, models, task, attempts)
+        _tidy(change, attempts)
         attempts.record(change)
     return attempts.outcomes(models)
 
@@ -94,6 +96,13 @@ def _refresh(change: Change, models: Models, task: Task, attempts: _Attempts) ->
     if not models.quick:
         with attempts.of(EVIDENCE, f"Working out the evidence for {task.name} failed."):
             publish_evidence(change, run, task, version, monitored)
+
+
+def _tidy(change: Change, attempts: _Attempts) -> None:
+    versions.drop_old(change.manifest)
+    for name in change.manifest["publications"]:
+        with attempts.of(EVIDENCE, f"Packing the past mornings of {name} failed."):
+            archives.tidy(change, name, TASKS[name].archived if name in TASKS else ())
 
 
 def update(workspace: Workspace, changed: Collection[str] | None = None) -> dict[str, HospFlowError]:

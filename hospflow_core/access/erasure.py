@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections import Counter
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -72,6 +73,8 @@ class _Eraser:
             for publication in publications:
                 publication["folder"] = cleaned(publication["folder"])
                 publication["model"] = cleaned(publication["model"])
+        for archive in chain.from_iterable(state["archives"].values()):
+            archive["folder"] = cleaned(archive["folder"])
         for update in state["updates"].values():
             update["folder"] = cleaned(update["folder"])
             update["amends"] = self.renamed.get(update["amends"], update["amends"])

@@ -13,9 +13,10 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.report import Report
 from hospflow_core.intake.settings import Intake
 from hospflow_core.workspace import Change, Workspace
-from hospflow_core.workspace.manifest import Import, Manifest, Publication, Scope, Version
+from hospflow_core.workspace.manifest import Import, Manifest, Publication, Scope, Version, import_count
 
 Made = TypeVar("Made", Version, Publication)
+REPORTS_KEPT = 100
 HELD_BACK = "held.json"
 TAKEN = "taken.json"  # outside the manifest, so that a file whose import was undone is not taken again
 
@@ -37,7 +38,10 @@ def entry_for(change: Change, folder: Path) -> Import:
 def record(manifest: Manifest, entry: Import, undoable: int) -> None:
     manifest["imports"].append(entry)
     for old in manifest["imports"][: -max(undoable, 1)]:
-        old["facts_before"] = None
+        old["facts_before"], old["feeds_before"] = None, {}
+    forgotten = manifest["imports"][: -max(undoable, REPORTS_KEPT)]
+    manifest["earlier_imports"] += len(forgotten)
+    del manifest["imports"][: len(forgotten)]
 
 
 def past_reports(workspace: Workspace, most: int) -> list[Report]:
@@ -64,7 +68,7 @@ def undo_import(workspace: Workspace, only: Report | None = None) -> Report:
         manifest["live_until"] = last.get("live_until_before", {})
         manifest["journal_position"] = last.get("journal_position_before", 0)
         manifest["updates"] = {}
-        kept = len(manifest["imports"])
+        kept = import_count(manifest)
         manifest["models"] = _not_made_from(manifest["models"], kept, set(report.tables))
         manifest["publications"] = _not_made_from(manifest["publications"], kept, set(report.tables))
         return report
@@ -136,9 +140,8 @@ def taken(workspace: Workspace) -> dict[str, str]:
 
 def note_taken(workspace: Workspace, stamps: dict[Path, str]) -> None:
     with workspace.locked(Scope.FACTS):
-        _write(
-            workspace, TAKEN, taken(workspace) | {str(path.resolve()): mark for path, mark in stamps.items()}
-        )
+        still_there = {path: mark for path, mark in taken(workspace).items() if Path(path).exists()}
+        _write(workspace, TAKEN, still_there | {str(path.resolve()): mark for path, mark in stamps.items()})
 
 
 def _read(workspace: Workspace, name: str) -> dict[str, Any]:

@@ -120,6 +120,7 @@ class Task(ABC):
     ] = ()  # other tasks' results, which are published first where they can be
     served: ClassVar[Result]  # what the API gives out,
     row: ClassVar[type[BaseModel]]  # and the only fields of it that leave
+    looks_back_on: ClassVar[tuple[Result, ...]] = ()  # beside `served`, those whose past mornings are read
     free_text: ClassVar[tuple[str, ...]] = ()  # features whose values are never shown
 
     @property
@@ -129,6 +130,11 @@ class Task(ABC):
     @property
     def key(self) -> str:
         return TABLES[self.table].key[0]
+
+    @property
+    def archived(self) -> list[Result]:
+        """The results whose every morning is kept, as its track record."""
+        return [*[self.served] * any(outcome.followed for outcome in self.outcomes), *self.looks_back_on]
 
     @abstractmethod
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:

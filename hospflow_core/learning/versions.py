@@ -11,8 +11,9 @@ from hospflow_core.errors import HospFlowError, StaleModelError
 from hospflow_core.learning import storage
 from hospflow_core.learning.task import M, Model
 from hospflow_core.workspace import Change, Workspace, results
-from hospflow_core.workspace.manifest import Manifest, Scope, Version
+from hospflow_core.workspace.manifest import Manifest, Scope, Version, import_count
 
+VERSIONS_KEPT = 6  # of each task: half a year of monthly renewals
 HELD = "Held by a rollback: not retrained until you train it."
 
 
@@ -67,6 +68,18 @@ def roll_back(workspace: Workspace, task: str, as_of: datetime | None = None) ->
         for version in changed.values():
             version["held"] = True
         return changed
+
+
+def drop_old(manifest: Manifest) -> None:
+    """Keep each task's latest few, the one that serves or is published, and those that any of these is built on."""
+    kept = []
+    for task, versions in manifest["models"].items():
+        published = [one["model"] for one in manifest["publications"].get(task, [])[-1:]]
+        kept += [*versions[-VERSIONS_KEPT:], *(one for one in versions if one["folder"] in published)]
+        kept += filter(None, [serving(manifest, task, datetime.max)])
+    ids = {one for version in kept for one in (version["id"], *version["needs"].values())}
+    for versions in manifest["models"].values():
+        versions[:] = [version for version in versions if version["id"] in ids]
 
 
 def history(workspace: Workspace) -> pd.DataFrame:
@@ -154,6 +167,6 @@ def store(
         rolled_back=False,
         rejected=False,
         held=False,
-        imports=len(change.manifest["imports"]),
+        imports=import_count(change.manifest),
         tables=tables,
     )

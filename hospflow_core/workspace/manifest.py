@@ -90,6 +90,14 @@ class Update(TypedDict):
     published_at: str
 
 
+class Archive(TypedDict):
+    """A month's mornings, one file for each result, with each row's `published_as_of`."""
+
+    folder: str
+    first: str
+    last: str
+
+
 class Failure(TypedDict):
     failed_at: str
     message: str  # the cause and the fix, with no patient data
@@ -103,9 +111,11 @@ class Manifest(TypedDict):
     feeds: dict[str, Feed]
     live_until: dict[str, str]  # for each table that is fed through the day, the moment of its latest news
     journal_position: int  # the number of the last message that the facts hold
-    imports: list[Import]
+    imports: list[Import]  # the latest
+    earlier_imports: int  # how many came before those
     models: dict[str, list[Version]]  # by task
     publications: dict[str, list[Publication]]  # by task; pages show the last
+    archives: dict[str, list[Archive]]  # by task
     updates: dict[str, Update]  # by task
     failures: dict[str, Failure]  # by task, until it next publishes
     trusted_inputs: list[str]  # local inputs that the analyst has confirmed despite the leak alarm
@@ -116,9 +126,18 @@ class Manifest(TypedDict):
 class Scope(Enum):
     """The parts of a workspace that can be written at the same time, each under its own lock."""
 
-    MODELS = ("models", "publications", "failures", "trusted_inputs"), ("models", "results")
+    MODELS = ("models", "publications", "archives", "failures", "trusted_inputs"), ("models", "results")
     FACTS = (
-        ("facts", "exported", "feeds", "live_until", "journal_position", "imports", "erased"),
+        (
+            "facts",
+            "exported",
+            "feeds",
+            "live_until",
+            "journal_position",
+            "imports",
+            "earlier_imports",
+            "erased",
+        ),
         ("facts", "imports"),
     )
     UPDATES = ("updates",), ("updates",)
@@ -137,8 +156,10 @@ def empty(demo: bool) -> Manifest:
         live_until={},
         journal_position=0,
         imports=[],
+        earlier_imports=0,
         models={},
         publications={},
+        archives={},
         updates={},
         failures={},
         trusted_inputs=[],
@@ -150,6 +171,10 @@ def empty(demo: bool) -> Manifest:
 def digest(text: str) -> str:
     """As DuckDB's `sha256`."""
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def import_count(manifest: Manifest) -> int:
+    return manifest["earlier_imports"] + len(manifest["imports"])
 
 
 def snapshots(manifest: Manifest) -> list[dict[str, list[Part]]]:
@@ -164,6 +189,7 @@ def named(manifest: Manifest) -> set[str]:
         *(entry["folder"] for entry in manifest["imports"]),
         *(version["folder"] for versions in manifest["models"].values() for version in versions),
         *(one["folder"] for publications in manifest["publications"].values() for one in publications),
+        *(one["folder"] for archives in manifest["archives"].values() for one in archives),
         *(update["folder"] for update in manifest["updates"].values()),
     }
 
@@ -188,7 +214,7 @@ def parse(text: bytes) -> Manifest:
 
 def switch(path: Path, manifest: Manifest) -> None:
     draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    draft.write_text(json.dumps(manifest), encoding="utf-8")
     seal(draft)
     draft.replace(path)
     seal(path.parent)

@@ -6,13 +6,21 @@ import logging
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from hospflow_core.workspace.folder import Change, Workspace
-from hospflow_core.workspace.manifest import Failure, Manifest, Publication, Update, Version
+from hospflow_core.workspace.manifest import (
+    Archive,
+    Failure,
+    Manifest,
+    Publication,
+    Update,
+    Version,
+    import_count,
+)
 from hospflow_core.workspace.roles import Permission
 
 if TYPE_CHECKING:
@@ -57,7 +65,7 @@ class Result:
         if wrong := (declared - found) | ((found - declared) & GUARDED):
             raise TypeError(f"{self.task} {self.name} differs from its schema in {', '.join(sorted(wrong))}")
 
-    def file(self, workspace: Workspace, publication: Publication | Update) -> Path:
+    def file(self, workspace: Workspace, publication: Publication | Update | Archive) -> Path:
         return workspace.root / publication["folder"] / f"{self.name}.parquet"
 
 
@@ -108,11 +116,18 @@ def publish(
         published_at=change.workspace.now().isoformat(),
         model=model["folder"],
         method=model["method"],
-        imports=len(change.manifest["imports"]),
+        imports=import_count(change.manifest),
         tables=sorted({*model["tables"], *read}),
     )
     _write(change.workspace, publication, tables)
-    change.manifest["publications"].setdefault(task, []).append(publication)
+    publications = change.manifest["publications"].setdefault(task, [])
+    if publications and _made_from(publications[-1]) == _made_from(publication):
+        publications.pop()  # a refresh with nothing new adds nothing
+    publications.append(publication)
+
+
+def _made_from(publication: Publication) -> tuple[str, str, int]:
+    return publication["as_of"], publication["model"], publication["imports"]
 
 
 def amend(change: Change, task: str, as_of: datetime, tables: dict[Result, pd.DataFrame]) -> None:
@@ -183,7 +198,7 @@ def latest(workspace: Workspace, result: Result) -> pd.DataFrame | None:
 def if_intact(workspace: Workspace, result: Result) -> pd.DataFrame | None:
     """As `latest`, for a refresh, which must get past a damaged file in order to replace it."""
     file = _newest_file(workspace, result)
-    return latest(workspace, result) if file and _is_intact(file) else None
+    return latest(workspace, result) if file and is_intact(file) else None
 
 
 def rule_of_thumb(workspace: Workspace, task: str) -> str:
@@ -205,10 +220,9 @@ def mornings(workspace: Workspace, result: Result, days: int) -> pd.DataFrame | 
     """The first publication of each of the last `days` days, stacked, each row with its `published_as_of`."""
     import pandas as pd
 
-    tables = [
-        _past(file).assign(published_as_of=pd.Timestamp(as_of))
-        for as_of, file in _first_of_each_day(workspace, result, days).items()
-    ]
+    since, archives, files = _morning_files(workspace, result, days)
+    tables = [_past(file, since) for file in archives]
+    tables += [_past(file).assign(published_as_of=pd.Timestamp(as_of)) for as_of, file in files.items()]
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
@@ -216,29 +230,61 @@ def mornings_sql(workspace: Workspace, result: Result, days: int) -> str | None:
     """The same as SQL, for when they are too many to load."""
     from hospflow_core.workspace.facts import literal
 
+    since, archives, files = _morning_files(workspace, result, days)
     selects = [
-        f"SELECT *, TIMESTAMP {literal(as_of)} AS published_as_of FROM read_parquet({literal(file)})"
-        for as_of, file in _first_of_each_day(workspace, result, days).items()
+        f"FROM read_parquet({literal(file)}) WHERE published_as_of >= DATE '{since}'" for file in archives
     ]
+    selects += stacked(files)
     return f"({' UNION ALL BY NAME '.join(selects)})" if selects else None
 
 
-def _first_of_each_day(workspace: Workspace, result: Result, days: int) -> dict[str, Path]:
-    publications = workspace.look_up(_publications, result.task)
-    firsts = {date.fromisoformat(one["as_of"][:10]): one for one in reversed(publications)}
-    return {
-        publication["as_of"]: file
-        for day, publication in sorted(firsts.items())
-        if 0 <= (date.fromisoformat(publications[-1]["as_of"][:10]) - day).days <= days
-        and _is_intact(file := result.file(workspace, publication))
+def stacked(files: dict[str, Path]) -> list[str]:
+    """SQL for the file of each moment, with its `published_as_of`."""
+    from hospflow_core.workspace.facts import literal
+
+    return [
+        f"SELECT *, TIMESTAMP {literal(as_of)} AS published_as_of FROM read_parquet({literal(file)})"
+        for as_of, file in files.items()
+    ]
+
+
+def first_of_each_day(publications: list[Publication]) -> list[Publication]:
+    firsts = {one["as_of"][:10]: one for one in reversed(publications)}
+    return [firsts[day] for day in sorted(firsts)]
+
+
+def holds(archive: Archive, as_of: str) -> bool:
+    return archive["first"][:10] <= as_of[:10] <= archive["last"][:10]
+
+
+def _morning_files(
+    workspace: Workspace, result: Result, days: int
+) -> tuple[str, list[Path], dict[str, Path]]:
+    """The first day asked for, the archives that reach it, and by its moment the file of each other morning."""
+    publications, archives = workspace.look_up(_published, result.task)
+    if not publications:
+        return "", [], {}
+    today = publications[-1]["as_of"][:10]
+    since = (date.fromisoformat(today) - timedelta(days=days)).isoformat()
+    archives = [one for one in archives if since <= one["last"][:10] < today]
+    loose = {
+        one["as_of"]: result.file(workspace, one)
+        for one in first_of_each_day(publications)
+        if since <= one["as_of"][:10] <= today and not any(holds(packed, one["as_of"]) for packed in archives)
     }
+    packed = [result.file(workspace, one) for one in archives]
+    return (
+        since,
+        list(filter(is_intact, packed)),
+        {as_of: file for as_of, file in loose.items() if is_intact(file)},
+    )
 
 
-def _publications(manifest: Manifest, task: str) -> list[Publication]:
-    return manifest["publications"].get(task, [])
+def _published(manifest: Manifest, task: str) -> tuple[list[Publication], list[Archive]]:
+    return manifest["publications"].get(task, []), manifest["archives"].get(task, [])
 
 
-def _is_intact(file: Path) -> bool:
+def is_intact(file: Path) -> bool:
     return file.exists() and _has_footer(file, file.stat().st_size)
 
 
@@ -260,7 +306,14 @@ def _read(file: Path) -> pd.DataFrame:
     return pd.read_parquet(file)
 
 
-_past = lru_cache(maxsize=64)(_read)
+@lru_cache(maxsize=64)
+def _past(file: Path, archived_since: str = "") -> pd.DataFrame:
+    import pandas as pd
+
+    if not archived_since:
+        return _read(file)
+    rows = pd.read_parquet(file, filters=[("published_as_of", ">=", pd.Timestamp(archived_since))])
+    return rows.sort_values("published_as_of", kind="stable")
 
 
 @lru_cache(maxsize=128)

@@ -38,7 +38,7 @@ def test_two_refreshes_at_once_both_publish_while_pages_read(bench):
             assert len(results.latest(workspace, results.COMING_VISITS))
             wait(both, timeout=0.02)
     assert [refresh.result()[0] for refresh in both] == [0, 0]
-    assert [len(workspace.manifest()["publications"][task]) for task in stress.TASKS] == [3, 3]
+    assert len(workspace.manifest()["publications"]["no-show"]) == 2  # the second had nothing new
     assert stress.state_of(workspace)["facts"] == bench.states[-1]["facts"]
 
 
@@ -48,9 +48,12 @@ def test_pruning_waits_for_a_reader_and_then_clears_old_snapshots(hospital, monk
     reader = workspace.facts()
     undo_import(workspace)
     import_frames(workspace, {"patients": pd.DataFrame([{"patient_id": "p1", "name": "Third"}])})
+    monkeypatch.setattr(pruning, "GRACE", timedelta())
+    with workspace.change():
+        pass
     assert reader.query("FROM patients")["name"].tolist() == ["Second"]
 
-    monkeypatch.setattr(pruning, "GRACE", timedelta())
+    del reader
     with workspace.change():
         pass
     assert len(list(workspace.root.glob("facts/**/*.parquet"))) == 2  # the present, and one to undo to

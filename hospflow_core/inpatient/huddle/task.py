@@ -8,7 +8,7 @@ from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.publish import publish
-from hospflow_core.inpatient.huddle.published import PATIENTS, DischargeRow
+from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS, DischargeRow
 from hospflow_core.inpatient.leaving.cases import admissions_of, morning_cases
 from hospflow_core.inpatient.leaving.features import on_day
 from hospflow_core.inpatient.leaving.model import LeavingModel
@@ -66,7 +66,7 @@ LEAVING_TODAY = Outcome(
 class Discharge(Task):
     model, outcomes = LeavingModel, (LEAVING_TODAY,)
     table, tables = "stays", ("stays", "patients", "moves", "events", "notes")
-    served, row = PATIENTS, DischargeRow
+    served, row, looks_back_on = PATIENTS, DischargeRow, (FINDINGS,)
 
     def settings(self, workspace: Workspace) -> tuple[object, ...]:
         return *super().settings(workspace), workspace.settings(HuddleSettings).cut_off
