@@ -101,8 +101,8 @@ function redraw(root) {
   if (!wasChoosing) reveal(focus()?.closest("tr:has(.choose)"))
 }
 
-export default function ({ parentElement, data, setTriggerValue }) {
-  const root = parentElement.querySelector(".root")
+function show(root) {
+  const { data } = root
   if (root.sent !== (data.table ?? data.html)) {
     root.sent = data.table ?? data.html
     receive(root, data)
@@ -112,17 +112,37 @@ export default function ({ parentElement, data, setTriggerValue }) {
   if (isNewPick) fill(root, root.rows.findIndex((row) => row.key === data.selected) + AT_ONCE)
   const chosen = select(root, data.selected)
   if (isNewPick) reveal(chosen)
+}
+
+// News waits while a button is held down, or the row could move before it is let go.
+function showUnlessPressed(root, data, signal) {
+  root.data = data
+  root.isOwed = root.isPressed
+  if (!root.isPressed) show(root)
+  const release = () => {
+    root.isPressed = false
+    if (root.isOwed) setTimeout(show, 0, root) // after the click
+    root.isOwed = false
+  }
+  root.onpointerdown = ({ button }) => void (root.isPressed = button === 0)
+  for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, release, { signal })
+}
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector(".root")
+  root.listening?.abort()
+  root.listening = new AbortController()
+  showUnlessPressed(root, data, root.listening.signal)
 
   const pick = (row) => {
     select(root, row.dataset.key).focus()
+    root.data = { ...root.data, selected: row.dataset.key }
     setTriggerValue("clicked", { key: row.dataset.key })
   }
   // The browser's own search, and its print, see only the rows that are laid out.
   const fillAll = ({ type, key, ctrlKey, metaKey }) => {
     if (type === "beforeprint" || (key === "f" && (ctrlKey || metaKey))) fill(root, Infinity)
   }
-  root.listening?.abort()
-  root.listening = new AbortController()
   for (const type of ["keydown", "beforeprint"]) addEventListener(type, fillAll, { signal: root.listening.signal })
   const onScroll = ({ target }) => {
     if (target.scrollHeight - target.scrollTop < 3 * target.clientHeight) fill(root, laidOut(root) + AT_ONCE)

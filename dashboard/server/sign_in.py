@@ -1,7 +1,6 @@
 """The sign-in pages. They are plain HTML, so nothing of Streamlit runs for a stranger."""
 
 import logging
-import secrets
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -18,7 +17,7 @@ from dashboard.navigation import PAGES
 from dashboard.server import gate
 from dashboard.server.bodies import body_of
 from dashboard.server.provider import Provider
-from hospflow_core.access import accounts, oidc, passwords, sessions
+from hospflow_core.access import accounts, oidc, passwords, secret, sessions
 from hospflow_core.access.accounts import Account, Kind, RefusedError
 from hospflow_core.access.network import Address
 from hospflow_core.errors import HospFlowError
@@ -81,7 +80,7 @@ class SignIn:
     def _provider_routes(self) -> list[Route]:
         attempt = Middleware(
             SessionMiddleware,
-            secrets.token_urlsafe(32),
+            secret.derived(self.workspace, "sign-in attempt"),  # another process may hear the answer
             session_cookie=f"{self.cookie}-attempt",
             max_age=ATTEMPT_SECONDS,
             https_only=self.address.secure,

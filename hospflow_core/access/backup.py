@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from hospflow_core.access import audit
-from hospflow_core.access.tables import sessions
+from hospflow_core.access.tables import sessions, wrong_passwords
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Workspace, manifest, pruning, work
 from hospflow_core.workspace.folder import MANIFEST
@@ -157,7 +157,9 @@ def _files(workspace: Workspace) -> Iterator[Path]:
 def copy_rows(source: sa.Engine, target: sa.Engine) -> None:
     """Every table as it stood at one moment. Sessions stay behind, so a restore signs everyone out."""
     originals = {table.name: table for table in work.tables_in(source)}
-    copies = [table for table in work.tables_in(target) if table.name != sessions.name]
+    copies = [
+        table for table in work.tables_in(target) if table.name not in (sessions.name, wrong_passwords.name)
+    ]
     with source.connect() as reading, target.begin() as writing:
         if any(writing.execute(table.select().limit(1)).first() for table in copies):
             raise HospFlowError(

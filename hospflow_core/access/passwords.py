@@ -1,24 +1,27 @@
 """Local passwords, and slowing whoever guesses at them."""
 
 import math
-import threading
-import time
 import unicodedata
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import cache
 
+import sqlalchemy as sa
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
+from filelock import FileLock
 
-from hospflow_core.access import accounts, audit
+from hospflow_core.access import accounts, audit, secret
 from hospflow_core.access.accounts import Account, Kind, RefusedError
+from hospflow_core.access.tables import wrong_passwords as misses
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, work
 from hospflow_core.workspace.wording import counted
 
 SHORTEST, LONGEST = 12, 1024
 FREE_GUESSES = {"name": 5, "address": 30}  # many people can share one address
-LONGEST_WAIT, FORGOTTEN_AFTER = 300, 900  # seconds
+FIRST_WAIT, LONGEST_WAIT = 15, 300  # seconds
+FORGOTTEN_AFTER = timedelta(minutes=15)
 
 _hasher = PasswordHasher()
 
@@ -40,45 +43,56 @@ def replace(workspace: Workspace, account: Account, password: str, by: str) -> N
 
 
 class Doorkeeper:
-    """Checks passwords. After a few wrong ones for a name, or from an address, each doubles a wait."""
+    """Checks passwords. After a few wrong ones for a name, or from an address, each doubles a wait.
 
-    def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.monotonic) -> None:
+    They are counted in the work database, so the wait holds in every server process, and over a restart.
+    """
+
+    def __init__(self, workspace: Workspace, clock: Callable[[], datetime] = work.utc_now) -> None:
         self._workspace, self._clock = workspace, clock
-        self._misses: dict[tuple[str, str], list[float]] = {}
-        self._turn = threading.Lock()  # so that guesses sent at once are counted one by one
 
     def check(self, name: str, password: str, address: str) -> Account:
+        # An unknown name is neither stored nor logged: it is often a password, typed in the wrong box.
         name = accounts.tidy(name)
-        guessers = [("name", name), ("address", address)]
-        with self._turn:
-            self._forget()
-            if (wait := math.ceil(max(map(self._wait, guessers)))) > 0:
+        guessers = {
+            kind: secret.derived(self._workspace, f"{kind} {who}")
+            for kind, who in (("name", name), ("address", address))
+        }
+        with FileLock(
+            self._workspace.root / "sign-in.lock", mode=0o600
+        ):  # guesses sent at once count one by one
+            if (wait := math.ceil(self._wait(guessers))) > 0:
                 raise TooSoonError(f"Too many wrong passwords. Try again in {counted(wait, 'second')}.")
             possible = accounts.NAME.fullmatch(name)
             account = accounts.find(self._workspace, Kind.PASSWORD, name=name) if possible else None
             if _matches(account, password) and account and not account.disabled:
-                self._misses.pop(guessers[0], None)
+                with work.engine(self._workspace).begin() as connection:
+                    connection.execute(misses.delete().where(misses.c.guesser == guessers["name"]))
                 return account
-            for guesser in guessers:
-                self._misses.setdefault(guesser, []).append(self._clock())
-        # An unknown name is not logged: it is often a password, typed in the wrong box.
+            self._count_miss(guessers)
         who = account.name if account else audit.UNKNOWN
         audit.log(self._workspace, who, "refused", f"password, from {address}")
         raise RefusedError("That name and password do not match an account in use.")
 
-    def _wait(self, guesser: tuple[str, str]) -> float:
-        misses = self._misses.get(guesser, [])
-        over = len(misses) - FREE_GUESSES[guesser[0]]
-        return misses[-1] + min(15 * 2**over, LONGEST_WAIT) - self._clock() if over >= 0 else 0
+    def _wait(self, guessers: dict[str, str]) -> float:
+        now, waits = self._clock(), [0.0]
+        record = sa.select(sa.func.count(), sa.func.max(misses.c.missed_utc))
+        with work.engine(self._workspace).begin() as connection:
+            connection.execute(misses.delete().where(misses.c.expires_utc <= now))
+            for kind, guesser in guessers.items():
+                count, last = connection.execute(record.where(misses.c.guesser == guesser)).one()
+                if (over := count - FREE_GUESSES[kind]) >= 0:
+                    waits.append(min(FIRST_WAIT * 2**over, LONGEST_WAIT) - (now - last).total_seconds())
+        return max(waits)
 
-    def _forget(self) -> None:
+    def _count_miss(self, guessers: dict[str, str]) -> None:
         """A name's misses last until it is left alone; an address's lapse one by one, as typos go on all day."""
-        since = self._clock() - FORGOTTEN_AFTER
-        self._misses = {
-            guesser: misses if guesser[0] == "name" else [miss for miss in misses if miss > since]
-            for guesser, misses in self._misses.items()
-            if misses[-1] > since
-        }
+        now = self._clock()
+        expiry = {"expires_utc": now + FORGOTTEN_AFTER}
+        with work.engine(self._workspace).begin() as connection:
+            connection.execute(misses.update().where(misses.c.guesser == guessers["name"]).values(expiry))
+            rows = [{"guesser": guesser, "missed_utc": now} | expiry for guesser in guessers.values()]
+            connection.execute(misses.insert(), rows)
 
 
 def _matches(account: Account | None, password: str) -> bool:

@@ -35,3 +35,11 @@ used_nonces = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("expires_utc", sa.DateTime, nullable=False, index=True),
 )
+
+wrong_passwords = sa.Table(
+    "wrong_passwords",
+    work.metadata,
+    sa.Column("guesser", sa.Text, nullable=False, index=True),  # a keyed digest of a name or an address
+    sa.Column("missed_utc", sa.DateTime, nullable=False),
+    sa.Column("expires_utc", sa.DateTime, nullable=False),
+)

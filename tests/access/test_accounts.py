@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -92,8 +92,8 @@ def test_a_password_is_stored_with_argon2_and_its_accents_match_however_typed(tm
     assert checked.credential.startswith("$argon2id$")
 
 
-def test_guessing_is_slowed_and_the_right_password_works_after_the_wait(tmp_path):
-    workspace, now = Workspace.create(tmp_path), [0.0]
+def test_guessing_is_slowed_and_the_right_password_works_after_the_wait(workspace):
+    now = [datetime(2026, 3, 5)]
     add_account(workspace, "ann")
     door = passwords.Doorkeeper(workspace, lambda: now[0])
 
@@ -101,23 +101,40 @@ def test_guessing_is_slowed_and_the_right_password_works_after_the_wait(tmp_path
         with pytest.raises(RefusedError, match="do not match"):
             door.check("ann", "wrong", f"10.0.0.{guess}")
     with pytest.raises(passwords.TooSoonError, match="15 seconds"):
-        door.check("ann", PASSWORD, "10.0.0.9")
-    now[0] += 15
+        passwords.Doorkeeper(workspace, lambda: now[0]).check("ann", PASSWORD, "10.0.0.9")  # another process
+    now[0] += timedelta(seconds=15)
     with pytest.raises(RefusedError, match="do not match"):
         door.check("ann", "wrong", "10.0.0.9")
     with pytest.raises(passwords.TooSoonError, match="30 seconds"):
         door.check("ann", PASSWORD, "10.0.0.9")
-    now[0] += 30
+    now[0] += timedelta(seconds=30)
     assert door.check(" Ann ", PASSWORD, "10.0.0.9").name == "ann"
 
 
 def test_one_address_trying_many_names_is_slowed_and_no_name_is_logged(tmp_path, monkeypatch):
     monkeypatch.setitem(passwords.FREE_GUESSES, "address", 2)
     workspace = Workspace.create(tmp_path)
-    door = passwords.Doorkeeper(workspace, lambda: 0)
+    door = passwords.Doorkeeper(workspace, lambda: datetime(2026, 3, 5))
     for name in ("hunter2", "\0"):
         with pytest.raises(RefusedError, match="do not match"):
             door.check(name, "", "10.0.0.1")
     with pytest.raises(passwords.TooSoonError):
         door.check("cy", "", "10.0.0.1")
     assert rows.audit_lines(workspace) == [("(unknown)", "refused", None)] * 2
+    assert "hunter2" not in str(rows.everything(workspace))
+
+
+def test_a_names_misses_last_while_it_is_tried_and_an_addresses_lapse_one_by_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(passwords, "FREE_GUESSES", {"name": 3, "address": 3})
+    now = [datetime(2026, 3, 5)]
+    door = passwords.Doorkeeper(Workspace.create(tmp_path), lambda: now[0])
+
+    def must_wait(name, minutes_later):
+        now[0] += timedelta(minutes=minutes_later)
+        with pytest.raises(RefusedError) as refusal:
+            door.check(name, "wrong", "10.0.0.1")
+        return refusal.type is passwords.TooSoonError
+
+    assert [must_wait("ann", later) for later in (0, 10, 10, 0)] == [False, False, False, True]
+    assert not must_wait("bo", 0)
+    assert [must_wait("ann", later) for later in (15, 0)] == [False, False]

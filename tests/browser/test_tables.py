@@ -61,6 +61,17 @@ def test_news_changes_a_list_under_neither_the_eye_nor_the_hand(page):
     assert page.evaluate("document.querySelector('.scroll').scrollTop") == 0
 
 
+def test_news_between_a_press_and_its_release_does_not_take_the_click(page):
+    columns = [*COLUMNS, tables.Column("Call", "call", "buttons")]
+    send_rows(page, stays([1, 2]).assign(call="Claim"), columns)
+    page.locator('[data-on="<s1>"]').hover()
+    page.mouse.down()
+    send_rows(page, stays([2, 1]).assign(call="Claim"), columns)
+    page.mouse.up()
+    expect(page.locator("td:first-child")).to_have_text(["<s2>", "<s1>"])
+    assert page.evaluate("clicks") == [{"action": "Claim", "key": "<s1>"}]
+
+
 def test_a_sorted_list_holds_its_order_while_somebody_works(page):
     def order():
         return page.locator("td:first-child").all_inner_texts()

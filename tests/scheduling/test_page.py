@@ -62,12 +62,13 @@ def opened(monkeypatch):
     drawn = []
     monkeypatch.setattr(markup, "mount", lambda content, *_, **__: drawn.append(words_of(content)))
 
-    def open_view(viewer, view):
+    def open_view(viewer, view, **state):
         drawn.clear()
         monkeypatch.setenv("HOSPFLOW_WORKSPACE", str(viewer.workspace.root))
         monkeypatch.setattr(session, "viewer", lambda: viewer)
         page = AppTest.from_file(str(PAGE), default_timeout=60)
-        page.session_state["scheduler-view"] = view
+        for key, value in {"scheduler-view": view, **state}.items():
+            page.session_state[key] = value
         assert not page.run().exception
         return page, " ".join(" ".join(drawn).split())
 
@@ -90,6 +91,12 @@ def test_yesterdays_message_shows_with_its_author_and_date(opened, pat, sam, clo
     assert "Left message pat, yesterday 07:00 Claim" in opened(sam, "Calls")[1]
     clock(days=4)
     assert "Left message pat, Thu 5 Mar 07:00 Claim" in opened(sam, "Calls")[1]
+
+
+def test_only_the_gaps_of_a_storm_day_warn_of_it(opened, pat):
+    words = opened(pat, "Gaps", **{"scheduler-all-gaps": True})[1]
+    warned = re.findall(r"(\w+ \d+ Mar [\d:]+)(?:(?! Mar ).)*? Open Snow expected", words)
+    assert warned == ["Tue 10 Mar 09:00", "Tue 10 Mar 15:00"]
 
 
 @pytest.mark.parametrize("without", ["slots"])
