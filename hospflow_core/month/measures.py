@@ -1,0 +1,35 @@
+"""What the month measures. Each is a total over cases, so it adds up across units and months."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    cases: str  # what it is averaged over, in the singular
+    spec: str  # how its value is written
+    unit: str = ""
+    has_expected: bool = False
+    higher_is_better: bool = False
+
+    def written(self, value: float) -> str:
+        return f"{value:{self.spec}} {self.unit}".strip()
+
+
+STAY = Measure("stay", "Average stay", "discharge", ".1f", "days", has_expected=True)
+BEFORE_NOON = Measure("before_noon", "Left before noon", "discharge", ".0%", higher_is_better=True)
+ORDER_TO_LEAVING = Measure("order_to_leaving", "Order to leaving", "discharge", ".1f", "hours")
+BED_WAIT = Measure("bed_wait", "Wait for a bed", "request", ".1f", "hours")
+AVOIDABLE = Measure("avoidable", "Avoidable days", "discharge", ",.0f")  # its value is the total itself
+READMITTED = Measure("readmitted", "Back within 30 days", "discharge", ".1%", has_expected=True)
+MISSED = Measure("missed", "Missed visits", "visit", ".1%", has_expected=True)
+
+MEASURES = {
+    measure.key: measure
+    for measure in (STAY, BEFORE_NOON, ORDER_TO_LEAVING, BED_WAIT, AVOIDABLE, READMITTED, MISSED)
+}
+
+# How complete a month is: the share of discharges with an abstract, of live discharges and of bed requests
+# with a time of day, and of past visits with an outcome.
+CODED, TIMED_DISCHARGES, TIMED_REQUESTS, SETTLED = "coded", "timed_discharges", "timed_requests", "settled"
