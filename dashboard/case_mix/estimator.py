@@ -5,8 +5,7 @@ from itertools import cycle
 import pandas as pd
 import streamlit as st
 
-from dashboard import echarts as charts
-from dashboard import markup
+from dashboard import charts, markup
 from hospflow_core.inpatient.case_mix import choices
 from hospflow_core.inpatient.case_mix.estimate import estimate
 from hospflow_core.inpatient.case_mix.published import CHOICES, SUMMARY, title
@@ -30,23 +29,18 @@ def show(viewer: Viewer) -> None:
     said = ", ".join(f"{title(name)} {days:+.1f}" for name, days in reasons.items())
     with answer:
         markup.show(
-            "beds/sentence.html",
+            "month/sentence.html",
             key="case-mix-estimate",
             sentence=f"About {wording.counted(found.median, 'day')} ({found.low:.0f} to {found.high:.0f}); "
             f"{found.expected:.1f} on average.",
             details=[f"Against a typical {found.base:.1f} days: {said}." if said else ""],
         )
         rows = pd.DataFrame({"Stay": found.chances.index, "Chance": found.chances.map(wording.chance)})
-        label = {"show": True, "position": "top", "formatter": "percent"}
         charts.show(
-            [charts.bars("Chance", rows["Stay"], found.chances.round(2), label=label)],
+            [charts.bars("Chance", rows["Stay"], found.chances, labels=rows["Chance"])],
             rows,
             title="Chance of each length of stay",
-            x=charts.categories(
-                rows["Stay"],
-                axisLabel={"interval": 0, "hideOverlap": False, "width": 70, "overflow": "break"},
-            ),
-            y=charts.scale(percent=True),
+            y=charts.Axis(percent=True),
             height=270,
         )
 

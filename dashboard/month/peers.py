@@ -69,7 +69,8 @@ def show(viewer: Viewer) -> None:
     st.caption(
         f"Expected: how long patients like these stay under {peers}. "
         f"Like for like: the share of stays of a kind that those also treat. "
-        f"From {counted(read(viewer, published.SUMMARY).at[0, 'stays'], 'coded abstract')}, for all units."
+        f"From {counted(read(viewer, published.SUMMARY).at[0, 'stays'], 'coded abstract')}, for all units: "
+        "the last year's, where they are dated."
     )
 
 

@@ -1,21 +1,55 @@
-"""The weekly look: long stays."""
+"""The weekly look: long stays, and the beds that delays keep filled."""
 
-from dashboard import tables, widgets
+import streamlit as st
+
+from dashboard import charts, tables, widgets
+from dashboard.month import overview
 from dashboard.tables import Column
+from dashboard.words import plain
 from hospflow_core.inpatient.census import looking_back
 from hospflow_core.inpatient.census.outlook import Outlook, named
 from hospflow_core.inpatient.census.published import LONG_STAYS
+from hospflow_core.month import figures, published, records, report
+from hospflow_core.workspace import results
+from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.viewer import Viewer
 
+PAST = {f"past_{nights}": f"{nights}+ nights" for nights in LONG_STAYS}
 STAYS = [
     Column("Unit", "name", "strong"),
     Column("Patients", "census", "number"),
-    *(Column(f"{nights}+ nights", f"past_{nights}", "number") for nights in LONG_STAYS),
+    *(Column(title, name, "number") for name, title in PAST.items()),
     Column("7+ against last week", "change", "number", spec="+z.0f"),
 ]
 
 
 def show(viewer: Viewer) -> None:
-    if widgets.is_lit(viewer, "census", "stays") and (outlook := Outlook.of(viewer)):
-        rows = looking_back.long_stays(outlook)
-        tables.table(rows.assign(name=rows["unit"].map(named)), STAYS, title="Long stays", height=400)
+    stays, delays = st.columns([1.15, 1], gap="medium")
+    with stays:
+        outlook = Outlook.of(viewer) if widgets.is_lit(viewer, "census", "stays") else None
+        if outlook:
+            rows = looking_back.long_stays(outlook)
+            st.markdown("**Long stays at midnight**")
+            tables.table(rows.assign(name=rows["unit"].map(named)), STAYS, title="Long stays", height=420)
+    with delays:
+        if results.current(viewer.workspace, published.TASK):
+            _avoidable(viewer)
+        if outlook:
+            _trend(outlook)
+
+
+def _avoidable(viewer: Viewer) -> None:
+    rows, cost = figures.weeks_causes(viewer), records.bed_day_cost(viewer)
+    if rows.empty:
+        st.markdown("**No avoidable bed-day is recorded in the last seven nights.**")
+        st.caption("They come from the huddle's reasons for delay, and from patients who are ready and waiting.")
+    else:
+        st.markdown(f"**Last seven nights: {plain(report.lost_days(rows, cost))}**")
+        overview.causes(rows, cost)
+
+
+def _trend(outlook: Outlook) -> None:
+    rows = outlook.recent[outlook.recent["unit"] == ALL_UNITS]
+    rows = rows[["night", *PAST]].rename(columns=PAST | {"night": "Night"})
+    lines = [charts.line(title, rows["Night"], rows[title], style) for style, title in enumerate(PAST.values())]
+    charts.show(lines, rows, title="Long stays by night", y=charts.Axis("Patients", whole=True), height=220)

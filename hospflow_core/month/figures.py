@@ -84,9 +84,10 @@ def figures(viewer: Viewer, by: By = "all", scope: Scope = EVERYWHERE) -> pd.Dat
     rows.loc[rows["cases"] < FEWEST_SHOWN, SUMS] = np.nan
     cases, total, expected = rows["cases"], rows["total"], rows["expected"]
     excess, is_avoidable = total - expected, rows["measure"] == AVOIDABLE.key
-    margin = 1.96 * np.sqrt((rows["squares"] - excess**2 / cases).clip(lower=0)) / expected
+    # A small group that happens to have no event would look too sure, so a count's variance sets a floor.
+    variance = np.maximum(rows["squares"] - excess**2 / cases, expected * (1 - expected / cases)).clip(lower=0)
+    margin = 1.96 * np.sqrt(variance) / expected
     days = total.where(is_avoidable, excess.where(rows["measure"] == STAY.key))
-    cost = records.bed_day_cost(viewer)
     return rows.drop(columns="squares").assign(
         value=total.where(is_avoidable, total / cases),
         expected=expected / cases,
@@ -94,22 +95,26 @@ def figures(viewer: Viewer, by: By = "all", scope: Scope = EVERYWHERE) -> pd.Dat
         low=(total / expected - margin).clip(lower=0),
         high=total / expected + margin,
         excess=excess,
-        cost=days * (cost.amount if cost else np.nan),
+        cost=_cost(viewer, days),
     )
 
 
-def causes(viewer: Viewer, month: pd.Timestamp, scope: Scope = EVERYWHERE) -> pd.DataFrame:
-    """The month's avoidable `bed_days` by `cause`, the most first; none where their total is hidden."""
-    rows = figures(viewer, "all", scope)
-    is_shown = rows["total"][(rows["month"] == month) & (rows["measure"] == AVOIDABLE.key)].notna().any()
-    found = _causes(viewer, month, min(month + MONTH, about(viewer)["through"].normalize()), scope)
-    return found if is_shown else found[:0]
+@cached
+def causes(viewer: Viewer, scope: Scope = EVERYWHERE) -> pd.DataFrame:
+    """Avoidable `bed_days` by `month` and `cause`, the most first; none in a month whose total is hidden."""
+    totals = figures(viewer, "all", scope).query("measure == @AVOIDABLE.key").dropna(subset="total")
+    nights = scope.within(_read(viewer, published.CAUSES))
+    rows = _by_cause(viewer, nights.assign(month=nights["day"].dt.to_period("M").dt.start_time), "month")
+    rows = rows[rows["month"].isin(totals["month"])]
+    ends = (rows["month"] + MONTH).clip(upper=about(viewer)["through"].normalize())
+    return rows.assign(beds=rows["bed_days"] / (ends - rows["month"]).dt.days)
 
 
 def weeks_causes(viewer: Viewer) -> pd.DataFrame:
     """Likewise for the last seven nights, on all of the viewer's units."""
-    today = about(viewer)["through"].normalize()
-    return _causes(viewer, today - 7 * DAY, today, EVERYWHERE)
+    nights = _read(viewer, published.CAUSES)
+    rows = _by_cause(viewer, nights[nights["day"] >= about(viewer)["through"].normalize() - 7 * DAY])
+    return rows.assign(beds=rows["bed_days"] / 7)
 
 
 @cached
@@ -131,14 +136,15 @@ def _days(viewer: Viewer) -> pd.DataFrame:
     return _read(viewer, published.DAYS)
 
 
-def _causes(viewer: Viewer, first: pd.Timestamp, end: pd.Timestamp, scope: Scope) -> pd.DataFrame:
-    nights = scope.within(_read(viewer, published.CAUSES))
-    rows = nights[nights["day"].between(first, end, "left")].groupby("cause", as_index=False)["bed_days"].sum()
+def _by_cause(viewer: Viewer, nights: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    rows = nights.groupby([*keys, "cause"], as_index=False)["bed_days"].sum()
+    rows = rows.sort_values([*keys, "bed_days"], ascending=False, kind="stable", ignore_index=True)
+    return rows.assign(cost=_cost(viewer, rows["bed_days"]))
+
+
+def _cost(viewer: Viewer, bed_days: pd.Series) -> pd.Series:
     cost = records.bed_day_cost(viewer)
-    return rows.sort_values("bed_days", ascending=False, kind="stable", ignore_index=True).assign(
-        beds=lambda rows: rows["bed_days"] / max((end - first).days, 1),
-        cost=lambda rows: rows["bed_days"] * (cost.amount if cost else np.nan),
-    )
+    return bed_days * (cost.amount if cost else np.nan)
 
 
 def _read(viewer: Viewer, result: Result) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -13,8 +15,17 @@ class Measure:
     has_expected: bool = False
     higher_is_better: bool = False
 
-    def written(self, value: float) -> str:
-        return f"{value:{self.spec}} {self.unit}".strip()
+    @property
+    def heading(self) -> str:
+        return self.title + f", {self.unit}" * bool(self.unit)
+
+    @property
+    def compared_as(self) -> str:
+        """What a pilot is judged on."""
+        return f"{self.title}, ratio to expected" if self.has_expected else self.heading
+
+    def written(self, value: float | None) -> str:
+        return "" if pd.isna(value) else f"{value:{self.spec}} {self.unit}".strip()
 
 
 STAY = Measure("stay", "Average stay", "discharge", ".1f", "days", has_expected=True)

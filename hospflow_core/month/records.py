@@ -27,10 +27,20 @@ class Cost:
     amount: float
     currency: str
 
+    @property
+    def heading(self) -> str:
+        return "Cost" + f", {self.currency}" * bool(self.currency)
+
+    @property
+    def per_day(self) -> str:
+        return self._with_currency(f"{self.amount:,.2f}".removesuffix(".00"))
+
     def written(self, money: float) -> str:
         """To three figures, since the cost of a bed-day is known no better."""
-        gap = " " * self.currency[-1:].isalpha()
-        return f"{self.currency}{gap}{float(f'{abs(money):.3g}'):,.0f}"
+        return self._with_currency(f"{float(f'{abs(money):.3g}'):,.0f}")
+
+    def _with_currency(self, amount: str) -> str:
+        return self.currency + " " * self.currency[-1:].isalpha() + amount
 
 
 def go_lives(viewer: Viewer) -> pd.Series:

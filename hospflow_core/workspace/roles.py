@@ -12,6 +12,7 @@ class Permission(StrEnum):
     SCHEDULE = "work the scheduler's desk"
     TOTALS = "see beds and totals"
     STAFFING = "correct staffed beds"
+    PILOT = "set go-live dates and the cost of a bed-day"
     DATA = "import data"
     EVIDENCE = "see the evidence"
     AUDIT = "read the audit log"
@@ -44,7 +45,7 @@ GRANTS = {
     },
     Role.CARE_TEAM: {Permission.HUDDLE, Permission.HUDDLE_WORK, Permission.NAMES},
     Role.SCHEDULER: {Permission.SCHEDULE, Permission.NAMES},
-    Role.ADMINISTRATOR: {Permission.TOTALS, Permission.STAFFING},
+    Role.ADMINISTRATOR: {Permission.TOTALS, Permission.STAFFING, Permission.PILOT},
     Role.ANALYST: {Permission.DATA, Permission.EVIDENCE, Permission.AUDIT, Permission.TOTALS},
     Role.WALL: {Permission.HUDDLE},
 }

@@ -4,9 +4,11 @@ import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.case_mix.published import BIRTH_WEIGHT, FEATURES
-from hospflow_core.learning.dataset import Dataset, grouped
+from hospflow_core.learning.dataset import VALIDATION_SHARE, Dataset, grouped
 from hospflow_core.learning.preprocessing import ColumnTypes
 from hospflow_core.workspace.facts import Facts, identifier
+
+LEAST_LEARNED = 0.45  # of the abstracts
 
 
 def feature_names(facts: Facts) -> list[str]:
@@ -14,12 +16,25 @@ def feature_names(facts: Facts) -> list[str]:
 
 
 def labelled_abstracts(facts: Facts) -> Dataset:
-    rows = _read(facts, "abstract_id, nights", "abstracts WHERE nights IS NOT NULL ORDER BY abstract_id")
+    source = "abstracts WHERE nights IS NOT NULL ORDER BY abstract_id"
+    rows = _read(facts, "abstract_id, nights, discharged_on", source)
     if rows.empty:
         raise NoHistoryError("No abstract has its `nights`.")
-    return Dataset(
-        grouped(rows[["abstract_id"]], "abstract_id"), rows[feature_names(facts)], rows["nights"].to_numpy()
-    )
+    cases = _by_month(grouped(rows[["abstract_id", "discharged_on"]], "abstract_id"))
+    return Dataset(cases, rows[feature_names(facts)], rows["nights"].to_numpy())
+
+
+def _by_month(cases: pd.DataFrame) -> pd.DataFrame:
+    """Dated by month, so that the model is judged on later months than it learned from.
+
+    An undated abstract is only learned from. Where the dates leave too little to learn from, none is dated.
+    """
+    month = cases["discharged_on"].dt.to_period("M").dt.start_time
+    if month.isna().all():
+        return cases
+    month = month.fillna(month.min() - pd.DateOffset(months=1))
+    earlier = month < month.quantile(1 - VALIDATION_SHARE, interpolation="lower")
+    return cases.assign(dated=month, matured_at=month) if earlier.mean() >= LEAST_LEARNED else cases
 
 
 def abstract_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:

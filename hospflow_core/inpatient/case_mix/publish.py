@@ -1,4 +1,4 @@
-"""The case-mix tables that the Beds page reads."""
+"""The case-mix tables that the Month and Evidence pages read."""
 
 import numpy as np
 import pandas as pd
@@ -35,23 +35,31 @@ def of_model(model: CaseMixModel, dataset: Dataset) -> dict[Result, pd.DataFrame
     return {published.ACCURACY: _accuracy(model, dataset), published.DRIVERS: drivers}
 
 
-def of_abstracts(model: CaseMixModel, dataset: Dataset, fingerprint: str) -> dict[Result, pd.DataFrame]:
+def of_abstracts(model: CaseMixModel, dataset: Dataset) -> dict[Result, pd.DataFrame]:
     lead = lead_of(dataset.features)
-    summary = {"stays": len(dataset), "mean_nights": dataset.outcome.mean(), "fingerprint": fingerprint}
+    compared = _last_year(dataset)
+    summary = {"stays": len(compared), "mean_nights": compared.outcome.mean(), "fingerprint": model.fingerprint}
     summary |= {"lead": lead, "method": model.method, "newborns_apart": model.newborns_apart}
     sample = dataset.sample(MOST_IN_TREE)
     return {
         published.SUMMARY: pd.DataFrame([summary]),
-        published.OBSERVED: observed_against_expected(dataset),
+        published.OBSERVED: observed_against_expected(compared),
         published.TREE: readable_tree(with_numbers(sample.features), sample.outcome),
         published.CHOICES: _choices(with_numbers(dataset.features), lead),
     }
 
 
+def _last_year(dataset: Dataset) -> Dataset:
+    """With the undated abstracts. A few mistyped dates do not move the year's end."""
+    dates = dataset.cases["discharged_on"]
+    older = dates <= dates.quantile(0.999, interpolation="lower") - pd.Timedelta(days=365)
+    return dataset[~older.to_numpy()] if older.any() else dataset
+
+
 def _accuracy(model: CaseMixModel, dataset: Dataset) -> pd.DataFrame:
     if (holdout := model.holdout(model.task)) is None:
         return pd.DataFrame(columns=ACCURACY_COLUMNS)
-    groups = dataset.cases.assign(group=dataset.features["diagnosis_group"].astype("str"))
+    groups = dataset.cases[["abstract_id"]].assign(group=dataset.features["diagnosis_group"].astype("str"))
     stays = holdout.rows.drop(columns="group").merge(groups, how="left", on="abstract_id")
     common = stays["group"].map(stays["group"].value_counts()) >= FEWEST_SHOWN
     parts = [(EVERYWHERE, stays), *stays.groupby(stays["group"].where(common, OTHERS))]

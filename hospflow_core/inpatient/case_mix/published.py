@@ -31,7 +31,7 @@ EVERYWHERE, OTHERS = "", "(small or unnamed groups)"
 
 _result = partial(Result, "case-mix", needs=Permission.TOTALS)
 
-# The lead is the feature by which `CHOICES` is grouped
+# The lead is the feature by which `CHOICES` is grouped, and the fingerprint is the model's
 SUMMARY = _result("summary", columns="stays mean_nights fingerprint lead method newborns_apart")
 # `matched` is the share of a group's stays whose DRG, or other lead, its peers also treat
 OBSERVED = _result(
@@ -45,6 +45,8 @@ DRIVERS = _result("drivers", columns="input nights")
 TREE = _result("tree", columns="depth rule stays mean_nights")
 # What the estimator offers
 CHOICES = _result("choices", columns="input group value stays")
+# By which a refresh tells how far the abstracts have changed
+SKETCH = _result("sketch", columns="hash")
 
 
 def title(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Case mix as the Beds page reads it."""
+"""Case mix as the Month page reads it."""
 
 import numpy as np
 import pandas as pd

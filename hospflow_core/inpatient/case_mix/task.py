@@ -19,7 +19,9 @@ _PUBLISHED = (
     published.DRIVERS,
     published.TREE,
     published.CHOICES,
+    published.SKETCH,
 )
+SKETCHED, SLIGHT_CHANGE = 20_000, 0.01
 
 
 NIGHTS = Outcome(
@@ -30,8 +32,8 @@ NIGHTS = Outcome(
     cases="stays",
     wording="nights",
     use="Compares observed with expected stay across services, from coded abstracts.",
-    limits="Its inputs are coded after discharge, so it is no forecast. Abstracts have no dates, so it "
-    "is judged on fifths of them drawn by lot.",
+    limits="Its inputs are coded after discharge, so it is no forecast. It is judged on later months "
+    "where the abstracts have discharge dates, and otherwise on fifths of them drawn by lot.",
 )
 
 
@@ -45,7 +47,8 @@ class CaseMix(Task):
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         raise HospFlowError(
-            "Abstracts have no dates to replay. Use `hospflow predict case-mix --feature FILE`."
+            "Abstracts are coded after the stay, so there is nothing to replay. "
+            "Use `hospflow predict case-mix --input FILE`."
         )
 
     def present_cases(self, run: Run) -> pd.DataFrame:
@@ -63,23 +66,31 @@ class CaseMix(Task):
         return cases[["abstract_id"]].join(found[["expected_nights", "median_nights", "p10", "p90"]])
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        """Abstracts come monthly and may run to millions, so only what has changed is worked out again."""
+        """Abstracts may run to millions, so the comparison stands until they or the model have really changed."""
         model = run.model(CaseMixModel)
         facts = run.facts.without(model.held_back)
-        fingerprint = f"{_fingerprint(facts)} {model.fingerprint}"
         last = {result: rows for result in _PUBLISHED if (rows := run.result(result)) is not None}
-        last_fingerprint = (
-            last[published.SUMMARY].at[0, "fingerprint"] if len(last) == len(_PUBLISHED) else ""
+        is_same_model = (
+            len(last) == len(_PUBLISHED) and last[published.SUMMARY].at[0, "fingerprint"] == model.fingerprint
         )
-        if last_fingerprint == fingerprint:
+        sketch = _sketch(facts)
+        if is_same_model and _are_alike(sketch, last[published.SKETCH]):
             return last
         dataset = labelled_abstracts(facts)
-        if not last_fingerprint.endswith(model.fingerprint):
-            last = publish.of_model(model, dataset)
-        return last | publish.of_abstracts(model, dataset, fingerprint)
+        of_model = last if is_same_model else publish.of_model(model, dataset)
+        return of_model | publish.of_abstracts(model, dataset) | {published.SKETCH: sketch}
 
 
-def _fingerprint(facts: Facts) -> str:
+def _sketch(facts: Facts) -> pd.DataFrame:
+    """The lowest hashes of the rows: a stable sample, which changes in the same share as they all do."""
     columns = ", ".join(map(identifier, feature_names(facts)))
-    sql = f"SELECT bit_xor(hash(abstract_id, nights, {columns})) FROM abstracts"
-    return str(facts.query(sql).iloc[0, 0])
+    return facts.query(
+        f"""SELECT hash(abstract_id, nights, discharged_on, {columns}) AS hash FROM abstracts
+            ORDER BY hash LIMIT {SKETCHED}"""
+    )
+
+
+def _are_alike(sketch: pd.DataFrame, before: pd.DataFrame) -> bool:
+    """Among few abstracts, where the sketch holds them all, any change counts."""
+    changed = len(set(sketch["hash"]) ^ set(before["hash"])) / 2
+    return changed <= (SLIGHT_CHANGE * SKETCHED if len(sketch) == SKETCHED else 0)
