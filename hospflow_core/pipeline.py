@@ -16,6 +16,8 @@ from hospflow_core.evidence import monitoring
 from hospflow_core.evidence.publish import publish_evidence
 from hospflow_core.learning import versions
 from hospflow_core.learning.task import Task
+from hospflow_core.month.publish import publish_month
+from hospflow_core.month.published import TASK as MONTH
 from hospflow_core.scheduling.weather.open_meteo import fetch_weather
 from hospflow_core.tables import TABLES
 from hospflow_core.tasks import TASKS, in_order, needs_of, tables_of, task_named
@@ -66,13 +68,20 @@ def refresh(
             fetch_weather(workspace)
     with workspace.change(Scope.MODELS) as change:
         models = Models(workspace, as_of, change, quick)
-        attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
+        tasks = (
+            [] if set(names) == {MONTH} else _possible(models.facts, [one for one in names if one != MONTH])
+        )
+        attempts = _Attempts(tasks, by_name=bool(names))
         for task in in_order(attempts.tasks):
             with attempts.of(task.name), task.caching():
                 attempts.require_needs(task, models)
                 models.prepare(task)
                 if task in attempts.tasks:
                     _refresh(change, models, task, attempts)
+        if MONTH in names or not names:
+            change.manifest["failures"].pop(MONTH, None)
+            with attempts.of(MONTH):
+                publish_month(change, models.facts, as_of)
         _tidy(change, attempts)
         attempts.record(change)
     return attempts.outcomes(models)
@@ -232,7 +241,7 @@ class _Attempts:
         return outcomes
 
     def _failed(self) -> dict[str, HospFlowError]:
-        asked = {EVIDENCE, *(task.name for task in self.tasks)}
+        asked = {EVIDENCE, MONTH, *(task.name for task in self.tasks)}
         return {
             name: error
             for name, error in self.errors.items()

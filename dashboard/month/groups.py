@@ -10,7 +10,9 @@ from hospflow_core.inpatient.case_mix.published import FEWEST_SHOWN
 from hospflow_core.month.figures import By
 from hospflow_core.month.report import Report
 
-HIDDEN = f"A figure that rests on fewer than {FEWEST_SHOWN} cases is left blank, and still counts in the totals."
+HIDDEN = (
+    f"A figure that rests on fewer than {FEWEST_SHOWN} cases is left blank, and still counts in the totals."
+)
 
 
 def show(report: Report) -> None:

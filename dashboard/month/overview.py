@@ -7,7 +7,6 @@ from dashboard import charts, markup, tables
 from dashboard.tables import Column, Tone
 from dashboard.words import plain
 from hospflow_core.month import report as words
-from hospflow_core.month.measures import Measure
 from hospflow_core.month.records import Cost
 from hospflow_core.month.report import Report
 

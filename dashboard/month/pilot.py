@@ -34,7 +34,9 @@ def show(viewer: Viewer) -> None:
     dates = records.go_lives(viewer)
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container():
-            sentence = report.pilot_sentence(viewer) or "Did a change pay? Give the units that made it, and when."
+            sentence = (
+                report.pilot_sentence(viewer) or "Did a change pay? Give the units that made it, and when."
+            )
             markup.show("month/sentence.html", sentence=sentence, details=[went_live(dates)])
         if viewer.may(Permission.PILOT):
             if st.button("Set go-live dates", type="secondary" if len(dates) else "primary"):
@@ -72,7 +74,10 @@ def _trend(viewer: Viewer, keys: list[str], dates: pd.Series) -> None:
     if rows.empty:
         return
     rows = rows.set_axis(["Month", "Pilot units", "Other units"], axis=1)
-    lines = [charts.line(name, rows["Month"], rows[name], style, dots=True) for style, name in enumerate(rows.columns[1:])]
+    lines = [
+        charts.line(name, rows["Month"], rows[name], style, dots=True)
+        for style, name in enumerate(rows.columns[1:])
+    ]
     charts.show(
         [*lines, charts.rule("Live", x=dates.min())],
         rows.assign(Month=rows["Month"].dt.strftime("%b %Y")),

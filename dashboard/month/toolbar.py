@@ -13,7 +13,6 @@ from hospflow_core.month import figures, published, records
 from hospflow_core.month import report as words
 from hospflow_core.month.caveats import with_provisional
 from hospflow_core.month.figures import Scope
-from hospflow_core.month.measures import MEASURES
 from hospflow_core.month.report import Report
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.spreadsheets import xlsx_bytes
@@ -66,8 +65,7 @@ def workbook(report: Report) -> bytes:
     """Every month of the history, for the part of the hospital that is chosen."""
     viewer, scope, sheets = report.viewer, report.scope, {}
     for by in ("all", *report.groupings()):
-        rows = figures.figures(viewer, by, scope)
-        rows = rows[rows["measure"].isin(list(MEASURES))].dropna(subset="value")
+        rows = figures.shown(viewer, by, scope)
         sheets["Totals" if by == "all" else f"By {by}"] = with_provisional(viewer, rows, scope)
     sheets["Avoidable days"] = figures.causes(viewer, scope)
     if not viewer.units:
@@ -106,7 +104,9 @@ def _cost_form() -> None:
     st.caption("Ask finance what one day less at the end of a stay saves. Leave it empty to show no money.")
     with st.form("month-cost", border=False):
         amount = st.number_input("Cost", value=cost.amount if cost else None, step=10.0)
-        currency = st.text_input("Currency", cost.currency if cost else "", records.LONGEST_CURRENCY, placeholder="$, £ or EUR")
+        currency = st.text_input(
+            "Currency", cost.currency if cost else "", records.LONGEST_CURRENCY, placeholder="$, £ or EUR"
+        )
         if st.form_submit_button("Save", type="primary"):
             with refusals():
                 records.set_bed_day_cost(viewer, amount, currency)

@@ -42,7 +42,9 @@ def _avoidable(viewer: Viewer) -> None:
     rows, cost = figures.weeks_causes(viewer), records.bed_day_cost(viewer)
     if rows.empty:
         st.markdown("**No avoidable bed-day is recorded in the last seven nights.**")
-        st.caption("They come from the huddle's reasons for delay, and from patients who are ready and waiting.")
+        st.caption(
+            "They come from the huddle's reasons for delay, and from patients who are ready and waiting."
+        )
     else:
         st.markdown(f"**Last seven nights: {plain(report.lost_days(rows, cost))}**")
         overview.causes(rows, cost)
@@ -51,5 +53,7 @@ def _avoidable(viewer: Viewer) -> None:
 def _trend(outlook: Outlook) -> None:
     rows = outlook.recent[outlook.recent["unit"] == ALL_UNITS]
     rows = rows[["night", *PAST]].rename(columns=PAST | {"night": "Night"})
-    lines = [charts.line(title, rows["Night"], rows[title], style) for style, title in enumerate(PAST.values())]
+    lines = [
+        charts.line(title, rows["Night"], rows[title], style) for style, title in enumerate(PAST.values())
+    ]
     charts.show(lines, rows, title="Long stays by night", y=charts.Axis("Patients", whole=True), height=220)

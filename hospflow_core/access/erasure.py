@@ -72,7 +72,7 @@ class _Eraser:
         for publications in state["publications"].values():
             for publication in publications:
                 publication["folder"] = cleaned(publication["folder"])
-                publication["model"] = cleaned(publication["model"])
+                publication["model"] = publication["model"] and cleaned(publication["model"])
         for archive in chain.from_iterable(state["archives"].values()):
             archive["folder"] = cleaned(archive["folder"])
         for update in state["updates"].values():

@@ -45,7 +45,10 @@ def train(
 
 
 def refresh(
-    tasks: TasksArgument = None,
+    tasks: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TASK]...", help=f"{_NAMES} Or month, for that page. Default: all."),
+    ] = None,
     as_of: AsOfOption = None,
     drop: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="Import this folder's files first.")

@@ -11,7 +11,7 @@ import pandas as pd
 from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.inpatient.case_mix.published import FEWEST_SHOWN
 from hospflow_core.month import pilot, published, records
-from hospflow_core.month.measures import AVOIDABLE, STAY, Measure
+from hospflow_core.month.measures import AVOIDABLE, MEASURES, STAY, Measure
 from hospflow_core.month.published import PLACES, SUMS
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import Result
@@ -54,7 +54,7 @@ def places(viewer: Viewer) -> pd.DataFrame:
 
 def months(viewer: Viewer) -> list[pd.Timestamp]:
     """Those with a figure to show, the latest first."""
-    return sorted(set(figures(viewer).dropna(subset="value")["month"]), reverse=True)
+    return sorted(set(shown(viewer)["month"]), reverse=True)
 
 
 def last_finished(viewer: Viewer) -> pd.Timestamp | None:
@@ -85,7 +85,9 @@ def figures(viewer: Viewer, by: By = "all", scope: Scope = EVERYWHERE) -> pd.Dat
     cases, total, expected = rows["cases"], rows["total"], rows["expected"]
     excess, is_avoidable = total - expected, rows["measure"] == AVOIDABLE.key
     # A small group that happens to have no event would look too sure, so a count's variance sets a floor.
-    variance = np.maximum(rows["squares"] - excess**2 / cases, expected * (1 - expected / cases)).clip(lower=0)
+    variance = np.maximum(rows["squares"] - excess**2 / cases, expected * (1 - expected / cases)).clip(
+        lower=0
+    )
     margin = 1.96 * np.sqrt(variance) / expected
     days = total.where(is_avoidable, excess.where(rows["measure"] == STAY.key))
     return rows.drop(columns="squares").assign(
@@ -99,10 +101,16 @@ def figures(viewer: Viewer, by: By = "all", scope: Scope = EVERYWHERE) -> pd.Dat
     )
 
 
+def shown(viewer: Viewer, by: By = "all", scope: Scope = EVERYWHERE) -> pd.DataFrame:
+    """Those of the `figures` that are not hidden, and are of one of `MEASURES`."""
+    rows = figures(viewer, by, scope)
+    return rows[rows["measure"].isin(list(MEASURES))].dropna(subset="value")
+
+
 @cached
 def causes(viewer: Viewer, scope: Scope = EVERYWHERE) -> pd.DataFrame:
     """Avoidable `bed_days` by `month` and `cause`, the most first; none in a month whose total is hidden."""
-    totals = figures(viewer, "all", scope).query("measure == @AVOIDABLE.key").dropna(subset="total")
+    totals = shown(viewer, "all", scope).query("measure == @AVOIDABLE.key")
     nights = scope.within(_read(viewer, published.CAUSES))
     rows = _by_cause(viewer, nights.assign(month=nights["day"].dt.to_period("M").dt.start_time), "month")
     rows = rows[rows["month"].isin(totals["month"])]

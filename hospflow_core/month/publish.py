@@ -16,7 +16,6 @@ from hospflow_core.workspace import Change, results
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
-METHOD = "Counts, and indirect standardisation"
 TABLES = (
     *("stays", "moves", "patients", "events", "beds", "bed_requests", "abstracts", "appointments"),
     *("codes", "code_groups", "planned_rules"),
@@ -38,7 +37,7 @@ def publish_month(change: Change, facts: Facts, as_of: datetime | None) -> None:
         run = Run(change.workspace, facts.at(as_of or facts.fresh_until(main)))
         visits = _visits(replace(run, facts=facts.at(as_of or facts.fresh_until("appointments"))))
         tables = _inpatients(run) | {published.VISITS: visits}
-        results.publish(change, published.TASK, run.facts.moment, METHOD, tables, TABLES)
+        results.publish(change, published.TASK, run.facts.moment, None, tables, TABLES)
         del change.manifest["publications"][published.TASK][:-1]
 
 
@@ -81,7 +80,9 @@ def _with_expected_stay(gone: pd.DataFrame, through: datetime) -> pd.DataFrame:
     """By its coding where a stay has been coded, and otherwise by what was known at admission."""
     stays = _of(gone, "nights")
     by_coding = expected(stays[stays["coded_as"].notna()], BY_CODING, through)
-    return stays.assign(expected=by_coding.reindex(stays.index).fillna(expected(stays, BY_ADMISSION, through)))
+    return stays.assign(
+        expected=by_coding.reindex(stays.index).fillna(expected(stays, BY_ADMISSION, through))
+    )
 
 
 def _visits(run: Run) -> pd.DataFrame:
@@ -102,7 +103,9 @@ def _of(rows: pd.DataFrame, column: str) -> pd.DataFrame:
 def _per_discharge(nights: pd.DataFrame, gone: pd.DataFrame) -> pd.DataFrame:
     """Before the first avoidable night nobody was counting, so those months have no figure, not zero."""
     since = gone[gone["month"] >= nights["month"].min()]
-    return pd.concat([nights.assign(cases=0, total=1.0), since[["month", *PLACES]].assign(cases=1, total=0.0)])
+    return pd.concat(
+        [nights.assign(cases=0, total=1.0), since[["month", *PLACES]].assign(cases=1, total=0.0)]
+    )
 
 
 def _summed(by_measure: dict[str, pd.DataFrame], keys: list[str]) -> pd.DataFrame:

@@ -35,9 +35,8 @@ class Report:
     @cached_property
     def trend(self) -> pd.DataFrame:
         """The figures that can be shown, of this month and the year before it."""
-        rows = figures.figures(self.viewer, "all", self.scope)
-        shown = rows["month"].between(self.month - (MONTHS_SHOWN - 1) * MONTH, self.month)
-        rows = rows[shown & rows["measure"].isin(list(MEASURES))].dropna(subset="value")
+        rows = figures.shown(self.viewer, "all", self.scope)
+        rows = rows[rows["month"].between(self.month - (MONTHS_SHOWN - 1) * MONTH, self.month)]
         return with_provisional(self.viewer, rows, self.scope)
 
     @property
@@ -63,7 +62,9 @@ class Report:
         if STAY.key not in self.own.index:
             return f"{self.name}: too few discharges to report on."
         stay = self.own.loc[STAY.key]
-        said = f"{self.name}: {counted(stay['cases'], 'discharge')} stayed {stay['value']:.1f} days on average"
+        said = (
+            f"{self.name}: {counted(stay['cases'], 'discharge')} stayed {stay['value']:.1f} days on average"
+        )
         if pd.isna(stay["expected"]):
             return f"{said}. An expected stay needs more months of history."
         more = "more" if stay["excess"] > 0 else "fewer"
@@ -104,7 +105,9 @@ class Report:
             rows.append(
                 {
                     "title": measure.title,
-                    "of": "" if pd.isna(now["cases"]) or measure is AVOIDABLE else counted(now["cases"], measure.cases),
+                    "of": ""
+                    if pd.isna(now["cases"]) or measure is AVOIDABLE
+                    else counted(now["cases"], measure.cases),
                     "value": measure.written(now["value"]),
                     "expected": measure.written(now["expected"]),
                     "last_month": measure.written(own["value"].get(self.month - MONTH)),
@@ -112,12 +115,13 @@ class Report:
                     "flags": [_verdict(now), PROVISIONAL * bool(own["provisional"].get(self.month))],
                 }
             )
-        return pd.DataFrame(rows, columns="title of value expected last_month year_before flags".split())
+        return pd.DataFrame(
+            rows, columns=["title", "of", "value", "expected", "last_month", "year_before", "flags"]
+        )
 
     def groups(self, by: By) -> pd.DataFrame:
         """A row for each group with a figure to show, the most excess first. Columns are `<measure>_<figure>`."""
-        rows = figures.figures(self.viewer, by, self.scope)
-        rows = rows[(rows["month"] == self.month) & rows["measure"].isin(list(MEASURES))].dropna(subset="value")
+        rows = figures.shown(self.viewer, by, self.scope).query("month == @self.month")
         rows = rows.assign(verdict=[_verdict(row) for row in rows.to_dict("records")])
         names = ["cases", "value", "expected", "ratio", "excess", "cost", "verdict"]
         wide = pd.DataFrame(
@@ -129,7 +133,9 @@ class Report:
             }
         )
         main = measures.MISSED if by == "clinic" else STAY
-        return wide.sort_values(f"{main.key}_excess", ascending=False, kind="stable").reset_index(names="group")
+        return wide.sort_values(f"{main.key}_excess", ascending=False, kind="stable").reset_index(
+            names="group"
+        )
 
     def groupings(self) -> list[By]:
         """Those that divide this scope."""
@@ -182,7 +188,13 @@ def pilot_table(viewer: Viewer) -> pd.DataFrame:
     for row in figures.pilot_comparison(viewer).to_dict("records"):
         measure = MEASURES[row["measure"]]
         level, change = (".2f", "+z.2f") if measure.has_expected else (measure.spec, f"+z{measure.spec}")
-        said = {"title": measure.compared_as, "verdict": row["verdict"], "pilot": "", "others": "", "change": ""}
+        said = {
+            "title": measure.compared_as,
+            "verdict": row["verdict"],
+            "pilot": "",
+            "others": "",
+            "change": "",
+        }
         if pd.notna(row["change"]):
             said |= {
                 side: f"{row[f'{side}_before']:{level}} → {row[f'{side}_after']:{level}}"

@@ -75,7 +75,7 @@ class Publication(TypedDict):
     folder: str
     as_of: str
     published_at: str
-    model: str  # the folder of the version that made it
+    model: str  # the folder of the version that made it, if any did
     method: str
     imports: int  # as for a version
     tables: list[str]

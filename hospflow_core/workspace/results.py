@@ -104,20 +104,20 @@ def publish(
     change: Change,
     task: str,
     as_of: datetime,
-    model: Version,
+    model: Version | None,
     tables: dict[Result, pd.DataFrame],
     read: Iterable[str] = (),
 ) -> None:
-    """`read` names the tables of facts behind it, beyond those of its model."""
+    """`read` names the tables of facts behind it, beyond those of its model. Plain counts have no model."""
     folder = change.new_folder(f"results/{task}")
     publication = Publication(
         folder=change.relative(folder),
         as_of=as_of.isoformat(),
         published_at=change.workspace.now().isoformat(),
-        model=model["folder"],
-        method=model["method"],
+        model=model["folder"] if model else "",
+        method=model["method"] if model else "Counts",
         imports=import_count(change.manifest),
-        tables=sorted({*model["tables"], *read}),
+        tables=sorted({*(model["tables"] if model else ()), *read}),
     )
     _write(change.workspace, publication, tables)
     publications = change.manifest["publications"].setdefault(task, [])

@@ -1,18 +1,16 @@
 """The month's figures, for a hospital's own reports."""
 
-import datetime as dt
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 from fastapi import FastAPI, Query
 from pydantic import BaseModel, Field
 
-from dashboard.server.api import answers, shapes
+from dashboard.server.api import shapes
 from dashboard.server.calls import Caller, Word
-from hospflow_core.month import figures, published
+from hospflow_core.month import figures
 from hospflow_core.month.caveats import with_provisional
 from hospflow_core.month.measures import MEASURES
-from hospflow_core.workspace.viewer import Viewer
 
 
 class Part(shapes.Paging):
@@ -46,7 +44,9 @@ class Figure(BaseModel):
     low: float | None = Field(description="With `high`, the 95% interval of `ratio`.")
     high: float | None
     excess: float | None = Field(description="Bed-days, readmissions or missed visits beyond those expected.")
-    cost: float | None = Field(description="Of the excess or avoidable days. Null until the site gives a cost.")
+    cost: float | None = Field(
+        description="Of the excess or avoidable days. Null until the site gives a cost."
+    )
     provisional: bool = Field(description="The month, its coding or its follow-up is incomplete.")
 
 

@@ -38,7 +38,11 @@ def of_model(model: CaseMixModel, dataset: Dataset) -> dict[Result, pd.DataFrame
 def of_abstracts(model: CaseMixModel, dataset: Dataset) -> dict[Result, pd.DataFrame]:
     lead = lead_of(dataset.features)
     compared = _last_year(dataset)
-    summary = {"stays": len(compared), "mean_nights": compared.outcome.mean(), "fingerprint": model.fingerprint}
+    summary = {
+        "stays": len(compared),
+        "mean_nights": compared.outcome.mean(),
+        "fingerprint": model.fingerprint,
+    }
     summary |= {"lead": lead, "method": model.method, "newborns_apart": model.newborns_apart}
     sample = dataset.sample(MOST_IN_TREE)
     return {
