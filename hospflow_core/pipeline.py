@@ -15,7 +15,7 @@ from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError
 from hospflow_core.evidence import monitoring
 from hospflow_core.evidence.publish import publish_evidence
 from hospflow_core.learning import versions
-from hospflow_core.learning.task import Task
+from hospflow_core.learning.task import Run, Task
 from hospflow_core.month.publish import publish_month
 from hospflow_core.month.published import TASK as MONTH
 from hospflow_core.scheduling.weather.open_meteo import fetch_weather
@@ -81,7 +81,7 @@ def refresh(
         if MONTH in names or not names:
             change.manifest["failures"].pop(MONTH, None)
             with attempts.of(MONTH):
-                publish_month(change, models.facts, as_of)
+                publish_month(change, Run(workspace, models.facts, fresh=models.published), as_of)
         _tidy(change, attempts)
         attempts.record(change)
     return attempts.outcomes(models)

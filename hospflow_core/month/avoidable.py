@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from hospflow_core.inpatient.huddle import published as huddle
+from hospflow_core.inpatient.huddle.lookups import last_by
 from hospflow_core.inpatient.huddle.records import DELAYS, Cause
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.month.published import NO_SERVICE
@@ -9,29 +11,33 @@ from hospflow_core.workspace import work
 from hospflow_core.workspace.stays import whereabouts
 
 
-def avoidable_nights(run: Run) -> pd.DataFrame:
+def avoidable_nights(run: Run, ready: pd.DataFrame | None = None) -> pd.DataFrame:
     """A row for each, over the whole history: the `day` on whose evening it began, `unit`, `service` and `cause`.
 
-    The huddle's reasons and the spells of being ready may both cover a night. It counts once, under the one
-    that began later, or under the huddle's if they began on the same day.
+    A night that both the huddle's reasons and the `ready` nights cover counts once, under the huddle's reason.
+    But a clinical reason lapses once the patient is found ready on a later day.
     """
-    spells = pd.concat([_reasons(run).assign(by_huddle=True)])
+    reasons = _reasons(run)
+    spans = reasons.assign(began=reasons["since"], by_huddle=True)
+    if ready is not None:
+        since = ready["midnight"] - pd.Timedelta(days=1)
+        spans = pd.concat([spans, ready.assign(since=since, until=ready["midnight"], by_huddle=False)])
     nights = run.facts.query(
         """WITH covered AS (
-               SELECT stay_id, service, cause, since::DATE AS began, by_huddle, unnest(generate_series(
+               SELECT stay_id, service, cause, began, by_huddle, unnest(generate_series(
                    greatest(since, admitted_at)::DATE + 1, least(until, discharged_at, $now)::DATE, INTERVAL 1 DAY
-               )) AS midnight FROM spells JOIN stays USING (stay_id))
+               )) AS midnight FROM spans JOIN stays USING (stay_id))
            SELECT stay_id, midnight AS as_of, midnight - INTERVAL 1 DAY AS day, date_trunc('month', day) AS month,
-                  coalesce(service, $no_service) AS service, arg_max(cause, (began, by_huddle)) AS latest
-           FROM covered GROUP BY ALL HAVING latest <> $clinical""",
-        spells=spells.astype({"stay_id": "string", "cause": "string"}),
+                  coalesce(service, $no_service) AS service,
+                  arg_max(cause, (by_huddle AND cause <> $clinical, began::DATE, by_huddle)) AS standing
+           FROM covered GROUP BY ALL HAVING standing <> $clinical""",
+        spans=spans.astype({"stay_id": "string", "cause": "string"}),
         now=run.facts.moment,
         no_service=NO_SERVICE,
         clinical=Cause.CLINICAL.value,
     )
     nights = numbered(nights.astype({"stay_id": "string"}))
-    units = whereabouts(run.facts, nights)["unit"]
-    return nights[["day", "month", "service"]].assign(unit=units, cause=nights["latest"])
+    return nights[["day", "month", "service"]].assign(unit=_units(run, nights), cause=nights["standing"])
 
 
 def _reasons(run: Run) -> pd.DataFrame:
@@ -41,3 +47,11 @@ def _reasons(run: Run) -> pd.DataFrame:
     given = given.assign(since=given["expected_on"].astype("datetime64[us]"))
     given = given.drop_duplicates(["stay_id", "since"], keep="last").sort_values("since")
     return given[["stay_id", "since", "cause"]].assign(until=given.groupby("stay_id")["since"].shift(-1))
+
+
+def _units(run: Run, nights: pd.DataFrame) -> pd.Series:
+    """Where each midnight was spent. With no moves, the huddle's lists remember for a time where a patient was."""
+    units, listed = whereabouts(run.facts, nights)["unit"], run.result(huddle.UNITS)
+    if run.facts.has("moves") or listed is None:
+        return units
+    return last_by(nights["stay_id"], nights["as_of"], listed, "since")["unit"].fillna(units)

@@ -24,7 +24,8 @@ def discharges(facts: Facts) -> pd.DataFrame:
                 SELECT *, discharged_at::DATE AS day, discharged_at::DATE - admitted_at::DATE AS nights,
                        disposition IS DISTINCT FROM 'died' AS alive, alive AND discharged_at_has_clock AS timed,
                        coalesce(admitted_at::DATE - lag(discharged_at::DATE) OVER (
-                           PARTITION BY patient_id ORDER BY admitted_at, stay_id) <= {WINDOW_DAYS}, false) AS came_back
+                           PARTITION BY patient_id ORDER BY admitted_at, stay_id
+                       ) <= {WINDOW_DAYS}, false) AS came_back
                 FROM stays QUALIFY discharged_at IS NOT NULL),
             last_moves AS (SELECT stay_id, arg_max(unit, moved_at) AS unit FROM moves GROUP BY stay_id),
             orders AS (
@@ -38,7 +39,8 @@ def discharges(facts: Facts) -> pd.DataFrame:
                    if(timed, (hour(discharged_at) < 12)::DOUBLE, NULL) AS before_noon,
                    epoch(discharged_at - ordered_at) / 3600 AS order_hours, readmitted::DOUBLE AS readmitted
             FROM ended LEFT JOIN last_moves USING (stay_id) LEFT JOIN orders USING (stay_id)
-            LEFT JOIN followed USING (stay_id) LEFT JOIN (SELECT patient_id, birth_date FROM patients) USING (patient_id)
+            LEFT JOIN followed USING (stay_id)
+            LEFT JOIN (SELECT patient_id, birth_date FROM patients) USING (patient_id)
             LEFT JOIN (SELECT abstract_id, nights, discharged_on, drg, diagnosis_group, severity, mortality_risk
                        FROM abstracts SEMI JOIN ended ON abstract_id = stay_id) abstract
                    ON abstract_id = ended.stay_id AND coalesce(abs(abstract.nights - ended.nights) <= 1, true)

@@ -30,11 +30,12 @@ FOR_READMISSION = ["service", "admission_type", "age_band", "disposition", "came
 FOR_VISITS = ["clinic", "visit_type", "lead_band"]
 
 
-def publish_month(change: Change, facts: Facts, as_of: datetime | None) -> None:
+def publish_month(change: Change, run: Run, as_of: datetime | None) -> None:
     """Only the last publication is kept, since each holds the whole history."""
+    facts = run.facts
     if facts.has("stays") or facts.has("abstracts", "discharged_on") or facts.has("appointments"):
         main = "stays" if facts.has("stays") else "appointments"
-        run = Run(change.workspace, facts.at(as_of or facts.fresh_until(main)))
+        run = replace(run, facts=facts.at(as_of or facts.fresh_until(main)))
         visits = _visits(replace(run, facts=facts.at(as_of or facts.fresh_until("appointments"))))
         tables = _inpatients(run) | {published.VISITS: visits}
         results.publish(change, published.TASK, run.facts.moment, None, tables, TABLES)

@@ -31,7 +31,7 @@ def expected(rows, factors, now):
     counts = counts[counts.index < pd.Timestamp(now.year, now.month, 1)]
     full = [month for month, count in counts.items() if count >= counts[-12:].median() / 2][1:]
     baseline = [month for month in full if month.year >= full[-1].year - 2][:12]
-    levels = [rows[names].astype("str").fillna("none").agg("|".join, axis=1) for names in factors]
+    levels = [rows.groupby(names, dropna=False).ngroup() for names in factors]
     found = pd.Series(np.nan, rows.index)
     for month in rows["month"].unique():
         train = rows["month"].isin([other for other in baseline if other != month])
@@ -56,11 +56,15 @@ def discharges(stays, moves, abstracts, now):
         nights=(left - came).dt.days,
         age=band(stays["age"], [1, 18, 45, 65, 75, 85]),
         came_back=came - left.groupby(stays["patient_id"]).shift() <= 30 * DAY,
-        unit=stays["stay_id"].map(moves.sort_values("moved_at").groupby("stay_id")["unit"].last()).fillna(stays["unit"]),
+        unit=stays["stay_id"]
+        .map(moves.sort_values("moved_at").groupby("stay_id")["unit"].last())
+        .astype("str")
+        .fillna(stays["unit"]),
         service=stays["service"].fillna("No service given"),
     )
     coding = abstracts.set_index("abstract_id")[["drg", "severity", "mortality_risk"]]
-    return stays[stays["discharged_at"] <= now].join(coding, on="stay_id")
+    known = stays["discharged_at"].where(stays["discharged_at_timed"], left + DAY)  # a date, once it is over
+    return stays[known <= now].join(coding, on="stay_id")
 
 
 def stay(gone, now):
@@ -106,7 +110,9 @@ def readmitted(gone, stays, now):
     back_at, kind = (following[name].reindex(gone.index) for name in following)
     left = gone["discharged_at"].dt.normalize()
     gap = (back_at.dt.normalize() - left).dt.days
-    continued = (gap <= 0) | (back_at - gone["discharged_at"] <= pd.Timedelta(hours=1)) & gone["discharged_at_timed"]
+    continued = (gap <= 0) | (back_at - gone["discharged_at"] <= pd.Timedelta(hours=1)) & gone[
+        "discharged_at_timed"
+    ]
     last = stays["admitted_at"].mask(~stays["admitted_at_timed"], stays["admitted_at"] + DAY).max()
     counted = ~continued & (left + 31 * DAY <= last)
     counted &= ~gone["disposition"].isin(["died", "hospice", "transfer", "against_advice"])
@@ -120,15 +126,20 @@ def missed(visits, now):
     rows = visits.assign(
         month=month_of(visits["starts_at"]),
         total=(late | (visits["status"] == "no_show")).astype(int),
-        lead=band((visits["starts_at"].dt.normalize() - visits["booked_at"].dt.normalize()).dt.days, [1, 3, 8, 15, 31, 61]),
+        lead=band(
+            (visits["starts_at"].dt.normalize() - visits["booked_at"].dt.normalize()).dt.days,
+            [1, 3, 8, 15, 31, 61],
+        ),
     )
-    rows = rows[((rows["total"] == 1) | (rows["status"] == "attended")) & (rows["starts_at"] < now.normalize())]
+    rows = rows[
+        ((rows["total"] == 1) | (rows["status"] == "attended")) & (rows["starts_at"] < now.normalize())
+    ]
     return rows.assign(expected=expected(rows, [["clinic"], ["visit_type"], ["lead"]], now))
 
 
 def figures(rows, by):
     """By month and group, those with at least 20 cases."""
-    rows = rows.assign(group=rows[by] if by in rows else "", expected=rows.get("expected", np.nan))
+    rows = rows.assign(group=rows.get(by, ""), expected=rows.get("expected", np.nan))
     found = []
     for (month, group), own in rows.groupby(["month", "group"]):
         total, due, cases = own["total"].sum(), own["expected"].sum(min_count=1), len(own)

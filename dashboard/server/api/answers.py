@@ -39,6 +39,13 @@ def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
     return answer
 
 
+def totals(viewer: Viewer, task: str, row: type[BaseModel], rows: pd.DataFrame, asked: shapes.Paging) -> Any:
+    """A page of rows that name no patient."""
+    page, shape = rows[asked.offset : asked.offset + asked.limit], shapes.Predictions[row]  # type: ignore[valid-type]
+    viewer.audit("api", task)
+    return _stamped(viewer, shape, _status(viewer.workspace, task), total=len(rows), rows=_records(page, row))
+
+
 def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> shapes.Offer:
     viewer.require(Permission.SCHEDULE)
     status, request = _status(viewer.workspace, "no-show"), SlotRequest(**dict(asked))

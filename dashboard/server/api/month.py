@@ -6,11 +6,12 @@ import pandas as pd
 from fastapi import FastAPI, Query
 from pydantic import BaseModel, Field
 
-from dashboard.server.api import shapes
+from dashboard.server.api import answers, shapes
 from dashboard.server.calls import Caller, Word
 from hospflow_core.month import figures
 from hospflow_core.month.caveats import with_provisional
 from hospflow_core.month.measures import MEASURES
+from hospflow_core.month.published import TASK
 
 
 class Part(shapes.Paging):
@@ -76,14 +77,16 @@ def add_routes(app: FastAPI) -> None:
     def listed(viewer: Caller, asked: Annotated[Grouping, Query()]) -> shapes.Predictions[Figure]:
         """Each month's figures. One that rests on fewer than 20 cases is left out."""
         rows = figures.shown(viewer, asked.by, asked.scope)
-        return _answer(viewer, Figure, asked.of(with_provisional(viewer, rows, asked.scope)), asked)
+        return answers.totals(
+            viewer, TASK, Figure, asked.of(with_provisional(viewer, rows, asked.scope)), asked
+        )
 
     @app.get("/api/v1/month/causes", operation_id="list_month_causes")
     def causes(viewer: Caller, asked: Annotated[Part, Query()]) -> shapes.Predictions[LostDays]:
         """Each month's avoidable bed-days, by cause."""
-        return _answer(viewer, LostDays, asked.of(figures.causes(viewer, asked.scope)), asked)
+        return answers.totals(viewer, TASK, LostDays, asked.of(figures.causes(viewer, asked.scope)), asked)
 
     @app.get("/api/v1/month/pilot", operation_id="list_month_pilot")
     def pilot(viewer: Caller, asked: Annotated[shapes.Paging, Query()]) -> shapes.Predictions[Comparison]:
         """The pilot units against the others, before and after going live."""
-        return _answer(viewer, Comparison, figures.pilot_comparison(viewer), asked)
+        return answers.totals(viewer, TASK, Comparison, figures.pilot_comparison(viewer), asked)

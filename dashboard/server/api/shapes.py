@@ -19,11 +19,14 @@ class _Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt filter must not return everyone
 
 
-class Listing(_Asked):
-    unit: Word | None = Field(None, description="For tasks whose rows have a unit.")
-    clinic: Word | None = Field(None, description="For tasks whose rows have a clinic.")
+class Paging(_Asked):
     limit: int = Field(1000, ge=1, le=10_000)
     offset: int = Field(0, ge=0, le=10**9)
+
+
+class Listing(Paging):
+    unit: Word | None = Field(None, description="For tasks whose rows have a unit.")
+    clinic: Word | None = Field(None, description="For tasks whose rows have a clinic.")
 
 
 class Filter(Listing):

@@ -201,6 +201,36 @@ def test_new_abstracts_are_compared_without_explaining_the_model_again(hospital)
     assert not results.latest(workspace, tables.DRIVERS).equals(drivers)
 
 
+def test_dated_abstracts_are_judged_on_whole_later_months(hospital):
+    """Stays halve in the last months, which a model that had seen any of them would know."""
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(3000) // 10, "D")
+    rows = abstracts(3000, slow=1).assign(discharged_on=days.strftime("%Y-%m-%d"))
+    rows.loc[days >= "2025-08", "nights"] //= 2
+    rows.loc[:99, "discharged_on"] = None
+    pipeline.refresh(workspace := hospital(abstracts=rows), ["case-mix"], quick=True)
+    holdout = versions.in_use(workspace, CaseMixModel).holdout("case-mix")
+    assert set(holdout.rows["abstract_id"]) == set(rows["abstract_id"][days >= "2025-08"])
+    assert holdout.predicted.mean() > 1.8 * holdout.rows["outcome"].mean()
+    assert results.latest(workspace, tables.SUMMARY).at[0, "stays"] == 3000
+
+
+def test_abstracts_of_one_date_are_still_judged(hospital):
+    workspace = hospital(abstracts=abstracts(1200).assign(discharged_on="2025-12-31"))
+    pipeline.refresh(workspace, ["case-mix"], quick=True)
+    assert len(versions.in_use(workspace, CaseMixModel).holdout("case-mix").rows) in range(200, 280)
+
+
+def test_many_abstracts_are_compared_again_once_small_changes_add_up(hospital, monkeypatch):
+    monkeypatch.setattr("hospflow_core.inpatient.case_mix.task.SKETCHED", 1000)
+    rows, compared = abstracts(2100), []
+    workspace = hospital()
+    for count in (2000, 2004, 2100):
+        import_frames(workspace, {"abstracts": rows[:count]})
+        pipeline.refresh(workspace, ["case-mix"], quick=True)
+        compared.append(results.latest(workspace, tables.SUMMARY).at[0, "stays"])
+    assert compared == [2000, 2000, 2100]
+
+
 def test_a_month_old_model_is_tested_on_the_abstracts_that_both_versions_held_out(hospital):
     workspace, start = hospital(abstracts=abstracts(1200)), datetime(2100, 1, 1)
     pipeline.refresh(workspace, as_of=start, quick=True)
