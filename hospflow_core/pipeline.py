@@ -81,7 +81,9 @@ def refresh(
         if MONTH in names or not names:
             change.manifest["failures"].pop(MONTH, None)
             with attempts.of(MONTH):
-                publish_month(change, Run(workspace, models.facts, fresh=models.published), as_of)
+                publish_month(
+                    change, Run(workspace, models.facts, quick=quick, fresh=models.published), as_of
+                )
         _tidy(change, attempts)
         attempts.record(change)
     return attempts.outcomes(models)

@@ -4,24 +4,22 @@ import pandas as pd
 
 from hospflow_core.inpatient.huddle import published as huddle
 from hospflow_core.inpatient.huddle.lookups import last_by
-from hospflow_core.inpatient.huddle.records import DELAYS, Cause
+from hospflow_core.inpatient.huddle.records import DELAYS, Cause, whole_hospital
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.month.published import NO_SERVICE
-from hospflow_core.workspace import work
+from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.stays import whereabouts
 
 
-def avoidable_nights(run: Run, ready: pd.DataFrame | None = None) -> pd.DataFrame:
+def avoidable_nights(run: Run, ready: pd.DataFrame) -> pd.DataFrame:
     """A row for each, over the whole history: the `day` on whose evening it began, `unit`, `service` and `cause`.
 
     A night that both the huddle's reasons and the `ready` nights cover counts once, under the huddle's reason.
     But a clinical reason lapses once the patient is found ready on a later day.
     """
     reasons = _reasons(run)
-    spans = reasons.assign(began=reasons["since"], by_huddle=True)
-    if ready is not None:
-        since = ready["midnight"] - pd.Timedelta(days=1)
-        spans = pd.concat([spans, ready.assign(since=since, until=ready["midnight"], by_huddle=False)])
+    ready = ready.assign(since=ready["midnight"] - pd.Timedelta(days=1), until=ready["midnight"])
+    spans = pd.concat([reasons.assign(began=reasons["since"], by_huddle=True), ready.assign(by_huddle=False)])
     nights = run.facts.query(
         """WITH covered AS (
                SELECT stay_id, service, cause, began, by_huddle, unnest(generate_series(
@@ -42,9 +40,8 @@ def avoidable_nights(run: Run, ready: pd.DataFrame | None = None) -> pd.DataFram
 
 def _reasons(run: Run) -> pd.DataFrame:
     """Each holds from the day that the patient was expected out, until the next one or the end of the stay."""
-    with work.engine(run.workspace).connect() as connection:
-        given = pd.read_sql(DELAYS.select().order_by(DELAYS.c.id), connection)
-    given = given.assign(since=given["expected_on"].astype("datetime64[us]"))
+    given = whole_hospital(run.workspace).records(Permission.HUDDLE, DELAYS)
+    given = given.rename(columns={"expected_on": "since"})
     given = given.drop_duplicates(["stay_id", "since"], keep="last").sort_values("since")
     return given[["stay_id", "since", "cause"]].assign(until=given.groupby("stay_id")["since"].shift(-1))
 

@@ -6,7 +6,6 @@ from hospflow_core.learning.task import Run
 from hospflow_core.month.published import NO_CAMPUS, NO_CLINIC, NO_SERVICE
 from hospflow_core.readmission.labels import WINDOW_DAYS, index_stays
 from hospflow_core.scheduling.outcomes import ATTENDED, outcome
-from hospflow_core.tables import DISCHARGE_ORDER
 from hospflow_core.workspace.facts import Facts, age_on
 from hospflow_core.workspace.stays import NO_UNIT
 
@@ -14,7 +13,7 @@ AGE_BANDS, LEAD_BANDS = [1, 18, 45, 65, 75, 85], [1, 3, 8, 15, 31, 61]  # years,
 _CODING = "coalesce(drg, diagnosis_group) AS coded_as, severity, mortality_risk"
 
 
-def discharges(facts: Facts) -> pd.DataFrame:
+def discharges(facts: Facts, orders: pd.DataFrame) -> pd.DataFrame:
     """Each stay that has ended, under the unit that it left from. What cannot be known of it is null.
 
     An abstract belongs to the stay whose id it bears, provided that it agrees on when that was and how long.
@@ -27,17 +26,14 @@ def discharges(facts: Facts) -> pd.DataFrame:
                            PARTITION BY patient_id ORDER BY admitted_at, stay_id
                        ) <= {WINDOW_DAYS}, false) AS came_back
                 FROM stays QUALIFY discharged_at IS NOT NULL),
-            last_moves AS (SELECT stay_id, arg_max(unit, moved_at) AS unit FROM moves GROUP BY stay_id),
-            orders AS (
-                SELECT stay_id, max(occurred_at) AS ordered_at FROM events JOIN ended USING (stay_id)
-                WHERE kind = 'order' AND lower(name) = $discharge_order AND timed AND occurred_at_has_clock
-                  AND occurred_at <= discharged_at AND coalesce(ended_at >= discharged_at, true) GROUP BY stay_id)
+            last_moves AS (SELECT stay_id, arg_max(unit, moved_at) AS unit FROM moves GROUP BY stay_id)
             SELECT day, date_trunc('month', day) AS month, coalesce(last_moves.unit, ended.unit, $no_unit) AS unit,
                    coalesce(ended.service, $no_service) AS service, ended.nights, procedure, ended.admission_type,
                    patient_class, {_band(age_on("admitted_at"), AGE_BANDS)} AS age_band, disposition, came_back,
                    {_CODING}, if(alive, timed::DOUBLE, NULL) AS is_timed,
                    if(timed, (hour(discharged_at) < 12)::DOUBLE, NULL) AS before_noon,
-                   epoch(discharged_at - ordered_at) / 3600 AS order_hours, readmitted::DOUBLE AS readmitted
+                   if(timed AND ordered_at <= discharged_at, epoch(discharged_at - ordered_at) / 3600, NULL) AS order_hours,
+                   readmitted::DOUBLE AS readmitted
             FROM ended LEFT JOIN last_moves USING (stay_id) LEFT JOIN orders USING (stay_id)
             LEFT JOIN followed USING (stay_id)
             LEFT JOIN (SELECT patient_id, birth_date FROM patients) USING (patient_id)
@@ -47,10 +43,15 @@ def discharges(facts: Facts) -> pd.DataFrame:
                   AND coalesce(discharged_on = day, true)
             ORDER BY ended.stay_id""",
         followed=index_stays(facts)[["stay_id", "readmitted"]].astype({"stay_id": "string"}),
-        discharge_order=DISCHARGE_ORDER,
+        orders=orders[["stay_id", "ordered_at"]].astype({"stay_id": "string"}),
         no_unit=NO_UNIT,
         no_service=NO_SERVICE,
     )
+
+
+def has_dated_abstracts(facts: Facts) -> bool:
+    """A source that gives only the year, as SPARCS does, puts them all in one month of it."""
+    return bool(facts.query("SELECT count(DISTINCT month(discharged_on)) FROM abstracts").iloc[0, 0] > 1)
 
 
 def abstracted_discharges(facts: Facts) -> pd.DataFrame:
@@ -59,7 +60,8 @@ def abstracted_discharges(facts: Facts) -> pd.DataFrame:
         f"""SELECT discharged_on AS day, date_trunc('month', day) AS month, coalesce(facility, $no_campus) AS campus,
                    $no_unit AS unit, coalesce(service, $no_service) AS service, nights, procedure_group AS procedure,
                    admission_type, '' AS patient_class, age_group AS age_band, {_CODING}
-            FROM abstracts WHERE nights IS NOT NULL AND discharged_on <= $now ORDER BY abstract_id""",
+            FROM abstracts WHERE nights IS NOT NULL AND discharged_on <= $now AND $dated ORDER BY abstract_id""",
+        dated=has_dated_abstracts(facts),
         now=facts.moment,
         no_campus=NO_CAMPUS,
         no_unit=NO_UNIT,

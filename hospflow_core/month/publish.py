@@ -8,6 +8,7 @@ import pandas as pd
 from hospflow_core.learning.task import Run
 from hospflow_core.month import cases, measures, published
 from hospflow_core.month.avoidable import avoidable_nights
+from hospflow_core.month.chart import read_chart
 from hospflow_core.month.expected import baseline_months, expected, full_months
 from hospflow_core.month.pilot import COMPARED
 from hospflow_core.month.published import NO_CAMPUS, PLACES, SUMS
@@ -17,7 +18,7 @@ from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
 TABLES = (
-    *("stays", "moves", "patients", "events", "beds", "bed_requests", "abstracts", "appointments"),
+    *("stays", "moves", "patients", "events", "notes", "beds", "bed_requests", "abstracts", "appointments"),
     *("codes", "code_groups", "planned_rules"),
 )
 # What each expectation allows for, in order. A list is a combination.
@@ -33,7 +34,7 @@ FOR_VISITS = ["clinic", "visit_type", "lead_band"]
 def publish_month(change: Change, run: Run, as_of: datetime | None) -> None:
     """Only the last publication is kept, since each holds the whole history."""
     facts = run.facts
-    if facts.has("stays") or facts.has("abstracts", "discharged_on") or facts.has("appointments"):
+    if facts.has("stays") or facts.has("appointments") or cases.has_dated_abstracts(facts):
         main = "stays" if facts.has("stays") else "appointments"
         run = replace(run, facts=facts.at(as_of or facts.fresh_until(main)))
         visits = _visits(replace(run, facts=facts.at(as_of or facts.fresh_until("appointments"))))
@@ -49,8 +50,19 @@ def _inpatients(run: Run) -> dict[Result, pd.DataFrame]:
     def on_campus(rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(campus=rows["unit"].map(campuses).astype("str").fillna(NO_CAMPUS))
 
-    gone = on_campus(cases.discharges(facts)) if has_stays else cases.abstracted_discharges(facts)
-    stays, nights = _with_expected_stay(gone, facts.moment), on_campus(avoidable_nights(run))
+    chart = read_chart(run)
+    gone = (
+        on_campus(cases.discharges(facts, chart[published.ORDERS]))
+        if has_stays
+        else cases.abstracted_discharges(facts)
+    )
+    stays, charted_from = (
+        _with_expected_stay(gone, facts.moment),
+        chart[published.READ].at[0, "complete_from"],
+    )
+    nights = on_campus(
+        avoidable_nights(run, chart[published.READY]).loc[lambda rows: rows["day"] >= charted_from]
+    )
     counted = {measures.STAY.key: stays}
     if has_stays:
         placed, followed = on_campus(cases.placements(facts)), _of(gone, "readmitted")
@@ -69,7 +81,7 @@ def _inpatients(run: Run) -> dict[Result, pd.DataFrame]:
     about = _about(facts, stays)
     compared = {one.key: counted[one.key] for one in COMPARED if one.key in counted}
     days = _summed(compared, ["day", "unit"])
-    return {
+    return chart | {
         published.INPATIENTS: _summed(counted, ["month", *PLACES]),
         published.DAYS: days[days["day"] >= about["first_month"] + pd.offsets.MonthBegin()],
         published.CAUSES: nights.groupby(["day", *PLACES, "cause"]).size().reset_index(name="bed_days"),

@@ -21,3 +21,10 @@ CAUSES = _result("causes", columns="day campus unit service cause bed_days")
 DAYS = _result("days", columns="day unit measure cases total expected")
 # `source` is the table that the discharges come from. Those up to `followed_until` have had their 30 days.
 ABOUT = _result("about", columns="source through followed_until first_month baseline_first baseline_last")
+
+# No page reads the rest, which the next refresh builds on.
+_kept = partial(Result, TASK, needs=Permission.HUDDLE, limited_by_reader=True)
+# Each night spent ready, with when its spell `began`
+READY = _kept("ready", columns="stay_id patient_id midnight began cause")
+ORDERS = _kept("orders", columns="stay_id patient_id ordered_at")
+READ = _kept("read", columns="read_at chart_rows complete_from")

@@ -1,6 +1,8 @@
 """Every figure of the month equals an independent count from the export."""
 
 import gzip
+import re
+import shutil
 from datetime import date
 
 import pandas as pd
@@ -10,14 +12,33 @@ from hospflow_core import pipeline
 from hospflow_core.intake import import_files
 from hospflow_core.month import figures, records
 from hospflow_core.month.measures import MEASURES
+from hospflow_core.workspace import Workspace
 from tests.month import recount
 
 COST = 800
 
 
 @pytest.fixture(scope="module")
-def viewer(counted, viewer_of):
-    records.set_bed_day_cost(viewer := viewer_of(counted), COST, "$")
+def exports(exports, tmp_path_factory):
+    """The made-up hospital with only its orders and plans of the chart, since no count can read notes."""
+    folder = tmp_path_factory.mktemp("plain")
+    for name in ("stays", "moves", "beds", "bed_requests", "abstracts", "appointments"):
+        shutil.copy(exports / f"{name}.csv", folder)
+    header, *events = (exports / "events.csv").read_text().splitlines()
+    kept = [
+        line for line in events if re.search("discharge order|medically ready|placement step", line, re.I)
+    ]
+    (folder / "events.csv").write_text("\n".join([header, *kept]))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def viewer(exports, viewer_of, tmp_path_factory):
+    import_files(
+        workspace := Workspace.create(tmp_path_factory.mktemp("month"), demo=True), [exports], made_up=True
+    )
+    pipeline.refresh(workspace, ["month"])
+    records.set_bed_day_cost(viewer := viewer_of(workspace), COST, "$")
     return viewer
 
 
@@ -57,6 +78,28 @@ def test_each_measure_in_every_month_and_group(viewer, cases, measure):
         ours = assert_same(viewer, measure, by, cases[measure])
         cost = ours["excess"] * COST if measure == "stay" else ours["excess"] * float("nan")
         pd.testing.assert_series_equal(ours["cost"], cost, check_names=False)
+
+
+def test_avoidable_days_in_every_month_by_group_and_by_cause(exports, viewer, cases):
+    stays = recount.read(exports, "stays", "admitted_at", "discharged_at")
+    events = recount.read(exports, "events", "occurred_at", "recorded_at", "ended_at")
+    moves, now = recount.read(exports, "moves", "moved_at"), figures.about(viewer)["through"]
+    nights = recount.avoidable(stays, moves, events, now)
+    nights["campus"] = nights["unit"].map(cases["stay"].groupby("unit")["campus"].first())
+    for by in ("all", "campus", "unit", "service"):
+        ours = figures.shown(viewer, by).query("measure == 'avoidable'").set_index(["month", "group"])
+        enough = recount.figures(cases["stay"], by).loc[nights["month"].min() :].index
+        theirs = (
+            nights.assign(group=nights.get(by, ""))
+            .groupby(["month", "group"])
+            .size()
+            .reindex(enough, fill_value=0)
+        )
+        assert theirs.sum() > 500
+        assert ours["value"].to_dict() == theirs.to_dict()
+        assert ours["cost"].to_dict() == (theirs * COST).to_dict()
+    ours = figures.causes(viewer).set_index(["month", "cause"])["bed_days"]
+    assert ours.to_dict() == nights.groupby(["month", "cause"]).size().to_dict()
 
 
 def test_a_viewer_or_a_choice_narrows_the_cases(viewer, viewer_of, cases):
