@@ -32,7 +32,8 @@ def discharges(facts: Facts, orders: pd.DataFrame) -> pd.DataFrame:
                    patient_class, {_band(age_on("admitted_at"), AGE_BANDS)} AS age_band, disposition, came_back,
                    {_CODING}, if(alive, timed::DOUBLE, NULL) AS is_timed,
                    if(timed, (hour(discharged_at) < 12)::DOUBLE, NULL) AS before_noon,
-                   if(timed AND ordered_at <= discharged_at, epoch(discharged_at - ordered_at) / 3600, NULL) AS order_hours,
+                   if(timed AND ordered_at <= discharged_at, epoch(discharged_at - ordered_at) / 3600, NULL)
+                       AS order_hours,
                    readmitted::DOUBLE AS readmitted
             FROM ended LEFT JOIN last_moves USING (stay_id) LEFT JOIN orders USING (stay_id)
             LEFT JOIN followed USING (stay_id)

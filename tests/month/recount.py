@@ -137,12 +137,21 @@ def missed(visits, now):
     return rows.assign(expected=expected(rows, [["clinic"], ["visit_type"], ["lead"]], now))
 
 
+def waiting_for(steps, needs_approval):
+    """The step after the last one reached."""
+    after = {
+        "referred": "Waiting for a facility",
+        "accepted": "Waiting for the payer" if needs_approval else "Move to home or a facility",
+    }
+    return after.get(steps[-1], "Waiting for transport") if steps else "No reason found"
+
+
 def avoidable(stays, moves, events, now):
     """Each midnight after a flag of "ready", or from the second after a discharge order that stands."""
     found, stays = [], stays.set_index("stay_id")
     for stay_id, own in events.sort_values("occurred_at", kind="stable").groupby("stay_id"):
         left, service = stays.at[stay_id, "discharged_at"], stays.at[stay_id, "service"]
-        chart = list(own.itertuples())
+        chart, approved = list(own.itertuples()), (own["value"] == "authorised").any()
         for midnight in pd.date_range(chart[0].occurred_at.ceil("D"), now if pd.isna(left) else left):
             counts_from, steps = None, []
             for entry in chart:
@@ -156,10 +165,10 @@ def avoidable(stays, moves, events, now):
                 elif pd.isna(entry.ended_at) or entry.ended_at >= left:
                     counts_from = counts_from or entry.occurred_at + DAY
             if counts_from and counts_from < midnight:
-                found.append((stay_id, midnight, service, steps[-1] if steps else None))
-    rows = pd.DataFrame(found, columns=["stay_id", "moved_at", "service", "step"]).sort_values("moved_at")
+                found.append((stay_id, midnight, service, waiting_for(steps, approved)))
+    rows = pd.DataFrame(found, columns=["stay_id", "moved_at", "service", "cause"]).sort_values("moved_at")
     rows = pd.merge_asof(rows, moves.sort_values("moved_at"), on="moved_at", by="stay_id")
-    return rows.assign(month=month_of(rows["moved_at"] - DAY), cause=rows["step"].map(AFTER_STEP))
+    return rows.assign(month=month_of(rows["moved_at"] - DAY))
 
 
 def figures(rows, by):
