@@ -46,13 +46,16 @@ def updating(workspace: Workspace) -> Iterator[None]:
         )
 
 
-def steady(key: str, rows: pd.DataFrame, ids: str) -> pd.DataFrame:
+def steady(key: str, rows: pd.DataFrame, ids: str, unfiltered: pd.DataFrame | None = None) -> pd.DataFrame:
     """The rows in the order last shown under this key, which should name the list's filters.
 
-    New rows come last. One that has `dropped` out keeps its place and its last values.
+    New rows come last. One that has `dropped` out keeps its place, with its values in `unfiltered` or else its last.
     """
     lists = _lists()
-    held = in_order_of(lists.shown.get(key), rows, ids)
+    before = lists.shown.get(key)
+    if before is not None and unfiltered is not None:
+        before = in_order_of(before, unfiltered, ids)[: len(before)]
+    held = in_order_of(before, rows, ids)
     lists.shown[key], lists.is_held[key] = held, held[ids].tolist() != rows[ids].tolist()
     return held
 

@@ -32,7 +32,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.filters |= {
-    word.__name__: word for word in (wording.day, wording.time, wording.chance, wording.counted)
+    word.__name__: word for word in (wording.day, wording.time, wording.chance, wording.counted, wording.span)
 }
 
 

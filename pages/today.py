@@ -11,14 +11,14 @@ from hospflow_core.scheduling import headline as scheduler
 from hospflow_core.workspace import results
 
 ANSWERS = (
-    ("Who is likely to leave?", navigation.HUDDLE, "discharge", "stays", huddle.headline),
+    ("How many will leave?", navigation.HUDDLE, "discharge", "stays", huddle.headline),
     ("Will there be enough beds?", navigation.BEDS, "census", "stays", beds.headline),
     ("Who may miss a visit?", navigation.SCHEDULER, "no-show", "appointments", scheduler.headline),
     ("Who may be back?", navigation.READMISSION, "readmission", "stays", readmission.headline),
 )
 
 viewer = session.viewer()
-answers = [answer for answer in ANSWERS if answer[1].needs and viewer.may(answer[1].needs)]
+answers = [answer for answer in ANSWERS if answer[1].is_offered(viewer)]
 answers.sort(key=lambda answer: not results.current(viewer.workspace, answer[2]))  # the unlit go last
 widgets.heading(viewer, "Today", *(task for _, _, task, _, _ in answers))
 for place, (question, page, task, table, headline) in enumerate(answers):

@@ -50,11 +50,13 @@ def on_click(action: str, on: str) -> None:
             records.remove_task(viewer, task)
         case "done" | "reopen", [task]:
             records.tick(viewer, task, done=action == "done")
-        case "cause", [stay, day, cause]:
-            records.give_cause(viewer, stay, date.fromisoformat(day), Cause(cause))
+        case "causes", [*given]:
+            for stay, day, cause in given:
+                records.give_cause(viewer, stay, date.fromisoformat(day), Cause(cause))
 
 
-def menus(board: Board, patient: Patient) -> None:
+def menus(board: Board, stay_id: str, patient: Patient | None = None) -> None:
+    """With no `patient`, they have just left the board."""
     if not allowed(board):
         return
     now = board.viewer.workspace.now()
@@ -62,6 +64,7 @@ def menus(board: Board, patient: Patient) -> None:
         "huddle/menus.html",
         on_action=on_click,
         board=board,
+        stay=[stay_id],
         patient=patient,
         due=datetime.combine(now + timedelta(days=now.time() >= USUALLY_DUE), USUALLY_DUE),
     )

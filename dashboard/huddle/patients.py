@@ -3,20 +3,17 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import audit, markup, tables, takeaway, widgets
-from dashboard.huddle import actions, panel
+from dashboard import audit, live, markup, tables, takeaway, widgets
+from dashboard.huddle import cells, panel
 from dashboard.tables import Column
 from hospflow_core.inpatient.huddle import looking_back
 from hospflow_core.inpatient.huddle.board import FILTERS, Board
-from hospflow_core.inpatient.huddle.lookups import dicts
-from hospflow_core.inpatient.huddle.tasks import open_tasks
+from hospflow_core.inpatient.huddle.lookups import among, dicts
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
-TOP = 2  # barriers shown in a row
 MOST_CHANGES = 30
-COMFORT, UNKNOWN = "Comfort care", "Barriers not charted"
 _EXPORTED = [
     *("unit", "bed", "patient_id", "record_number", "name", "day_of_stay", "expected_nights"),
     *("p_discharge", "p_three_days", "model_date", "team_date", "barriers", "band"),
@@ -24,7 +21,7 @@ _EXPORTED = [
 
 
 def show(board: Board) -> None:
-    everyone = board.patients
+    everyone = _described(board.viewer, board.unit, board.line)
     with st.container(horizontal=True, vertical_alignment="center"):
         chosen = st.pills(
             "Show only",
@@ -51,89 +48,49 @@ def show(board: Board) -> None:
         if not board.discreet:
             exported = rows[_EXPORTED].assign(barriers=rows["barriers"].map("; ".join))
             takeaway.export(board.viewer, "huddle", exported)
-    listing, side = st.columns([69, 31])
+    title = ", ".join(filter(None, ["Patients", board.unit, FILTERS.get(chosen or ""), order]))
+    rows = _with_departures(board, live.steady(title, rows, "stay_id", everyone))
+    listing, side = st.columns([67, 33])
     with listing:
-        title = ", ".join(filter(None, ["Patients", board.unit, FILTERS.get(chosen or ""), order]))
-        stays = tuple(rows["stay_id"].tolist())
-        if stays:
-            audit.shown("Huddle list", rows)
-            markup.mount(_table(board.viewer, board.unit, board.line, stays, title), panel.PICKED)
+        if len(rows):
+            tables.worklist(rows, _columns(board, rows), title=title, ids="stay_id", key=panel.PICKED)
         else:
             st.info("Nobody here fits this filter." if chosen else "Nobody is in a bed here.")
-    picked = st.session_state.get(panel.PICKED)
-    is_listed = (everyone["stay_id"] == picked).any()
-    with side, widgets.side_panel(actions.token(picked)):
-        if is_listed:
-            panel.show(board, str(picked))
-        else:
-            _changes(board)
+    with side:
+        if not panel.beside(board, rows, panel.PICKED):
+            with widgets.side_panel("changes"):
+                _changes(board)
 
 
 @cached
-def _table(viewer: Viewer, unit: str | None, line: float, stays: tuple[str, ...], title: str) -> str:
+def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
     board = Board(viewer, unit, line)
-    rows = described(board, pd.DataFrame({"stay_id": stays}, dtype="str").merge(board.patients))
-    return tables.html(rows, _columns(board), title=title, ids="stay_id", pickable=True)
+    rows = cells.described(board, board.patients)
+    return rows.assign(band_text=rows["band"].astype("str").str.capitalize())
 
 
-def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows, with their cells in words."""
-    days = {
-        day: wording.day(day, board.today)
-        for day in pd.concat([rows["model_date"], rows["team_date"]]).dropna().unique()
-    }
-    passed = rows["team_date"] < board.today
-    unknown = [UNKNOWN] if board.everyone["is_charted"].any() else []  # else the column's title says it
-    holds = dicts(rows[["barriers", "had_barriers", "comfort_care", "is_charted", "lowering"]])
-    tasks = open_tasks(board, rows)
-    return rows.assign(
-        tasks=tasks,
-        on_it=[_on_it(own) for own in tasks],
-        bed=rows["bed"].astype("str").fillna("–"),
-        day_text="Day " + rows["day_of_stay"].astype(int).astype("str"),
-        expected_text="expected " + rows["expected_nights"].astype(int).astype("str"),
-        three_days_text=[wording.chance(chance) for chance in rows["p_three_days"].tolist()],
-        likely_text=rows["likely"].map({True: "Likely", False: ""}),
-        model_text=rows["model_date"].map(days).fillna("over 2 weeks"),
-        team_text=rows["team_date"].map(days).fillna("no date"),
-        team_note=passed.map({True: "passed", False: ""}).mask(rows["disagree"], "disagrees"),
-        holding=pd.Series([_holding(unknown, one) for one in holds], rows.index, object),
-        band_text=rows["band"].astype("str").str.capitalize(),
-    )
+def _with_departures(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
+    """A patient who has gone keeps their row for now, and it says so."""
+    has_gone = ~among(rows["stay_id"], board.patients["stay_id"])
+    if has_gone.any():
+        rows = rows.copy()
+        rows.loc[has_gone, ["p_discharge", "standing", "three_days_text", "team_note", "aside"]] = None
+        rows.loc[has_gone, "holding"] = looking_back.whereabouts(board, rows["stay_id"][has_gone].tolist())
+    return rows
 
 
-def _holding(unknown: list[str], patient: dict) -> list[str]:
-    if patient["comfort_care"]:
-        return [COMFORT]
-    if barriers := patient["barriers"]:
-        return barriers[:TOP] + ([f"+{len(barriers) - TOP}"] if barriers[TOP:] else [])
-    if not patient["is_charted"]:
-        return [*unknown, *patient["lowering"][:TOP]]
-    return ["None left open" if patient["had_barriers"] else "None found in the chart"]
-
-
-def _on_it(tasks: list[dict]) -> str:
-    owners = ", ".join(dict.fromkeys(task["owner"] for task in tasks))
-    return owners and f"On it: {owners}" + (" (overdue)" if any(task["overdue"] for task in tasks) else "")
-
-
-def _columns(board: Board) -> list[Column]:
+def _columns(board: Board, rows: pd.DataFrame) -> list[Column]:
     is_charted = board.everyone["is_charted"].any()
-    holding = "Top barriers" if is_charted else f"{UNKNOWN}; what lowers the chance"
+    holding = "Waiting on" if is_charted else f"{cells.UNKNOWN}; what lowers the chance"
+    day = "Today" if board.day == board.today else wording.day(board.day)
     columns = [
         Column("Bed", "bed", "tight", below=None if board.unit else "unit", sort_by="bed_order"),
         Column("Patient", "name", "strong", below="record_number"),
         Column("Stay", "day_text", "tight", below="expected_text", sort_by="day_of_stay", minor=True),
-        Column(
-            "Today" if board.day == board.today else wording.day(board.day),
-            "p_discharge",
-            "chance",
-            below="likely_text",
-        ),
+        Column(day, "p_discharge", "chance", below="standing"),
         Column("3 days", "three_days_text", "tight", sort_by="p_three_days", minor=True),
-        Column("Model", "model_text", "tight", sort_by="model_date", minor=True),
         Column("Team", "team_text", "tight", below="team_note", sort_by="team_date"),
-        Column(holding, "holding", "chips", below="on_it", tones={UNKNOWN: "watch", COMFORT: "watch"}),
+        Column(holding, "holding", "chips", below="aside", tones=cells.tones(rows)),
     ]
     bands = Column("Readmit", "band_text", "chips", tones={"High": "alert", "Medium": "watch"}, spare=True)
     return [*columns, bands] if board.patients["band"].notna().any() else columns

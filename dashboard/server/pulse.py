@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from hospflow_core.workspace import Workspace, results, work
+from hospflow_core.workspace import Workspace, work
 from hospflow_core.workspace.manifest import digest
 
 PATH = "/live/version"  # two levels deep, so the gate does not take it for a person opening a page
@@ -25,8 +25,9 @@ def route(workspace: Workspace) -> Route:
 
 def version(workspace: Workspace) -> str:
     """Changes with each publication or update, with anything that anyone records, and with the clock."""
-    published = [results.current(workspace, task) for task in workspace.manifest()["publications"]]
+    state = workspace.manifest()
+    published = [mornings[-1:] for mornings in state["publications"].values()]
     with work.engine(workspace).connect() as connection:
         last_edit = connection.scalar(_LAST_EDIT)
     clock = workspace.now().timestamp() // CLOCK_SECONDS
-    return digest(json.dumps([published, results.failures(workspace), last_edit, clock]))[:16]
+    return digest(json.dumps([published, state["updates"], state["failures"], last_edit, clock]))[:16]

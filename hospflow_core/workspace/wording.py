@@ -1,6 +1,6 @@
 """Days, times, chances and counts, as the ward says them."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import pandas as pd
 
@@ -20,6 +20,14 @@ def day(when: date, today: date | None = None) -> str:
 
 def time(when: datetime, today: date | None = None) -> str:
     return "" if pd.isna(when) else f"{day(when, today)} {when:%H:%M}"
+
+
+def span(length: timedelta) -> str:
+    """Such as "40 min", "2 h 05", "14 h" or "3 days"."""
+    hours, minutes = divmod(max(0, int(length.total_seconds() // 60)), 60)
+    if hours >= 48:
+        return counted(hours // 24, "day")
+    return f"{hours} h" if hours >= 10 else f"{hours} h {minutes:02}" if hours else f"{minutes} min"
 
 
 def late_feeds(late: dict[str, datetime]) -> str:

@@ -130,13 +130,14 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
     treatments = standing[~standing["actionable"] & ~standing["advice"]]
     not_ready = standing[standing["barrier"] == NOT_READY].set_index("stay_id").reindex(rows["stay_id"])
     rows = rows.assign(
+        attending=rows.get("attending"),  # format 1 has none
         likely=likely,
+        median_date=rows["model_date"],
         model_date=rows["model_date"].clip(lower=next_day).mask(likely, board.day),
         barriers=lists_by_stay(standing, "label", rows),
         to_act_on=lists_by_stay(standing[standing["actionable"]], "label", rows),
         being_treated=lists_by_stay(treatments, "label", rows),
         not_ready_at=not_ready["evidence_at"].fillna(not_ready["recorded_at"]).to_numpy(),
-        had_barriers=among(rows["stay_id"], board.barriers["stay_id"]),
         band=_looked_up(viewer, READMISSION_BANDS, "band", rows),
         expected_nights=_looked_up(viewer, EXPECTED_STAYS, "median_nights", rows).fillna(
             rows["usual_nights"]

@@ -24,7 +24,7 @@ _HALF_A_DAY = pd.Timedelta(hours=12)
 
 
 def proposals(board: Board) -> pd.DataFrame:
-    """For each stay with an open barrier of the catalogue, the `proposed` cause and the barrier it is `because` of.
+    """By stay, the `proposed` cause, if any, and the open barrier that it is `because` of.
 
     Treatment outranks every wait, unless the chart says that the patient is ready. Poor mobility does not,
     since it is often why a facility is needed. `known_since` is the day on which the barrier was first known,
@@ -46,12 +46,14 @@ def proposals(board: Board) -> pd.DataFrame:
         known_since=rows.get("first_known_at", rows["known_at"]).fillna(rows["recorded_at"]).dt.normalize(),
     )
     first = rows.sort_values("rank", kind="stable").drop_duplicates("stay_id")
-    return first[["stay_id", "proposed", "because", "known_since"]].merge(_treated_until(reached), how="left")
+    return first[["stay_id", "proposed", "because", "known_since"]].merge(
+        _treated_until(reached, board.day), how="outer"
+    )
 
 
-def _treated_until(reached: pd.DataFrame) -> pd.DataFrame:
+def _treated_until(reached: pd.DataFrame, today: pd.Timestamp) -> pd.DataFrame:
     """A treatment that went on past noon accounts for that night."""
     ended = reached["evidence_at"].where(reached["category"].isin(_WITH_AN_END))
     ended = ended.fillna(reached.get("earlier_evidence_at", ended))[~reached["actionable"]]
-    days = (ended + _HALF_A_DAY).dt.normalize()
+    days = (ended + _HALF_A_DAY).dt.normalize().clip(upper=today)
     return days.groupby(reached["stay_id"]).max().reset_index(name="treated_until")

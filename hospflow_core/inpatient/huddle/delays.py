@@ -1,9 +1,11 @@
 """Patients who were expected out and stayed, until somebody says why."""
 
+from datetime import date
+
 import pandas as pd
 
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.inpatient.huddle import looking_back, published, records, team
+from hospflow_core.inpatient.huddle import causes, looking_back, published, records, team
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.workspace import results
@@ -19,28 +21,48 @@ def still_here(board: Board) -> pd.DataFrame:
     """A row for each delay, from `expected_on`, that `needs_cause`, is still counting or was explained today.
 
     Days in a row with no reason are one delay. A patient who `has_left` is asked about for a week.
+    One that needs a cause has the columns of `causes.proposals`.
     """
     patients = _patients(board)
     given = records.read(board.viewer, records.DELAYS, patients["stay_id"])
     reasons = given.drop_duplicates(["stay_id", "expected_on"], keep="last")[_REASON].sort_values(
         "expected_on"
     )
-    missed = _missed_days(board, patients[~patients["comfort_care"]])
+    is_avoidable = ~reasons["stay_id"].duplicated(keep="last") & (reasons["cause"] != records.Cause.CLINICAL)
+    proposals = causes.proposals(board)
+    waits = proposals[
+        (proposals["proposed"] != records.Cause.CLINICAL)
+        & ~among(proposals["stay_id"], reasons["stay_id"][is_avoidable])
+    ]
+    missed = _missed_days(board, patients[~patients["comfort_care"]], waits)
     waiting = _unexplained(missed, given)
     asked_again = waiting["stay_id"][waiting["expected_on"] == board.day - DAY]
     is_counting = (
-        ~reasons["stay_id"].duplicated(keep="last")
-        & (reasons["cause"] != records.Cause.CLINICAL)
+        is_avoidable
         & among(reasons["stay_id"], board.listed["stay_id"])
         & ~among(reasons["stay_id"], asked_again)
     )
     shown = reasons[is_counting | (reasons["recorded_at"] >= board.today)]
-    rows = pd.concat([waiting, shown]).merge(missed, how="left").merge(patients)
+    waiting = waiting.merge(proposals, how="left")
+    was_treated = waiting["proposed"].isna() & (waiting["treated_until"] > waiting["expected_on"])
+    waiting["proposed"] = waiting["proposed"].astype(object).mask(was_treated, records.Cause.CLINICAL)
+    rows = pd.concat([waiting, shown.drop_duplicates("stay_id", keep="last")])
+    rows = rows.merge(missed, how="left").merge(patients)
     rows = rows.assign(needs_cause=rows["cause"].isna(), expected_by=rows["expected_by"].fillna(""))
     # A new reason for an older delay starts last night, and leaves the nights before to the old one.
     is_older = (rows["recorded_at"] < board.today) & ~rows["has_left"]
     rows["reason_from"] = rows["expected_on"].mask(is_older, rows["expected_on"].clip(lower=board.day - DAY))
     return rows.sort_values(["has_left", "bed_order", "stay_id", "expected_on"], ignore_index=True)
+
+
+def proposed(delay: dict) -> list[tuple[str, date, records.Cause]]:
+    """The causes to give on accepting a row's proposal. Nights that were still for treatment are not avoidable."""
+    if delay["proposed"] is None:
+        return []
+    stay, first, cause = delay["stay_id"], delay["expected_on"], records.Cause(delay["proposed"])
+    if cause is records.Cause.CLINICAL or (delay["treated_until"] or first) <= first:
+        return [(stay, first.date(), cause)]
+    return [(stay, first.date(), records.Cause.CLINICAL), (stay, delay["treated_until"].date(), cause)]
 
 
 @cached
@@ -55,7 +77,7 @@ def _lists(viewer: Viewer) -> pd.DataFrame:
 
 def _patients(board: Board) -> pd.DataFrame:
     """Those in a bed and those who left this week, each with the `last_day` that they are known to have reached."""
-    here = board.patients[[*_WHO, "bed_order", "barriers", "comfort_care"]]
+    here = board.patients[[*_WHO, "bed_order", "barriers", "comfort_care", "ordered_at"]]
     gone = board.in_unit(board.read(published.GONE))
     lists = _lists(board.viewer)
     gone = gone[_WHO].assign(
@@ -65,13 +87,14 @@ def _patients(board: Board) -> pd.DataFrame:
     return pd.concat([here.assign(has_left=False, last_day=board.day), gone.assign(has_left=True)])
 
 
-def _missed_days(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
+def _missed_days(board: Board, patients: pd.DataFrame, waits: pd.DataFrame) -> pd.DataFrame:
     """Each day, list or no list, on which a patient was expected out and stayed the night.
 
-    The team expected them if that day was its date at noon or at the end of the day.
+    The team expected them if that day was its date at noon or at the end of the day, or that of the order.
+    The model's guess counts only where the chart bears it out: that day, a wait held the patient and no treatment.
     """
     days = pd.DataFrame({"day": pd.date_range(end=board.day - DAY, periods=DAYS_ASKED, unit="us")})
-    rows = patients[["stay_id", "last_day"]].merge(days, how="cross").query("day < last_day")
+    rows = patients[["stay_id", "last_day", "ordered_at"]].merge(days, how="cross").query("day < last_day")
     lists = _lists(board.viewer)
     rows = rows[rows["day"] >= lists["day"].min()].merge(lists[["stay_id", "day", "by_model"]], how="left")
     given = looking_back.dates_given(board, rows)
@@ -79,7 +102,10 @@ def _missed_days(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
         rows["day"] == team.dates_at(rows["stay_id"], rows["day"] + time, *given)["team_date"]
         for time in (team.MORNING_ENDS, DAY - team.INSTANT)
     )
-    rows = rows.assign(by_model=rows["by_model"].eq(True), by_team=at_noon | at_night)
+    wait = waits.set_index("stay_id").reindex(rows["stay_id"]).set_axis(rows.index)
+    is_borne_out = (wait["known_since"] <= rows["day"]) & ~(wait["treated_until"] > rows["day"])
+    by_team = at_noon | at_night | (rows["ordered_at"].dt.normalize() == rows["day"])
+    rows = rows.assign(by_model=rows["by_model"].eq(True) & (by_team | is_borne_out), by_team=by_team)
     rows = rows.assign(expected_on=rows["day"], expected_by=looking_back.expected_by(rows))
     return rows.loc[rows["expected_by"] != "", ["stay_id", "expected_on", "expected_by"]]
 

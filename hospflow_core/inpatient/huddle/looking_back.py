@@ -5,8 +5,8 @@ import pandas as pd
 
 from hospflow_core.inpatient.huddle import published, records, team
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.lookups import among
-from hospflow_core.workspace import results
+from hospflow_core.inpatient.huddle.lookups import among, dicts
+from hospflow_core.workspace import results, wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
@@ -45,6 +45,18 @@ def _moved_on(board: Board) -> pd.DataFrame:
     anywhere = results.latest(board.viewer.workspace, published.PATIENTS)
     assert anywhere is not None
     return rows.merge(anywhere[["stay_id"]].assign(to_unit=anywhere["unit"]))
+
+
+def whereabouts(board: Board, stays: list[str]) -> list[str]:
+    """In words, what became of patients who are no longer on the board."""
+    gone = board.read(published.GONE)
+    ends = {
+        one[
+            "stay_id"
+        ]: f"{'Died' if one['died'] else 'Left'} {wording.time(one['discharged_at'], board.today)}"
+        for one in dicts(gone[among(gone["stay_id"], pd.Index(stays))])
+    }
+    return [ends.get(stay, "No longer on this unit") for stay in stays]
 
 
 def promises(board: Board) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from hospflow_core.inpatient.huddle import marks, records, tasks
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
+from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
 
 Rows = list[dict]
 
@@ -38,9 +39,15 @@ class Patient:
 
     @cached_property
     def unknown(self) -> Rows:
-        """The catalogue's barriers on which the chart says nothing, or nothing recent."""
-        catalogue = self.board.catalogue
-        return dicts(catalogue[~catalogue["barrier"].isin([*self._findings["barrier"], *self._raised])])
+        """The barriers that every chart should speak of, on which this one says nothing recent."""
+        expected = self.board.catalogue[self.board.catalogue["expected"]]
+        return dicts(expected[~expected["barrier"].isin([*self._findings["barrier"], *self._raised])])
+
+    @cached_property
+    def placement(self) -> dict | None:
+        """The chances of needing a facility or care at home."""
+        needs = self.board.viewer.read(PLACEMENT_NEEDS)
+        return None if needs is None else next(iter(dicts(self._own(needs))), None)
 
     @cached_property
     def tasks(self) -> Rows:
