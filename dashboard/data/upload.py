@@ -50,7 +50,7 @@ def show(viewer: Viewer) -> None:
 
 def _uploaded(viewer: Viewer) -> Path | None:
     files = st.file_uploader(
-        "Export files: CSV, gzip, Excel, Parquet or FHIR",
+        "Export files: CSV, gzip, Excel, Parquet, FHIR or HL7",
         accept_multiple_files=True,
         key=f"data-files-{st.session_state.get(ROUND, 0)}",
     )

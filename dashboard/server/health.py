@@ -20,6 +20,7 @@ from dashboard.server.status import task_status
 from hospflow_core.errors import HospFlowError
 from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, results, settings, work
+from hospflow_core.workspace.feed import feed_status
 from hospflow_core.workspace.rows import with_offset
 from hospflow_core.workspace.settings import Section, Site
 
@@ -66,14 +67,32 @@ def _report(workspace: Workspace) -> dict[str, Any]:
     zone, failed = workspace.settings(Site).time_zone, results.failures(workspace)
     late = workspace.late_feeds()
     is_mistaken = settings.mistake(workspace.root)
+    live_feed = _live_feed(workspace)
     details = {
+        "live_feed": live_feed,
         "late_feeds": {table: with_offset(moment, zone).isoformat() for table, moment in late.items()},
         "failed_tasks": sorted(failed),
         "warnings": ["settings.toml has a mistake, so earlier settings are in use."] if is_mistaken else [],
         "faults": [*_database_faults(workspace), *_file_faults(workspace), *_page_faults()],
     }
-    fresh = bool(statuses) and all(one.fresh for one in statuses) and not (late or failed.keys() & TASKS)
+    fresh = (
+        bool(statuses)
+        and all(one.fresh for one in statuses)
+        and not (late or live_feed or failed.keys() & TASKS)
+    )
     return {"fresh": fresh} | {name: found for name, found in details.items() if found}
+
+
+def _live_feed(workspace: Workspace) -> dict[str, str]:
+    """Since when it has been quiet or behind, if so."""
+    if not (status := feed_status(workspace)):
+        return {}
+    zone = workspace.settings(Site).time_zone
+    since = {
+        "quiet_since": status.last_message_at if status.is_quiet else None,
+        "behind_since": status.behind_since,
+    }
+    return {name: with_offset(moment, zone).isoformat() for name, moment in since.items() if moment}
 
 
 def _database_faults(workspace: Workspace) -> Iterator[str]:

@@ -16,13 +16,13 @@ import sqlalchemy as sa
 from hospflow_core.access import audit
 from hospflow_core.access.tables import sessions, wrong_passwords
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace import Workspace, manifest, pruning, work
+from hospflow_core.workspace import Workspace, journal, manifest, pruning, work
 from hospflow_core.workspace.folder import MANIFEST
 
 log = logging.getLogger(__name__)
 
 NAME = "hospflow-%Y%m%d-%H%M%S.zip"
-_DRAFT, _DRAFT_FOLDER = "draft.zip", ".hospflow-"
+_DRAFT, _JOURNAL, _DRAFT_FOLDER = "draft.zip", "journal.sqlite", ".hospflow-"
 _ABANDONED_AFTER = timedelta(days=1)
 
 
@@ -42,6 +42,10 @@ def back_up(workspace: Workspace, target: Path, by: str) -> Path:
         log.info("Checking and packing facts, models and predictions")
         with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:  # Parquet is packed already
             archive.write(database, work.SQLITE_FILE, zipfile.ZIP_DEFLATED)
+            with journal.Journal.if_any(workspace) as messages:
+                if messages:
+                    messages.copy_to(folder / _JOURNAL)
+                    archive.write(folder / _JOURNAL, journal.FILE)
             left_out = _pack(workspace, archive)
         manifest.seal(draft)
         with zipfile.ZipFile(draft) as archive:
@@ -86,7 +90,9 @@ def _draft_folder(workspace: Workspace, parent: Path) -> Iterator[Path]:
     ours = f"{_DRAFT_FOLDER}{manifest.digest(str(workspace.root))[:12]}-"
     for left in parent.glob(f"{_DRAFT_FOLDER}*/"):
         with suppress(OSError):
-            is_draft = all(path.name.startswith((_DRAFT, work.SQLITE_FILE)) for path in left.iterdir())
+            is_draft = all(
+                path.name.startswith((_DRAFT, _JOURNAL, work.SQLITE_FILE)) for path in left.iterdir()
+            )
             age = datetime.now() - datetime.fromtimestamp(left.stat().st_mtime)
             if is_draft and (left.name.startswith(ours) or age > _ABANDONED_AFTER):
                 shutil.rmtree(left)
@@ -146,7 +152,7 @@ def _files(workspace: Workspace) -> Iterator[Path]:
     own = [
         path
         for path in contents(root)
-        if path.name not in (*pruning.MANAGED, pruning.SCRATCH)
+        if path.name not in (*pruning.MANAGED, pruning.SCRATCH, journal.FOLDER)
         and not path.name.startswith(work.SQLITE_FILE)
         and path.suffix not in (".lock", ".draft")
     ]

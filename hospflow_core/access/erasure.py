@@ -1,4 +1,4 @@
-"""Erasing a patient from facts, predictions, models' cases, set-aside rows and people's work."""
+"""Erasing a patient from facts, predictions, models' cases, set-aside rows, the feed's journal and people's work."""
 
 import logging
 import shutil
@@ -13,6 +13,7 @@ from hospflow_core.access import audit
 from hospflow_core.access.traces import Traces, hidden_in, tables_under
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Change, Workspace, manifest, merges, pruning, work
+from hospflow_core.workspace.journal import Journal
 from hospflow_core.workspace.manifest import digest
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ def erase(workspace: Workspace, patient_id: str, by: str) -> Counter[str]:
         eraser = _Eraser(change, Traces.of(merges.ids_of(workspace, patient_id), files))
         eraser.from_facts()
         eraser.from_folders()
+        eraser.from_journal()
         erased = change.manifest["erased"]
         with work.engine(workspace).begin() as connection:
             eraser.from_work(connection)
@@ -36,6 +38,7 @@ def erase(workspace: Workspace, patient_id: str, by: str) -> Counter[str]:
             audit.log_erasure(workspace, connection, by, patient_id, f"{eraser.removed.total()} rows")
         for name, ids in eraser.traces.ids.items():
             erased[name] = sorted({*erased.get(name, ()), *map(digest, ids)})
+    eraser.from_journal()  # what arrived meanwhile. From now on, the listener keeps nothing of theirs
     with workspace.change() as change:
         pruning.prune(workspace.root, change.manifest, at_once=True)
     if work.engine(workspace).dialect.name == "sqlite":
@@ -78,6 +81,11 @@ class _Eraser:
         for update in state["updates"].values():
             update["folder"] = cleaned(update["folder"])
             update["amends"] = self.renamed.get(update["amends"], update["amends"])
+
+    def from_journal(self) -> None:
+        with Journal.if_any(self.change.workspace) as journal:
+            if journal:
+                self.removed["feed"] += journal.erase(self.traces.ids["patient_id"])
 
     def from_work(self, connection: sa.Connection) -> None:
         for table in reversed(work.tables_in(connection.engine)):

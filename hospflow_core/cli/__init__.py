@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from hospflow_core.cli import accounts, intake, models, serve, simulate, upkeep
+from hospflow_core.cli import accounts, intake, listen, models, serve, simulate, upkeep
 from hospflow_core.cli.options import progress, say
 from hospflow_core.errors import HospFlowError
 
@@ -20,6 +20,7 @@ app.command()(serve.demo)
 app.command()(simulate.simulate)
 app.command("import")(intake.import_)
 app.command()(intake.undo)
+app.command()(listen.listen)
 app.command()(models.train)
 app.command()(models.refresh)
 app.command()(models.predict)

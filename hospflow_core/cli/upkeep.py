@@ -15,6 +15,7 @@ _PLACES = {
     "updates": "today's predictions",
     "models": "models' test cases",
     "imports": "rows set aside",
+    "feed": "the feed's messages",
     "work": "people's work",
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
@@ -22,6 +23,7 @@ from hospflow_core.intake import (
 from hospflow_core.intake.batch import Batch
 from hospflow_core.intake.dating import Dated
 from hospflow_core.intake.erased import leave_out_erased
+from hospflow_core.intake.hl7.importing import store_messages
 from hospflow_core.intake.report import SET_ASIDE_FILE, FileReport, Report, TableReport
 from hospflow_core.intake.set_aside import note_excluded, note_removed, write_set_aside
 from hospflow_core.intake.store import Store
@@ -72,13 +74,27 @@ class _Application:
         self._note_exported()
         self.report.notices += transfers.infer_moves(self.stores, self.before.get("stays"), dated)
         feeds.note_freshness(self.stores, dated, self.now)
+        messages = self._store_messages()
         self._count()
-        self.report.imported_at, self.report.files = entry["imported_at"], self.batch.file_reports(self.found)
+        self.report.imported_at = entry["imported_at"]
+        self.report.files = self.batch.file_reports(self.found) + messages
         if write_set_aside(self.scratch, files, folder / SET_ASIDE_FILE):
             self.report.set_aside_file = str(folder / SET_ASIDE_FILE)
         review.review(self.report, files, shown_before, self.stores)
         self.report.save(folder)
         history.record(self.manifest, entry, self.scratch.settings.undoable_imports)
+
+    def _store_messages(self) -> list[FileReport]:
+        """After the other files, whose stays they may speak of."""
+        if not self.batch.message_files:
+            return []
+        reports, tables = store_messages(self.change, replace(self.batch, validated=self.batch.validated[:]))
+        for name, store in self.stores.items():
+            store.fold()
+            if name in tables:
+                self.report.tables.setdefault(name, TableReport())
+        self.report.exported = self.manifest["exported"]
+        return reports
 
     def _store_all(self, dated: list[Dated]) -> None:
         for name, store in self.stores.items():  # patients first, as merges say who is who in the rest

@@ -14,6 +14,8 @@ import duckdb
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import fhir, files, history, identity, matching
+from hospflow_core.intake.hl7.dialect import Dialect
+from hospflow_core.intake.hl7.files import MessageFile, is_hl7, open_messages
 from hospflow_core.intake.profiles import Profile, ProfileName, load_profile
 from hospflow_core.intake.reading import Reading
 from hospflow_core.intake.report import FileReport, Report
@@ -64,6 +66,7 @@ class Batch:
     scratch: Scratch
     profile: Profile
     validated: list[Validated] = field(default_factory=list)
+    message_files: list[MessageFile] = field(default_factory=list)
     report: Report = field(default_factory=Report)
     paths: dict[Path, str] = field(default_factory=dict)  # each with its stamp before it was read
     _opened: dict[Path, list[Source]] = field(default_factory=dict)
@@ -77,6 +80,10 @@ class Batch:
         self.paths |= {path: history.stamp(path) for path in found}
         for path, was_named in found.items():
             try:
+                if is_hl7(path):
+                    dialect = Dialect.of(self.workspace, self.profile)
+                    self.message_files.append(open_messages(self.scratch, path, dialect))
+                    continue
                 if not (was_named or self._may_be_export(path, table)):
                     raise NoTableError(path.name, "it is not an export that this import reads.")
                 self._add_file(path, table)
@@ -117,7 +124,7 @@ class Batch:
         return replace(self.profile, files=load_profile(self.workspace.root, "fhir").files)
 
     def require_a_table(self) -> None:
-        if not self.validated:
+        if not (self.validated or self.message_files):
             reasons = [f"{file}: {reason}" for file, reason in self.report.skipped.items()]
             raise HospFlowError(" ".join(["No file fills a table.", *reasons[:1]]))
 

@@ -117,7 +117,7 @@ def _guarded(workspace: Workspace, new: list[Path], profile: ProfileName, live: 
             batch.add_found(dict.fromkeys(new, False))
             batch.validate()
             guard.check_files(needs_every_file=bool(unchosen))
-            if not batch.validated:
+            if not (batch.validated or batch.message_files):
                 return Report(skipped=batch.report.skipped, notices=["The drop folder holds no new export."])
             return apply(batch, live=live, guard=guard.check_result)
         except FileError as error:

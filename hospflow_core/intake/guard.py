@@ -47,6 +47,8 @@ class Guard:
         """Before the import takes effect: files that are unlike their usual selves."""
         reasons = {}
         for file in report.files:
+            if file.table not in stores:  # messages, which say for themselves what they take back
+                continue
             usual, store = self._alike(file), stores[file.table]
             doubt = (
                 _is_dirty(file, usual)

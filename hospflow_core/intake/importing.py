@@ -71,6 +71,8 @@ def read_table(
     with open_batch(workspace, profile) as batch:
         batch.add_files([path], table)
         batch.require_a_table()
+        if batch.message_files:
+            raise FileError(batch.message_files[0].name, "HL7 messages can only be imported.")
         leave_out_erased(batch.validated, workspace.manifest()["erased"])
         for validated in batch.validated:
             validated.drop_repeats()

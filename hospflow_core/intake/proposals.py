@@ -73,7 +73,7 @@ class Sheet:
     samples: Samples = field(default_factory=dict)
     fitting: list[Mapping] = field(default_factory=list)  # the chosen profile's mappings that fit it
     starter: str = ""  # a starter profile that would read it
-    is_fhir: bool = False
+    needs_no_mapping: bool = False  # FHIR and HL7 say what they hold
     refusal: str = ""
 
 

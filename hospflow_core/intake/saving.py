@@ -29,7 +29,7 @@ def amended(base: Profile, confirmed: list[tuple[Sheet, list[Mapping]]]) -> tupl
     paths = [
         sheet.path
         for sheet, chosen in confirmed
-        if chosen or sheet.is_fhir or any(is_named(sheet.name, pattern) for pattern in looked_up)
+        if chosen or sheet.needs_no_mapping or any(is_named(sheet.name, pattern) for pattern in looked_up)
     ]
     return replace(base, files=mappings), list(dict.fromkeys(paths))
 

@@ -13,6 +13,8 @@ import pandas as pd
 
 from hospflow_core.intake import drop, history, matching, parsing
 from hospflow_core.intake.batch import Batch, open_batch
+from hospflow_core.intake.hl7.files import is_hl7
+from hospflow_core.intake.hl7.importing import report_of
 from hospflow_core.intake.importing import import_files, refuse_real_data_in_demo
 from hospflow_core.intake.profiles import Mapping, Profile
 from hospflow_core.intake.proposals import Sheet, starter_for
@@ -61,9 +63,12 @@ def inspect(viewer: Viewer, folder: Path, profile: Profile) -> list[Sheet]:
         batch.paths = dict.fromkeys(sorted(folder.glob("*/*")), "")
         for path in batch.paths:
             try:
+                if is_hl7(path):
+                    sheets.append(Sheet(path.name, path, needs_no_mapping=True))
+                    continue
                 sheets += [_sheet(batch, path, source) for source in batch.open(path)]
             except NoTableError:
-                sheets.append(Sheet(path.name, path, is_fhir=True))
+                sheets.append(Sheet(path.name, path, needs_no_mapping=True))
             except FileError as error:
                 sheets.append(Sheet(path.name, path, refusal=error.reason))
     return sheets
@@ -71,7 +76,7 @@ def inspect(viewer: Viewer, folder: Path, profile: Profile) -> list[Sheet]:
 
 def _sheet(batch: Batch, path: Path, source: Source) -> Sheet:
     if source.is_fhir:
-        return Sheet(source.name, path, is_fhir=True)
+        return Sheet(source.name, path, needs_no_mapping=True)
     if source.is_prose:
         return Sheet(source.name, path)
     rows = source.mended_if_needed(lambda read: batch.scratch.rows(f"FROM {read.sql} LIMIT {SAMPLED_ROWS}"))
@@ -122,6 +127,10 @@ def preview(viewer: Viewer, paths: list[Path], profile: Profile) -> list[tuple[F
                 f"SELECT {', '.join(cells)} FROM (FROM {validated.kept} ORDER BY _row LIMIT {PREVIEW_ROWS})"
             )
             shown.append((report, batch.scratch.database.execute(f"{first} ORDER BY _row").df()))
+        for file in batch.message_files:
+            shown.append(
+                (report_of(file), pd.DataFrame(file.types.most_common(), columns=["type", "messages"]))
+            )
         return shown
 
 
