@@ -3,7 +3,7 @@
 const ASK_EVERY = 2000
 const PAUSE = 800 // after a key or a press, before the page may run
 const IDLE = 45_000 // after any movement, before a list may take its new order
-const REST = 3 // times the last run's length, so that a busy server is asked less often
+const REST = 10_000 // between updates, while the server is busy
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const live = (globalThis.hospflowLive ??= start())
@@ -19,7 +19,7 @@ function focused(root = document) {
 }
 
 function start() {
-  let [moved, pressed, restUntil] = [Date.now(), 0, 0]
+  let [moved, pressed, updated] = [Date.now(), 0, 0]
   const live = {
     get holding() {
       return Date.now() - moved < IDLE || Boolean(focused()?.form)
@@ -35,23 +35,21 @@ function start() {
 
   async function look() {
     const { page } = live
-    if (document.hidden || !page?.button.isConnected || Date.now() < restUntil) return
+    if (document.hidden || !page?.button.isConnected) return
     const response = await fetch(page.address, { signal: AbortSignal.timeout(5 * ASK_EVERY) })
-    const hasNews = response.ok && (await response.text()) !== page.version
-    if (!hasNews && (live.holding || !page.held)) return
+    const { version, busy } = await response.json()
+    if (version === page.version && (live.holding || !page.held)) return
+    if (busy && Date.now() - updated < REST) return
     while (isRunning() || hasDialog() || Date.now() - pressed < PAUSE) await sleep(100)
     if (live.page.version !== page.version || !page.button.isConnected) return // her own click has brought it
-    const began = Date.now()
+    updated = Date.now()
     live.page.send(live.holding ? "news" : "reorder", true)
-    do await sleep(100)
-    while (isRunning())
-    restUntil = Date.now() + REST * (Date.now() - began)
   }
 
   ;(async () => {
     for (;;) {
       await sleep(ASK_EVERY)
-      await look().catch(() => {}) // Streamlit itself says when the server is out of reach
+      await look().catch(() => {}) // a lost server or an ended session is announced elsewhere
     }
   })()
   return live

@@ -1,10 +1,11 @@
-"""`/live/version`: open pages ask it every two seconds, and run again only when its answer changes."""
+"""`/live/version`: open pages ask it every two seconds, and run again only when the version changes."""
 
 import json
+import time
 
 import sqlalchemy as sa
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from hospflow_core.workspace import Workspace, work
@@ -12,13 +13,29 @@ from hospflow_core.workspace.manifest import digest
 
 PATH = "/live/version"  # two levels deep, so the gate does not take it for a person opening a page
 CLOCK_SECONDS = 300  # with no news, orders still age
+BUSY_FROM = 0.7  # of a core, above which pages put off their updates so that clicks stay quick
 
 _LAST_EDIT = sa.select(sa.func.max(work.audit_log.c.id)).where(work.audit_log.c.action == "edit")
 
 
+class _Load:
+    """This process's share of a core, over the last second or more."""
+
+    def __init__(self) -> None:
+        self._since, self._used, self._share = time.monotonic(), time.process_time(), 0.0
+
+    def lately(self) -> float:
+        now, used = time.monotonic(), time.process_time()
+        if (passed := now - self._since) >= 1:
+            self._since, self._used, self._share = now, used, (used - self._used) / passed
+        return self._share
+
+
 def route(workspace: Workspace) -> Route:
+    load = _Load()
+
     def answer(_: Request) -> Response:
-        return PlainTextResponse(version(workspace))
+        return JSONResponse({"version": version(workspace), "busy": load.lately() > BUSY_FROM})
 
     return Route(PATH, answer)
 

@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-# In log-odds: with no record, a call of "today" takes 20% to 53%. A charted date is often days old, so counts less.
+# In log-odds: with no record, a call of "today" takes 20% to 40%. A charted date is often days old, so counts less.
 PRIOR = {
-    "called_today": 1.5,
-    "called_later": -1.5,
-    "charted_today": 0.7,
-    "charted_later": -0.3,
+    "called_today": 1.0,
+    "called_later": -0.7,
+    "charted_today": 0.5,
+    "charted_later": -0.2,
     "not_called": 0.0,  # while others on the unit were called for today
 }
-PRIOR_SD = 0.7
+PRIOR_SD = 1.0
 USUAL_SHARE = 0.2
 _NEVER_CERTAIN = 1e-4
 

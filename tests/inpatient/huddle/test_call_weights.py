@@ -58,9 +58,9 @@ def test_with_no_record_a_call_counts_and_silence_changes_nothing():
         {"p_discharge": 0.2, "day": day, "team_date": dates, "is_called": dates.notna(), "unit_share": 0.25}
     )
     for weights in (CallWeights(), CallWeights.fit(rows[:0].assign(left=False))):
-        assert weights.predict(rows) == pytest.approx([0.528, 0.053, 0.2, 0.2], abs=0.001)
+        assert weights.predict(rows) == pytest.approx([0.405, 0.110, 0.2, 0.2], abs=0.001)
 
 
-def test_one_unlucky_morning_does_not_overturn_the_prior():
+def test_one_unlucky_morning_lowers_a_weight_but_not_far():
     rows = mornings("good", 1, seed=1).query("team_date == day")[:3].assign(left=False)
-    assert 0.5 < CallWeights.fit(rows).weights["called_today"] < 1.5
+    assert -0.5 < CallWeights.fit(rows).weights["called_today"] < 1

@@ -65,14 +65,14 @@ def test_a_call_counts_at_once_but_not_against_a_later_order(ward, viewer_of, cl
     records.call(nina, "ann", WEDNESDAY)
     clock("03-03 11:00")
     rescore(
-        ward, {"ann": 0.9, "bob": 0.2, "dan": 0, "eve": 0.01}, ordered_at={"ann": datetime(2026, 3, 3, 9)}
+        ward, {"ann": 0.9, "bob": 0.3, "dan": 0, "eve": 0.01}, ordered_at={"ann": datetime(2026, 3, 3, 9)}
     )
-    assert today.totals(office).expected == pytest.approx(1.11)
+    assert today.totals(office).expected == pytest.approx(1.21)
     for name in ("bob", "eve"):
         records.call(nina, name, TUESDAY)
-    assert today.totals(office).expected == pytest.approx(0.9 + 0.528 + 0.043, abs=0.002)
+    assert today.totals(office).expected == pytest.approx(0.9 + 0.538 + 0.027, abs=0.002)
     records.call(nina, "ann", WEDNESDAY)  # the facility cannot take her until tomorrow
-    assert today.totals(office).expected == pytest.approx(0.668 + 0.528 + 0.043, abs=0.002)
+    assert today.totals(office).expected == pytest.approx(0.817 + 0.538 + 0.027, abs=0.002)
     assert groups(nina) == [["ann", "confirmed"], ["bob", "probable"], ["eve", "possible"]]
 
 
@@ -86,7 +86,7 @@ def test_the_next_morning_learns_from_calls_made_before_the_order(ward, viewer_o
     next_export("03-04 05:30", [order], stays=left)
     called = results.latest(ward, CALL_WEIGHTS).set_index("word").loc["called_today"]
     assert (called["patient_days"], called["left"]) == (1, 1)
-    assert today.call_weights(ward).weights["called_today"] == called["weight"] > 1.5
+    assert today.call_weights(ward).weights["called_today"] == called["weight"] > 1
 
 
 def test_a_bed_is_free_by_the_hour_that_passes_half_of_todays_chance(ward, viewer_of):
