@@ -60,9 +60,13 @@ class Charting:
         lowering = [COUNT, *(BARRIER + key for key in self.barriers)]
         return dict.fromkeys(lowering, -1) | {MILESTONE + key: 1 for key in self.milestones}
 
+    @property
+    def has_inputs(self) -> bool:
+        return bool(self.milestones or self.usual or self.local_names)
+
     def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         """Row for row, from each case's `stay_id` and `as_of`."""
-        if not (self.milestones or self.usual or self.local_names):
+        if not self.has_inputs:
             return pd.DataFrame(index=cases.index)
         rules = catalogue.parsed(self.catalogue)
         order = np.argsort(pd.factorize(cases["stay_id"])[0], kind="stable")
@@ -75,10 +79,10 @@ class Charting:
         return pd.concat(parts).sort_index().set_axis(cases.index)
 
     def chart(self, run: Run, rules: catalogue.Catalogue, cases: pd.DataFrame) -> Chart:
-        """These patients' chart as it is now, by today's rules. Notes that began after training are read too."""
+        """These cases' chart, by today's rules. Notes that began after training are read too."""
         is_new = self.classifier is None and has_prose(run.facts)
         classifier = teaching.trained(run.workspace, run.facts) if is_new else self.classifier
-        return Chart(run.facts, rules, cases.assign(as_of=run.facts.moment), self.lasting, classifier)
+        return Chart(run.facts, rules, cases, self.lasting, classifier)
 
     def without(self, inputs: pd.DataFrame, barriers: pd.Series) -> pd.DataFrame:
         """Row for row, the inputs as they would be with that one barrier cleared and its value back to normal."""

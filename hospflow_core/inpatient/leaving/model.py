@@ -1,4 +1,4 @@
-"""The hazard: on each coming day, the chance of leaving alive and the chance of dying."""
+"""The model of leaving: each coming day's chance of leaving alive or of dying, and the hour, as of any moment."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.barriers.charting import Charting
-from hospflow_core.inpatient.leaving import life_table, pairs
+from hospflow_core.inpatient.leaving import daytime, life_table, pairs
 from hospflow_core.inpatient.leaving.curves import Curves
+from hospflow_core.inpatient.leaving.day import day_so_far, hours_into
+from hospflow_core.inpatient.leaving.daytime import CHARTED_HOUR, Daytime
 from hospflow_core.inpatient.leaving.features import (
     FEATURES,
     MEDIAN,
@@ -21,9 +23,12 @@ from hospflow_core.inpatient.leaving.features import (
     stay_features,
 )
 from hospflow_core.inpatient.leaving.hazard import Hazard
+from hospflow_core.inpatient.leaving.orders import follows_order
+from hospflow_core.inpatient.leaving.outlook import FEWEST_DAYS, Clock, Outlook
 from hospflow_core.inpatient.settings import HuddleSettings
 from hospflow_core.learning import leaks
 from hospflow_core.learning.baseline import GroupAverage
+from hospflow_core.learning.calibration import Calibration
 from hospflow_core.learning.challengers.network import Network
 from hospflow_core.learning.dataset import Dataset, grouped
 from hospflow_core.learning.estimator import Estimator, expit
@@ -55,18 +60,42 @@ class LeavingModel(Model):
         cases = grouped(asked.drop(columns=["case_id", "ended", "died"]), "stay_id")
         died = (asked["ended"] & asked["died"]).to_numpy()
         left = asked["ended"].to_numpy() & ~died
-        leaving = self._leaving(run).learn(Dataset(cases, features, left))
+        everything = Dataset(cases, features, left)
+        leaving = self._leaving(run).learn(everything)
         rest = Dataset(cases, features, died)[~left].sample(MOST_FOR_DYING)
         scored = rest.features.assign(**{LEAVING: leaving.decision_function(rest.features)})
         dying = _dying(run).learn(rest.with_features(scored))
         self.selections = {self.task: leaving, "death": dying}
         self.validated = [leaving.validated(), dying.validated()]
         self.validation_begins: datetime | None = None
+        self.clock, self.daytime = Clock().fit(run.facts), Daytime()
         if holdout := leaving.holdout_:
             self.validation_begins = max(one.rows["dated"].min() for one in (holdout, dying.holdout_) if one)
             # It learns about many days ahead, but is reported as the huddle uses it: each morning, on that day.
             leaving.holdout_ = replace(holdout, rows=holdout.rows[holdout.rows["is_morning"]])
+            if self.charting.has_inputs:
+                unseen = (cases["dated"] >= self.validation_begins) & (cases["days_ahead"] == 0)
+                self._fit_daytime(run, everything[unseen.to_numpy()])
         return self
+
+    def _fit_daytime(self, run: Run, mornings: Dataset) -> None:
+        """On the latest period, which the validated hazard has not seen: it is too sure of the days that it has."""
+        most = daytime.QUICK_MOMENTS if run.quick else daytime.MOST_MOMENTS
+        days = mornings.cases[["stay_id", "group", "as_of"]].assign(left=mornings.outcome)
+        moments = daytime.later_moments(run.facts, days, most)
+        day = self.day_so_far(run, moments)
+        has_news = (day["read_at"] > day["began_at"]).to_numpy() & ~follows_order(day)
+        if not has_news.any():
+            return
+        moments, day = numbered(moments[has_news]), day[has_news].reset_index(drop=True)
+        today, hazard = on_day(self.features(run, moments, day), 0, run.facts.site), self.validated[0]
+        calibration = Calibration.fit(hazard.decision_function(mornings.features), mornings.outcome)
+        self.daytime.fit(
+            Dataset(moments, today, moments["left"].to_numpy()),
+            calibration(hazard.decision_function(today)),
+            self.clock.timing.odds_left(day),
+            self.charting.directions,
+        )
 
     def _leaving(self, run: Run) -> ModelSelection:
         constraints = self.charting.directions
@@ -77,23 +106,40 @@ class LeavingModel(Model):
             run.periods,
         )
 
-    def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        """Row for row, from each case's `case_id`, `stay_id` and `as_of`."""
+    def day_so_far(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
+        return day_so_far(run.facts, cases, run.workspace.settings(HuddleSettings).cut_off)
+
+    def outlook(
+        self, run: Run, cases: pd.DataFrame, days: int = FEWEST_DAYS, *, as_validated: bool = False
+    ) -> Outlook:
+        """Row for row, for patients in a bed at any `as_of`. The curves have at least `days`."""
+        day = self.day_so_far(run, cases)
+        features, days = self.features(run, cases, day), max(days, FEWEST_DAYS)
+        return self.clock.outlook(self.curves(features, run.facts.site, days, as_validated=as_validated), day)
+
+    def features(self, run: Run, cases: pd.DataFrame, day: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Row for row, from each case's `case_id`, `stay_id` and `as_of`. After a morning, give its `day_so_far`."""
         stays = stay_features(run.facts, cases)
         stays = stays.assign(**{name: np.nan for name in self.held_back if name in stays})
         usual = stays["procedure"].astype("str").map(self.usual_nights)
         stays[MEDIAN] = usual.fillna(self.usual_nights[""]).astype(float)
         table = life_table.life_table(run.facts, stays, stays[TODAY], self.held_back)
+        if day is None:
+            stays[CHARTED_HOUR] = np.float32("nan")
+        else:
+            stays[CHARTED_HOUR] = np.where(day["read_at"] > day["began_at"], hours_into(day, "read_at"), np.nan)
+            cases = cases.assign(as_of=day["read_at"].to_numpy())
         return pd.concat([stays, table, self.charting.inputs(run, cases)], axis=1)
 
     def chance_today(self, features: pd.DataFrame, site: Site) -> np.ndarray:
         """The chance of leaving alive today: day 0 of `curves`."""
-        return self.selections[self.task].predict_mean(on_day(features, 0, site))
+        today = on_day(features, 0, site)
+        return expit(self.daytime.corrected(today, self.selections[self.task].decision_function(today)))
 
     def explain_today(self, features: pd.DataFrame, site: Site) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The attributions of that chance's log odds, and the features that they belong to."""
         today = on_day(features, 0, site)
-        return self.selections[self.task].explain(today), today
+        return self.daytime.explained(today, self.selections[self.task].explain(today)), today
 
     def curves(
         self,
@@ -103,7 +149,10 @@ class LeavingModel(Model):
         *,
         as_validated: bool = False,
     ) -> Curves:
-        """`as_validated` uses the estimators as they were before they saw the latest period."""
+        """As the day began, before the clock and any order count.
+
+        `as_validated` uses the daily estimators as they were before they saw the latest period.
+        """
         served: list[Estimator] = [self.selections[self.task], self.selections["death"]]
         leaving, dying = self.validated if as_validated else served
         learned = min(days, pairs.LAST_DAY + 1)
@@ -113,8 +162,9 @@ class LeavingModel(Model):
             rows, days_ahead = np.divmod(np.arange(len(some) * learned), learned)
             asked = on_day(some, days_ahead, site, rows)
             score = leaving.decision_function(asked)
-            both = [expit(score), dying.predict_mean(asked.assign(**{LEAVING: score}))]
-            hazards[:, start : start + step] = np.reshape(both, (2, -1, learned))
+            deaths, score = dying.predict_mean(asked.assign(**{LEAVING: score})), score.copy()
+            score[::learned] = self.daytime.corrected(asked[::learned], score[::learned])
+            hazards[:, start : start + step] = np.reshape([expit(score), deaths], (2, -1, learned))
         return _extended(Curves(*hazards), features, days) if days > learned else Curves(*hazards)
 
 
