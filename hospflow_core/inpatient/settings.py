@@ -8,6 +8,6 @@ from hospflow_core.workspace.settings import Section
 class HuddleSettings(Section):
     section = "huddle"
 
-    cut_off: time = time()  # each morning's chances use what was charted by then
+    cut_off: time = time()  # the hour from which the model learns, and is judged on, each morning
     long_stay_days: int = 7
     placement_notice_days: int = 3

@@ -104,6 +104,7 @@ class Barrier(_Strict):
     placement: bool = False  # takes days to arrange
     advice: bool = False  # someone's opinion, which is not a thing left to do
     expected: bool = False  # charted for every patient, so a gap is worth pointing out
+    actionable: bool = True  # someone can act on it, as against waiting for the patient to get better
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +166,14 @@ class Catalogue(_Strict):
             (raises, rule, self.measures.get(rule.measure)) for own, raises, rule in self.rules if own == key
         ]
         return self.spelled_out(repr(rules))
+
+    def edited_since(self, earlier: Catalogue) -> list[str]:
+        """The barriers whose meaning differs."""
+        return (
+            []
+            if earlier is self
+            else [key for key in self.barriers if self.meaning(key) != earlier.meaning(key)]
+        )
 
     def spelled_out(self, words: str) -> str:
         """With each `<term>` replaced by its words, which may hold terms of their own."""

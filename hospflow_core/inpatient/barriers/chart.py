@@ -105,6 +105,15 @@ class Chart:
             (self.raised != NONE) | stale | np.append(signals["is_blank"], False)[clear], NONE, clear
         )
 
+    @property
+    def holds_until(self) -> np.ndarray:
+        """Where each stay is one case: for each, the second at which a finding may next run out with no news."""
+        signals = self.signals[self.signals["raises"] | self.signals.index.isin(self.clear.ravel())]
+        stay, soonest = signals["stay"].to_numpy(), np.full(len(self.timeline.now), NEVER)
+        for ends in signals[["until", "uncleared"]].to_numpy(np.int64).T:
+            np.minimum.at(soonest, stay, np.where(ends > self.timeline.now[stay], ends, NEVER))
+        return soonest
+
     @cached_property
     def raising(self) -> pd.DataFrame:
         return self.signals[self.signals["raises"]]

@@ -7,7 +7,7 @@ from hospflow_core.inpatient.barriers.catalogue import NOTE, Catalogue
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.barriers.sentences import read_texts
 from hospflow_core.inpatient.barriers.timeline import NONE
-from hospflow_core.tables import COMFORT_CARE, EXPECTED_DISCHARGE
+from hospflow_core.tables import AUTHORISATION_ENDS, COMFORT_CARE, EXPECTED_DISCHARGE
 from hospflow_core.workspace.facts import Facts, visible
 
 # Entries of one form differ only in time and number. A sentence comes with the `rule` that read it.
@@ -18,7 +18,7 @@ LONGEST_TEXT = 600  # characters of an entry that rules read
 _DIGITS = r"regexp_extract(value, '^[<>=~≤≥\s]*(-?\d[\d,]*\.?\d*|\.\d+)', 1)"
 _NUMBER = rf"try_cast(replace(regexp_replace({_DIGITS}, '^([1-9]\d*),(\d\d\d)', '\1\2'), ',', '.') AS DOUBLE)"
 _WANTED = "(SELECT stay_id, max(as_of) AS last FROM cases GROUP BY stay_id)"
-_PLANS = f"('{EXPECTED_DISCHARGE}', '{COMFORT_CARE}')"  # read elsewhere
+_PLANS = f"('{EXPECTED_DISCHARGE}', '{COMFORT_CARE}', '{AUTHORISATION_ENDS}')"  # read elsewhere
 # A therapist's note is headed by its type, which says whose advice it gives.
 NOTE_TEXT = r"""CASE WHEN regexp_matches(note_type, '^(pt\b|physio|physical ther)', 'i') THEN 'PT note.' || chr(10)
     WHEN regexp_matches(note_type, '^(ot\b|occupational ther)', 'i') THEN 'OT note.' || chr(10) ELSE '' END || text"""

@@ -1,12 +1,17 @@
-"""This morning's list against the week's earlier ones, worked out at refresh."""
+"""Today's list against the week's earlier mornings."""
+
+from datetime import timedelta
 
 import pandas as pd
 
-from hospflow_core.inpatient.huddle import history, published
+from hospflow_core.inpatient.huddle import published
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
+from hospflow_core.inpatient.leaving.day import IS_ORDER
+from hospflow_core.learning.task import numbered
 from hospflow_core.workspace import Workspace, results
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
+from hospflow_core.workspace.stays import identities, whereabouts
 
 BEFORE = "before_"  # marks a column as it stood on the last morning
 REMEMBERED = ["unit", "p_discharge"]
@@ -46,13 +51,33 @@ def with_changes(
     )
 
 
-def looking_back(
-    workspace: Workspace, facts: Facts, patients: pd.DataFrame, week: pd.DataFrame, departures: pd.DataFrame
-) -> dict[Result, pd.DataFrame]:
-    """The tables about earlier days. Those who are `GONE` have the last `day` that they were listed."""
-    last = week.drop_duplicates("stay_id", keep="last")
-    return {
-        published.GONE: last[["stay_id", "name", "record_number", "unit", "bed", "day"]].merge(departures),
-        published.CHARTED_DATES: history.charted_dates(facts),
-        published.UNITS: history.units(workspace, facts, patients),
-    }
+def departures(facts: Facts) -> pd.DataFrame:
+    return facts.query(
+        f"""SELECT stay_id, patient_id, discharged_at, discharged_at_known_at AS gone_at,
+                   coalesce(disposition = 'died', false) AS died, ordered_at
+            FROM stays LEFT JOIN (
+                SELECT stay_id, max(occurred_at) AS ordered_at FROM events
+                WHERE {IS_ORDER} AND occurred_at >= $since GROUP BY stay_id) USING (stay_id)
+            WHERE discharged_at >= $since ORDER BY stay_id""",
+        since=facts.moment - timedelta(days=published.DAYS_KEPT),
+    )
+
+
+def gone(facts: Facts, week: pd.DataFrame, departures: pd.DataFrame) -> pd.DataFrame:
+    """Each with the last `day` that they were listed, if any. Today's have the place that they left from."""
+    listed = week[["stay_id", "name", "record_number", "unit", "bed", "day"]].drop_duplicates(
+        "stay_id", keep="last"
+    )
+    is_today = departures["discharged_at"] >= pd.Timestamp(facts.moment).normalize()
+    today = numbered(departures[is_today].assign(as_of=facts.moment)).astype({"patient_id": "string"})
+    who = facts.query(
+        f"""SELECT stay_id, name, record_number FROM today JOIN ({identities("today")}) USING (patient_id)
+            ORDER BY case_id""",
+        today=today,
+    )
+    who = who.join(whereabouts(facts, today)[["unit", "bed"]]).astype("str")
+    parts = [
+        listed.merge(departures[~is_today]),
+        who.merge(listed[["stay_id", "day"]], "left").merge(departures),
+    ]
+    return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)

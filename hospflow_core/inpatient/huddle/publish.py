@@ -1,69 +1,84 @@
-"""Everything that the huddle shows, worked out at refresh."""
+"""Everything that the huddle shows, worked out at a refresh and kept up to date through the day."""
 
 from __future__ import annotations
-
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.barriers import catalogue
-from hospflow_core.inpatient.barriers.catalogue import Catalogue
-from hospflow_core.inpatient.barriers.charting import BARRIER
-from hospflow_core.inpatient.barriers.findings import findings
-from hospflow_core.inpatient.huddle import barrier_review, overnight, published, track_record
-from hospflow_core.inpatient.huddle.lookups import among
-from hospflow_core.inpatient.huddle.reasons import reasons
-from hospflow_core.inpatient.leaving.features import MEDIAN
+from hospflow_core.inpatient.huddle import (
+    barrier_review,
+    history,
+    overnight,
+    published,
+    readings,
+    track_record,
+)
+from hospflow_core.inpatient.huddle.readings import Readings
+from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.inpatient.leaving.model import LeavingModel
+from hospflow_core.inpatient.leaving.orders import follows_order
 from hospflow_core.inpatient.readiness import publish as readiness
 from hospflow_core.learning import metrics
 from hospflow_core.learning.holdout import Holdout
 from hospflow_core.learning.task import Run
-from hospflow_core.tables import EXPECTED_DISCHARGE
-from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
-from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.results import Result
 
 THRESHOLDS = np.arange(1, 100) / 100
 UNTRIED_THRESHOLD = 0.5
-DAYS_AHEAD = 15  # a date any later than this is not worth giving
 _WHO = ["stay_id", "patient_id", "name", "record_number", "unit", "bed", "age", "sex", "service", "procedure"]
+_READ = ["day_of_stay", "usual_nights", "is_charted", "charted_date", "charted_date_at", "comfort_care"]
 
 
 def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
-    """`cases` is everyone in a bed. Chances are as of each case's moment; the chart is read up to now."""
-    model = run.model(LeavingModel)
-    features, rules = model.features(run, cases), catalogue.current(run.workspace)
+    """`cases` is everyone in a bed, as of now."""
+    day = run.model(LeavingModel).day_so_far(run, cases)
+    read = readings.read_all(run, cases, day)
+    assert read.chart
+    tables = _tables(run, cases, day, read)
+    patients, found = tables[published.PATIENTS], tables[published.FINDINGS]
+    tables |= barrier_review.review(run, read.chart, patients, found)
+    tables[published.CHARTED_DATES] = history.charted_dates(run.facts)
+    tables[published.UNITS] = history.units(run.workspace, run.facts, patients)
+    return tables | track_record.publish(run.workspace, run.facts, tables)
+
+
+def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
+    """The list as `publish` would give it. The tables that only look back wait for the next refresh."""
+    day = run.model(LeavingModel).day_so_far(run, cases)
+    return _tables(run, cases, day, readings.read_changed(run, cases, day))
+
+
+def _tables(run: Run, cases: pd.DataFrame, day: pd.DataFrame, read: Readings) -> dict[Result, pd.DataFrame]:
+    model, entries = run.model(LeavingModel), _entries(run)
     threshold, thresholds = _thresholds(model.holdout(model.task))
-    patients = cases[[*_WHO, "admitted_at", "as_of"]].assign(line=threshold, bed_order=_bed_order(cases))
-    patients = pd.concat([patients, _outlook(run.facts, model, features), _plans(run.facts, cases)], axis=1)
-
-    entries = _entries(rules, catalogue.parsed(model.charting.catalogue))
-    chart = model.charting.chart(run, rules, cases)
-    found = findings(chart)
-    comparable = found["raised"] & among(found["barrier"], entries["barrier"][~entries["edited"]])
-    found["chance_if_cleared"] = _if_cleared(run.facts, model, features, found[comparable], patients)
-    patients["is_charted"] = patients.index.isin(found["case"])
-    found = (
-        patients[["stay_id", "patient_id", "unit"]].iloc[found.pop("case")].reset_index(drop=True).join(found)
+    daily = Curves(
+        *(np.reshape(read.patients[name].tolist(), (-1, published.DAYS_AHEAD)) for name in ("alive", "dying"))
     )
+    patients = cases[[*_WHO, "admitted_at", "as_of"]].assign(
+        line=threshold,
+        bed_order=_bed_order(cases),
+        **day[["attending", "payer"]],
+        **read.patients[_READ],
+        **_chances(model, daily, day),
+        **_reasons(read.patients, day),
+    )
+    found = read.findings.assign(chance_if_cleared=_if_cleared(model, daily, day, patients, read.findings))
 
-    today, departures = pd.Timestamp(run.facts.moment).normalize(), _departures(run.facts)
+    today, departures = pd.Timestamp(run.facts.moment).normalize(), overnight.departures(run.facts)
     week = overnight.past_week(run.workspace, published.PATIENTS, patients, today)
     week_found = overnight.past_week(run.workspace, published.FINDINGS, found, today)
     patients = overnight.with_history(patients, week[week["day"] < today])
-    tables = {
+    return {
         published.PATIENTS: overnight.with_changes(patients, found, week_found, entries),
         published.FINDINGS: found,
+        published.READINGS: read.patients,
         published.CATALOGUE: entries,
         published.LINES: thresholds,
-        **overnight.looking_back(run.workspace, run.facts, patients, week, departures),
+        published.GONE: overnight.gone(run.facts, week, departures),
         published.DEPARTURES: departures,
-        **barrier_review.review(run, chart, patients, found),
-        **readiness.publish(run, chart, patients),
+        **(readiness.publish(run, read.chart, patients) if read.chart else {}),
     }
-    return tables | track_record.publish(run.workspace, run.facts, tables)
 
 
 def _bed_order(cases: pd.DataFrame) -> pd.Series:
@@ -73,50 +88,45 @@ def _bed_order(cases: pd.DataFrame) -> pd.Series:
     return padded.rank(method="first").astype(int)
 
 
-def _outlook(facts: Facts, model: LeavingModel, features: pd.DataFrame) -> pd.DataFrame:
-    curves = model.curves(features, facts.site, DAYS_AHEAD)
-    days_left = pd.Series(curves.nights_at(0.5)).where(lambda days: days < DAYS_AHEAD)
-    return pd.DataFrame(
-        {
-            "day_of_stay": features["nights_so_far"],
-            "usual_nights": features[MEDIAN],
-            "p_discharge": curves.leaves[:, 0],
-            "p_three_days": curves.leaves[:, :3].sum(axis=1),
-            "p_by_day": list(curves.leaves[:, : published.DAYS_SHOWN]),
-            "model_date": pd.Timestamp(facts.moment).normalize() + pd.to_timedelta(days_left, "D"),
-            **reasons(*model.explain_today(features, facts.site)),
-        }
-    )
+def _chances(model: LeavingModel, daily: Curves, day: pd.DataFrame) -> dict[str, object]:
+    outlook = model.clock.outlook(daily, day)
+    curves, leaves = outlook.curves, outlook.curves.leaves
+    days_left = pd.Series(curves.nights_at(0.5)).where(lambda days: days < published.DAYS_AHEAD)
+    return {
+        "p_discharge": leaves[:, 0],
+        "p_three_days": leaves[:, :3].sum(axis=1).clip(max=1),
+        "p_by_day": list(leaves[:, : published.DAYS_SHOWN]),
+        "p_by_hour": list(outlook.by_hour),
+        "p_remains": list(curves.remains),
+        "has_hours": day["untimed"] < 0.5,
+        "model_date": day["as_of"].dt.normalize() + pd.to_timedelta(days_left, "D"),
+        "ordered_at": day["ordered_at"].where(day["cancelled_at"].isna()),
+    }
+
+
+def _reasons(read: pd.DataFrame, day: pd.DataFrame) -> dict[str, list[list[str]]]:
+    """An order, or its cancellation, outweighs everything else."""
+    follows, is_cancelled = follows_order(day), day["cancelled_at"].notna()
+    firsts = {
+        "raising": ("Discharge ordered", follows & ~is_cancelled),
+        "lowering": ("Discharge order cancelled", follows & is_cancelled),
+    }
+    return {
+        side: [[words] * applies + list(own) for applies, own in zip(where.tolist(), read[side], strict=True)]
+        for side, (words, where) in firsts.items()
+    }
 
 
 def _if_cleared(
-    facts: Facts, model: LeavingModel, features: pd.DataFrame, raised: pd.DataFrame, patients: pd.DataFrame
+    model: LeavingModel, daily: Curves, day: pd.DataFrame, patients: pd.DataFrame, found: pd.DataFrame
 ) -> pd.Series:
-    """Toggle each barrier that the model saw raised, and rescore them all in one batch."""
-    flags = features.filter(regex=f"^{BARRIER}")
-    columns = flags.columns.get_indexer(BARRIER + raised["barrier"])
-    seen = raised[np.column_stack([flags, np.zeros(len(flags))])[raised["case"], columns] == 1]
-    if seen.empty:
-        return pd.Series(dtype=float)
-    toggled = model.charting.without(features.iloc[seen["case"]].reset_index(drop=True), seen["barrier"])
-    # The flags are monotone, but a lab value that is put back to normal with its flag is not.
-    chances = np.maximum(
-        model.chance_today(toggled, facts.site), patients["p_discharge"].to_numpy()[seen["case"]]
-    )
-    return pd.Series(chances, seen.index)
-
-
-def _plans(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
-    """Row for row, the date that the team last charted, and whether the patient has comfort care."""
-    return facts.query(
-        f"""SELECT arg_max_null(try_cast(value AS TIMESTAMP)::DATE, (occurred_at, events.known_at, value))
-                      FILTER (lower(name) = $expected) AS charted_date,
-                  max(events.known_at) FILTER (lower(name) = $expected) AS charted_date_at,
-                  any_value(stay_id IN {COMFORT_CARE_STAYS}) AS comfort_care
-           FROM cases LEFT JOIN (FROM events WHERE kind = 'plan') events USING (stay_id)
-           GROUP BY case_id ORDER BY case_id""",
-        cases=cases[["case_id", "stay_id"]],
-        expected=EXPECTED_DISCHARGE,
+    """Each barrier's estimate at this hour. Once there is an order, that decides instead."""
+    cleared = found["daily_if_cleared"].dropna()
+    rows = pd.Index(patients["stay_id"]).get_indexer(found["stay_id"][cleared.index])
+    chances, _ = model.clock.rest_of_today(cleared.to_numpy(), daily.dying[rows, 0], day.iloc[rows])
+    as_it_is = patients["p_discharge"].to_numpy()[rows]
+    return pd.Series(
+        np.where(follows_order(day)[rows], as_it_is, np.maximum(chances, as_it_is)), cleared.index
     )
 
 
@@ -133,22 +143,15 @@ def _thresholds(holdout: Holdout | None) -> tuple[float, pd.DataFrame]:
     return float(nearest), table.assign(sensitivity=hits / left.sum(), ppv=hits / (hits + misses))
 
 
-def _entries(rules: Catalogue, learned: Catalogue) -> pd.DataFrame:
+def _entries(run: Run) -> pd.DataFrame:
+    rules = catalogue.current(run.workspace)
+    edited = rules.edited_since(catalogue.parsed(run.model(LeavingModel).charting.catalogue))
     return pd.DataFrame(
         {
             "barrier": key,
             "label": barrier.name,
-            "edited": rules.meaning(key) != learned.meaning(key),
+            "edited": key in edited,
             **{name: getattr(barrier, name) for name in published.CATALOGUE_FIELDS},
         }
         for key, barrier in rules.barriers.items()
-    )
-
-
-def _departures(facts: Facts) -> pd.DataFrame:
-    return facts.query(
-        """SELECT stay_id, patient_id, discharged_at, discharged_at_known_at AS gone_at,
-                  coalesce(disposition = 'died', false) AS died
-           FROM stays WHERE discharged_at >= $since ORDER BY stay_id""",
-        since=facts.moment - timedelta(days=published.DAYS_KEPT),
     )

@@ -7,13 +7,14 @@ from pydantic import Field
 
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
-from hospflow_core.workspace.rows import Chance, Inpatient
+from hospflow_core.workspace.rows import Chance, Inpatient, Moment
 
 TASK = "discharge"
 DAYS_SHOWN = 7
+DAYS_AHEAD = 15  # a date any later than this is not worth giving
 DAYS_SCORED = 30
 DAYS_KEPT = 92  # of departures, which is as far back as the ledger can look
-CATALOGUE_FIELDS = ("milestone", "category", "team", "placement", "advice", "expected")
+CATALOGUE_FIELDS = ("milestone", "category", "team", "placement", "advice", "expected", "actionable")
 
 _result = partial(Result, TASK, needs=Permission.HUDDLE)
 
@@ -24,11 +25,13 @@ PATIENTS = _result(
 )
 # Each barrier that is raised or clear
 FINDINGS = _result("findings", columns="stay_id patient_id unit barrier raised evidence chance_if_cleared")
+# What an update keeps of each stay that has had no news
+READINGS = _result("readings", columns="stay_id patient_id unit digest holds_until alive dying")
 # The catalogue, and whether each entry was edited since training
 CATALOGUE = _result("catalogue", columns="barrier label edited milestone category team")
 # What each threshold for "likely" meant on the holdout
 LINES = _result("lines", columns="line sensitivity ppv")
-# Those on one of the past week's lists whose stay has ended
+# Those who left today, and those on one of the past week's lists whose stay has ended
 GONE = _result("gone", columns="stay_id patient_id name record_number unit bed day discharged_at died")
 # Every stay that ended in the days kept. It is only ever joined to rows that are already limited.
 DEPARTURES = _result(
@@ -46,10 +49,15 @@ UNREAD = Result(TASK, "unread", Permission.EVIDENCE, "kind charted route patient
 
 
 class DischargeRow(Inpatient):
-    """Each patient in a bed, with the chance of leaving alive on the day of `as_of`."""
+    """Each patient in a bed, with the chance of leaving alive in the rest of the day of `as_of`."""
 
     bed: str | None
     p_discharge: Chance
+    p_today: Chance = Field(
+        description="With the team's call weighed in. These add up to the expected discharges."
+    )
+    group: str | None = Field(description="`confirmed`, `probable` or `possible` today; otherwise null.")
+    ordered_at: Moment | None = Field(description="When the discharge was ordered, if that order stands.")
     p_three_days: Chance
     model_date: dt.date | None = Field(
         description="Today if likely to leave; else the first later day by which leaving is more likely than not."

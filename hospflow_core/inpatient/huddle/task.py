@@ -1,4 +1,4 @@
-"""The discharge task. A case is one patient in a bed, on one morning."""
+"""The discharge task. A case is one patient in a bed, at one moment."""
 
 from datetime import date
 
@@ -7,9 +7,9 @@ import pandas as pd
 from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.publish import publish
+from hospflow_core.inpatient.huddle.publish import publish, update
 from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS, DischargeRow
-from hospflow_core.inpatient.leaving.cases import admissions_of, morning_cases
+from hospflow_core.inpatient.leaving.cases import admissions_of, in_bed_now
 from hospflow_core.inpatient.leaving.features import on_day
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.inpatient.settings import HuddleSettings
@@ -54,9 +54,9 @@ LEAVING_TODAY = Outcome(
     column="p_discharge",
     cases="patients",
     wording="left that day",
-    use="Ranks a unit's patients for the morning huddle by the chance of leaving alive that day.",
-    limits="It does not say that a patient is ready: a clinician decides that. It sees only what was "
-    "charted by the cut-off. What clearing a barrier would do is an estimate, not a tested cause.",
+    use="Ranks a unit's patients for the huddle by the chance of leaving alive in the rest of that day.",
+    limits="It does not say that a patient is ready: a clinician decides that. It sees only what has been "
+    "charted, and is judged here at each morning's cut-off. What clearing a barrier would do is an estimate, not a tested cause.",
     observe=_observe,
     followed="SELECT stay_id, date_trunc('day', published_as_of) AS date, p_discharge FROM mornings",
     benchmarks=_teams_date,
@@ -72,7 +72,8 @@ class Discharge(Task):
         return *super().settings(workspace), workspace.settings(HuddleSettings).cut_off
 
     def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        return on_day(run.model(LeavingModel).features(run, cases), 0, run.facts.site)
+        model = run.model(LeavingModel)
+        return on_day(model.features(run, cases, model.day_so_far(run, cases)), 0, run.facts.site)
 
     def feature_label(self, run: Run, name: str) -> str:
         barriers = catalogue.parsed(run.model(LeavingModel).charting.catalogue).barriers
@@ -86,19 +87,21 @@ class Discharge(Task):
         return numbered(patient_days(run.facts, first, last))
 
     def present_cases(self, run: Run) -> pd.DataFrame:
-        return morning_cases(run)
+        return in_bed_now(run)
 
     def given_cases(self, run: Run, keys: pd.DataFrame) -> pd.DataFrame:
         cases = admissions_of(run, keys)
-        return cases.assign(as_of=cases["as_of"].clip(lower=keys["as_of"].dt.normalize().max()))
+        return cases.assign(as_of=cases["as_of"].clip(lower=keys["as_of"].max()))
 
     def predict(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        model = run.model(LeavingModel)
-        chances = model.chance_today(model.features(run, cases), run.facts.site)
+        chances = run.model(LeavingModel).outlook(run, cases).curves.alive[:, 0]
         return cases[["stay_id"]].assign(date=cases["as_of"].dt.normalize(), p_discharge=chances)
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         return publish(run, self.present_cases(run))
+
+    def update(self, run: Run) -> dict[Result, pd.DataFrame]:
+        return update(run, self.present_cases(run))
 
     def served_rows(self, viewer: Viewer) -> pd.DataFrame:
         """With the barriers as the team has corrected them."""

@@ -50,7 +50,10 @@ class Daytime:
         the clock can put them back without asking the trees again.
         """
         if moments.outcome.sum() >= FEWEST_LEAVERS:
-            features, weight = moments.features.assign(**{_DAILY: score}), np.where(moments.outcome, 1, odds_left)
+            features, weight = (
+                moments.features.assign(**{_DAILY: score}),
+                np.where(moments.outcome, 1, odds_left),
+            )
             weighted = Dataset(moments.cases[["group"]], features, moments.outcome, weight)
             trees = BoostedTrees(patience=10, monotone_constraints=constraints, params=TREES, offset=_DAILY)
             self.trees = trees.learn(*weighted.split()).tuned().learn(weighted)

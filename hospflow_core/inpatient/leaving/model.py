@@ -127,7 +127,9 @@ class LeavingModel(Model):
         if day is None:
             stays[CHARTED_HOUR] = np.float32("nan")
         else:
-            stays[CHARTED_HOUR] = np.where(day["read_at"] > day["began_at"], hours_into(day, "read_at"), np.nan)
+            stays[CHARTED_HOUR] = np.where(
+                day["read_at"] > day["began_at"], hours_into(day, "read_at"), np.nan
+            )
             cases = cases.assign(as_of=day["read_at"].to_numpy())
         return pd.concat([stays, table, self.charting.inputs(run, cases)], axis=1)
 

@@ -38,7 +38,9 @@ class AfterOrder:
         spell, hour = np.nonzero(exposure > 0)
         features, is_last = _features(spells, spell, hour), hour + 1 >= end[spell]
         exposure = exposure[spell, hour].clip(min=1 / 60)
-        left, cancelled = (is_last & (spells["ending"] == how).to_numpy()[spell] for how in ("left", "cancelled"))
+        left, cancelled = (
+            is_last & (spells["ending"] == how).to_numpy()[spell] for how in ("left", "cancelled")
+        )
         stands = ~features["is_cancelled"].to_numpy()
         self.leaving = Rate().fit(features, _usual_leaving(features), left, exposure)
         self.cancelling = Rate().fit(
@@ -76,7 +78,9 @@ class Rate:
         self.trees: BoostedTrees | None = None
         if events.sum() >= FEWEST_FOR_TREES:
             trees = BoostedTrees("regression", n_estimators=80, params=TREES, offset=PRIOR)
-            self.trees = trees.fit(features.assign(**{PRIOR: np.log(prior * self.scale)}), events / hours, hours)
+            self.trees = trees.fit(
+                features.assign(**{PRIOR: np.log(prior * self.scale)}), events / hours, hours
+            )
         return self
 
     def predict(self, features: pd.DataFrame, prior: np.ndarray) -> np.ndarray:

@@ -33,7 +33,9 @@ class Timing:
             since=facts.moment - YEAR,
         )
         hour = left["as_of"].dt.hour.to_numpy()
-        overall = _shrunk(np.bincount(hour, minlength=24), _USUAL_HOURS / _USUAL_HOURS.sum(), PRIOR_DISCHARGES)
+        overall = _shrunk(
+            np.bincount(hour, minlength=24), _USUAL_HOURS / _USUAL_HOURS.sum(), PRIOR_DISCHARGES
+        )
         service, names = pd.factorize(left["service"], sort=True)
         self.services: list[str] = names.tolist()
         counts = np.zeros((len(names) + 1, 24))
