@@ -27,7 +27,8 @@ from hospflow_core.workspace.results import Result
 THRESHOLDS = np.arange(1, 100) / 100
 UNTRIED_THRESHOLD = 0.5
 _WHO = ["stay_id", "patient_id", "name", "record_number", "unit", "bed", "age", "sex", "service", "procedure"]
-_READ = ["day_of_stay", "usual_nights", "is_charted", "charted_date", "charted_date_at", "comfort_care"]
+_READ = ["day_of_stay", "usual_nights", "is_charted"]
+_PLANS = ["charted_date", "charted_date_at", "comfort_care", "attending", "payer"]
 
 
 def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
@@ -58,8 +59,7 @@ def _tables(run: Run, cases: pd.DataFrame, day: pd.DataFrame, read: Readings) ->
     patients = cases[[*_WHO, "admitted_at", "as_of"]].assign(
         line=threshold,
         bed_order=_bed_order(cases),
-        **day[["attending", "payer"]],
-        **read.patients[_READ],
+        **read.patients[_READ + _PLANS],
         **_chances(model, daily, day),
         **_reasons(read.patients, day),
     )

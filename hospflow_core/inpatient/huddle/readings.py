@@ -114,10 +114,10 @@ def _digests(run: Run, cases: pd.DataFrame, day: pd.DataFrame) -> np.ndarray:
                FROM events SEMI JOIN cases USING (stay_id)
                UNION ALL SELECT stay_id, hash(known_at, note_type, text) FROM notes SEMI JOIN cases USING (stay_id)
                UNION ALL SELECT stay_id, hash(known_at, unit) FROM moves SEMI JOIN cases USING (stay_id)
-               UNION ALL SELECT stay_id, hash(admitted_at, admission_type, service, procedure, payer, age, sex,
-                                              began_at, read_at, $shared) FROM cases)
+               UNION ALL SELECT stay_id, hash(stay, cases.age, cases.sex, began_at, read_at, $shared)
+               FROM stays stay JOIN cases USING (stay_id))
            SELECT hash(sum(own)) AS digest FROM cases JOIN rows USING (stay_id) GROUP BY case_id ORDER BY case_id""",
-        cases=cases.join(day[["began_at", "read_at", "payer"]]),
+        cases=cases[["case_id", "stay_id", "age", "sex"]].join(day[["began_at", "read_at"]]),
         shared=shared,
     )["digest"].to_numpy()
 
@@ -137,13 +137,14 @@ def _if_cleared(run: Run, features: pd.DataFrame, raised: pd.DataFrame, chances:
 
 
 def _plans(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
-    """Row for row, the date that the team last charted, and whether the patient has comfort care."""
+    """Row for row, the date that the team last charted, whether the patient has comfort care, and whose they are."""
     return facts.query(
         f"""SELECT arg_max_null(try_cast(value AS TIMESTAMP)::DATE, (occurred_at, events.known_at, value))
                       FILTER (lower(name) = $expected) AS charted_date,
                   max(events.known_at) FILTER (lower(name) = $expected) AS charted_date_at,
-                  any_value(stay_id IN {COMFORT_CARE_STAYS}) AS comfort_care
-           FROM cases LEFT JOIN (FROM events WHERE kind = 'plan') events USING (stay_id)
+                  any_value(stay_id IN {COMFORT_CARE_STAYS}) AS comfort_care,
+                  any_value(attending) AS attending, any_value(payer) AS payer
+           FROM cases JOIN stays USING (stay_id) LEFT JOIN (FROM events WHERE kind = 'plan') events USING (stay_id)
            GROUP BY case_id ORDER BY case_id""",
         cases=cases[["case_id", "stay_id"]],
         expected=EXPECTED_DISCHARGE,

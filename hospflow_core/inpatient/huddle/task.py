@@ -56,7 +56,8 @@ LEAVING_TODAY = Outcome(
     wording="left that day",
     use="Ranks a unit's patients for the huddle by the chance of leaving alive in the rest of that day.",
     limits="It does not say that a patient is ready: a clinician decides that. It sees only what has been "
-    "charted, and is judged here at each morning's cut-off. What clearing a barrier would do is an estimate, not a tested cause.",
+    "charted, and is judged here at each morning's cut-off. What clearing a barrier would do is an estimate, "
+    "not a tested cause.",
     observe=_observe,
     followed="SELECT stay_id, date_trunc('day', published_as_of) AS date, p_discharge FROM mornings",
     benchmarks=_teams_date,

@@ -38,7 +38,7 @@ def day_so_far(facts: Facts, cases: pd.DataFrame, cut_off: time) -> pd.DataFrame
     """
     day = facts.query(
         f"""WITH asked AS (
-                SELECT case_id, stay_id, as_of::TIMESTAMP AS as_of, as_of::DATE AS today, service, attending, payer, least(as_of, greatest(
+                SELECT case_id, stay_id, as_of::TIMESTAMP AS as_of, as_of::DATE AS today, service, least(as_of, greatest(
                     if(as_of::TIME >= $cut_off, today + $cut_off, today), known_at))::TIMESTAMP AS began_at
                 FROM cases JOIN {facts.own("stays")} USING (stay_id)),
             orders AS MATERIALIZED {ORDERS},
@@ -59,7 +59,7 @@ def day_so_far(facts: Facts, cases: pd.DataFrame, cut_off: time) -> pd.DataFrame
                 FROM stays WHERE discharged_at >= $since
                     AND NOT (discharged_at_has_clock AND discharged_at::TIME = '00:00')
                 GROUP BY ended_on WINDOW week AS (ORDER BY ended_on RANGE INTERVAL 6 DAY PRECEDING))
-            SELECT as_of, began_at, news_at, service, attending, payer, ordered_at, cancelled_at, destination, orders_until,
+            SELECT as_of, began_at, news_at, service, ordered_at, cancelled_at, destination, orders_until,
                    coalesce(untimed, 1) AS untimed
             FROM asked
             ASOF LEFT JOIN news ON asked.stay_id = news.stay_id AND as_of >= news_at

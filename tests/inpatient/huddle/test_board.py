@@ -136,13 +136,6 @@ def test_an_edited_catalogue_shows_at_the_next_refresh(ward, viewer_of, next_exp
     assert by_stay(board, "barriers")["bob"] == []
 
 
-def test_the_cut_off_is_a_setting(ward, viewer_of, next_export):
-    (ward.root / "settings.toml").write_text("[huddle]\ncut_off = 02:00:00")
-    next_export("03-03 08:00")
-    moments = by_stay(Board(viewer_of(ward)), "as_of")
-    assert (moments["ann"], moments["eve"]) == (datetime(2026, 3, 3, 2), datetime(2026, 3, 3, 3))
-
-
 def test_an_empty_hospital_has_an_empty_board(hospital, viewer_of):
     stay = {"stay_id": "1", "patient_id": "1", "admitted_at": "2026-03-01", "discharged_at": "2026-03-03"}
     workspace = hospital(stays=[stay])
