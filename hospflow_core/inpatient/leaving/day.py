@@ -38,8 +38,9 @@ def day_so_far(facts: Facts, cases: pd.DataFrame, cut_off: time) -> pd.DataFrame
     """
     day = facts.query(
         f"""WITH asked AS (
-                SELECT case_id, stay_id, as_of::TIMESTAMP AS as_of, as_of::DATE AS today, service, least(as_of, greatest(
-                    if(as_of::TIME >= $cut_off, today + $cut_off, today), known_at))::TIMESTAMP AS began_at
+                SELECT case_id, stay_id, as_of::TIMESTAMP AS as_of, as_of::DATE AS today, service,
+                       least(as_of, greatest(if(as_of::TIME >= $cut_off, today + $cut_off, today),
+                                             known_at))::TIMESTAMP AS began_at
                 FROM cases JOIN {facts.own("stays")} USING (stay_id)),
             orders AS MATERIALIZED {ORDERS},
             own_order AS (
