@@ -6,8 +6,8 @@ import pytest
 
 from hospflow_core import pipeline
 from hospflow_core.inpatient.days import years
-from hospflow_core.inpatient.huddle.reasons import say
 from hospflow_core.inpatient.leaving import features, pairs
+from hospflow_core.inpatient.leaving.reasons import say
 from hospflow_core.learning.task import numbered
 
 

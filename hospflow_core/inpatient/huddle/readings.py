@@ -17,9 +17,9 @@ from hospflow_core.inpatient.barriers.findings import findings
 from hospflow_core.inpatient.barriers.timeline import seconds
 from hospflow_core.inpatient.huddle import published
 from hospflow_core.inpatient.huddle.lookups import among
-from hospflow_core.inpatient.huddle.reasons import reasons
 from hospflow_core.inpatient.leaving.features import MEDIAN
 from hospflow_core.inpatient.leaving.model import LeavingModel
+from hospflow_core.inpatient.leaving.reasons import reasons
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.tables import EXPECTED_DISCHARGE
 from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
