@@ -24,6 +24,7 @@ from hospflow_core.tasks import TASKS, in_order, needs_of, tables_of, task_named
 from hospflow_core.training import Models
 from hospflow_core.workspace import Change, Workspace, archives, results
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
+from hospflow_core.workspace.feed import expire_messages
 from hospflow_core.workspace.manifest import Failure, Scope
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ def refresh(
     if as_of is None:
         with suppress(HospFlowError):  # a mistake in its settings fails the no-show task, which says so
             fetch_weather(workspace)
+        expire_messages(workspace)  # the listener does too, but may be off
     with workspace.change(Scope.MODELS) as change:
         models = Models(workspace, as_of, change, quick)
         tasks = (

@@ -16,7 +16,7 @@ def listen(
     port: Annotated[
         int | None,
         typer.Option(
-            min=0, max=65535, help=f"Take HL7 v2 over MLLP here. Default: {USUAL_PORT}, or none with --from."
+            min=0, max=65535, help=f"Take HL7 v2 over MLLP here. Default: {USUAL_PORT}, or none with --drop."
         ),
     ] = None,
     host: Annotated[
@@ -24,7 +24,7 @@ def listen(
         typer.Option(help="The address to listen on. Beyond this machine it needs TLS or a list of senders."),
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option("--from", help="Watch this drop folder for small files.")
+        Path | None, typer.Option("--drop", help="Watch this drop folder for small files.")
     ] = None,
     profile: Annotated[
         str | None, typer.Option(help="A profile that remaps the messages' fields and codes.")
