@@ -1,5 +1,5 @@
 from dashboard import session, widgets
-from dashboard.data import reports, upload
+from dashboard.data import feed, reports, upload
 from hospflow_core.workspace.freshness import FEEDS
 
 viewer = session.viewer()
@@ -7,4 +7,5 @@ widgets.heading(viewer, "Data", feeds=FEEDS)
 reports.held_back(viewer)
 views = {"Import files": lambda: upload.show(viewer), "Data report": lambda: reports.show(viewer)}
 in_order = dict(reversed(views.items())) if viewer.workspace.manifest()["demo"] else views
+in_order["Live feed"] = lambda: feed.show(viewer)
 widgets.views("data", in_order, kept="Import files")

@@ -54,7 +54,7 @@ def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) 
     """
     manifest = stores["stays"].change.manifest
     feeds, exported = manifest["feeds"], manifest["exported"]
-    delivery = max(0, *(feed["delivery"] for feed in feeds.values()))
+    delivery = max((feed["delivery"] for feed in feeds.values()), default=0)
     so_far = {name: feed for name, feed in feeds.items() if feed["delivery"] == delivery}
     has_news = [
         one for one in files if one.latest and one.latest.isoformat() > (_feed(stores, one)["latest"] or "")

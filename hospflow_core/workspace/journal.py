@@ -70,11 +70,11 @@ class Received:
 class Entry:
     number: int
     changed_at: str | None
-    packed: bytes
+    content: bytes
 
-    @property
-    def content(self) -> bytes:
-        return zlib.decompress(self.packed)
+    @classmethod
+    def unpacked(cls, number: int, changed_at: str | None, packed: bytes) -> Entry:
+        return cls(number, changed_at, zlib.decompress(packed))
 
 
 class Journal:
@@ -155,8 +155,8 @@ class Journal:
         sql = "SELECT number, changed_at, content FROM messages WHERE number > ? ORDER BY number LIMIT ?"
         with closing(self._database.execute(sql, (number, most))) as rows:
             for row in rows:
-                entries.append(Entry(*row))
-                if (most_bytes := most_bytes - len(entries[-1].packed)) < 0:
+                entries.append(Entry.unpacked(*row))
+                if (most_bytes := most_bytes - len(entries[-1].content)) < 0:
                     break
         return entries
 
@@ -186,7 +186,7 @@ class Journal:
                    WHERE has_adt AND changed_at > datetime(since, '-3 days') AND reason = ?3 AND NOT is_adt)""",
             *(first, last, no_stay),
         )
-        return [Entry(*row) for row in rows]
+        return [Entry.unpacked(*row) for row in rows]
 
     def note(self, problems: Mapping[int, Iterable[tuple[str, str]]]) -> None:
         """Replace what is noted of these messages with each outcome and reason."""

@@ -15,9 +15,11 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.intake import import_frames
+from hospflow_core.intake.hl7.inbox import take_messages
 from hospflow_core.workspace import Workspace, results, settings, work
 from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.access.conftest import new_database  # noqa: F401
+from tests.hl7_feed import message
 from tests.server.test_api import stored
 from tests.server.test_cds_hooks import call
 from tests.server.test_sign_in import sign_in
@@ -223,3 +225,11 @@ def test_it_fails_when_a_section_has_never_been_good(workspace, client_of):
     (workspace.root / "settings.toml").write_text("[huddle]\nx = 1")
     settings.keep_last_good(workspace.root)
     assert health_of(client_of(workspace))[0] == 503
+
+
+def test_a_quiet_live_feed_is_not_fresh(workspace, client_of):
+    take_messages(workspace, [message("ADT^A28", "202603020800")])
+    client = client_of(workspace)
+    assert "live_feed" not in client.get("/healthz").json()
+    (workspace.root / settings.FILE).write_text("[feed]\nquiet_after_minutes = 1e-9")
+    assert list(client.get("/healthz").json()["live_feed"]) == ["quiet_since"]

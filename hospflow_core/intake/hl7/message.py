@@ -14,7 +14,7 @@ from hospflow_core.intake.hl7.dialect import Dialect
 from hospflow_core.intake.hl7.text import RefusedError, RejectedError, decoded, unescaped
 
 DELETE = '""'
-MOST_DELIMITERS = 200_000  # parsing takes time and memory for each
+MOST_DELIMITERS = 50_000  # parsing takes time and memory for each
 SYSTEMS = {"ln": "loinc", "sct": "snomed", "snm": "snomed"}  # as the profiles name them
 _TIME = re.compile(r"(\d{8})((?:\d\d){1,3})?(?:\.\d+)?([+-]\d{4})?")
 _HEADER = re.compile(r"MSH([^\w\s])([^\w\s]{4,5})\1")

@@ -46,12 +46,13 @@ def problems(viewer: Viewer) -> pd.DataFrame:
 
 def messages_with(viewer: Viewer, outcome: str = REFUSED) -> bytes:
     """The last of them as they came, as a file that can be put right and imported."""
-    sql = """SELECT content FROM messages WHERE number IN (
-                 SELECT DISTINCT number FROM problems WHERE outcome = ? ORDER BY number DESC LIMIT ?)
-             ORDER BY number"""
-    return b"\r\n".join(
-        zlib.decompress(packed) for (packed,) in _query(viewer, sql, outcome, MOST_DOWNLOADED)
+    last = (
+        f"SELECT DISTINCT number FROM problems WHERE outcome = ? ORDER BY number DESC LIMIT {MOST_DOWNLOADED}"
     )
+    found = _query(viewer, f"SELECT content FROM messages WHERE number IN ({last}) ORDER BY number", outcome)
+    named = _query(viewer, f"SELECT DISTINCT patient_id FROM patients WHERE number IN ({last})", outcome)
+    viewer.audit("view", f"messages {outcome}", [patient_id for (patient_id,) in named])
+    return b"\r\n".join(zlib.decompress(packed) for (packed,) in found)
 
 
 def _framed(viewer: Viewer, rows: list[tuple], columns: str) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from hospflow_core.errors import HospFlowError, safe_to_show
 from hospflow_core.intake.hl7 import translation
 from hospflow_core.intake.hl7.dialect import Dialect
 from hospflow_core.intake.hl7.lookup import Subjects
+from hospflow_core.intake.hl7.message import Message
 from hospflow_core.intake.hl7.text import PADDING, RefusedError, RejectedError, header_fields
 from hospflow_core.workspace.journal import Journal, Received
 
@@ -35,8 +36,9 @@ class Receiver:
         try:
             if refusal:
                 raise refusal
-            message = translation.read(raw, self.dialect)
-            received = replace(received, patient_ids=Subjects().add(message).patients, changed_at=message.at)
+            message = Message(raw, self.dialect)
+            received = replace(received, patient_ids=Subjects().add(message).patients)
+            received = replace(received, changed_at=translation.checked(message).at)
         except RefusedError as error:
             refusal = error
         except Exception as error:  # our own fault, which must not stop the feed

@@ -47,7 +47,10 @@ TRANSLATORS: dict[str, Translator] = {
 
 def read(raw: bytes | str, dialect: Dialect) -> Message:
     """Parse a message, and refuse it for any fault that shows without the stored rows."""
-    message = Message(raw, dialect)
+    return checked(Message(raw, dialect))
+
+
+def checked(message: Message) -> Message:
     if message.type not in TRANSLATORS:
         raise RejectedError(f"MSH-9 names a type that is not read. Send {', '.join(TRANSLATORS)}")
     TRANSLATORS[message.type](message, Records())

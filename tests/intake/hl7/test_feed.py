@@ -244,6 +244,8 @@ def test_a_file_is_imported_with_others_reported_and_undone(hospital, tmp_path):
     assert (rows(workspace, "SELECT stay_id FROM events"), report.tables["stays"].added) == ([("V2",)], 2)
     undo_import(workspace)
     assert rows(workspace, "FROM stays") == []
+    import_files(workspace, [tmp_path / "day.hl7"])
+    assert rows(workspace, "SELECT stay_id FROM stays") == [("V1",)]
     (tmp_path / "day.hl7").write_bytes(BATCH[:-30])
     with pytest.raises(HospFlowError, match="cut short"):
         import_files(workspace, [tmp_path])
