@@ -96,7 +96,7 @@ class Walker:
 
 
 def huddle(walk: Walker) -> None:
-    walk.view("Tasks", "Still here", "Huddle mode")
+    walk.view("Still here", "Huddle mode")
     walk.click("next patient", walk.page.get_by_role("button", name="Next"))
     walk.view("Patients")
     walk.option("Bed order", "Likeliest first", "One thing left", "One thing left")
@@ -106,6 +106,14 @@ def huddle(walk: Walker) -> None:
     walk.pick("pick a row, one unit")
     walk.act("call", "close")
     walk.choose("Unit", 0)
+
+
+def delays(walk: Walker) -> None:
+    walk.view("Tasks", "Weekend", "Team queues")
+    walk.pick("pick a team")
+    walk.view("Start placement", "Ready and waiting")
+    walk.pick()
+    walk.act("step", "undo", "close")
 
 
 def scheduler(walk: Walker) -> None:
@@ -145,6 +153,7 @@ def evidence(walk: Walker) -> None:
 WALKS: dict[str, Callable[[Walker], None]] = {
     "Today": lambda walk: None,
     "Huddle": huddle,
+    "Delays": delays,
     "Scheduler": scheduler,
     "Readmission": readmission,
     "Beds": beds,

@@ -28,6 +28,7 @@ class Page:
 
 TODAY = Page("today", "Today", ":material/today:", None, live=True)
 HUDDLE = Page("huddle", "Huddle", ":material/groups:", Permission.HUDDLE, live=True)
+DELAYS = Page("delays", "Delays", ":material/hourglass_top:", Permission.HUDDLE_WORK, live=True)
 SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE)
 READMISSION = Page("readmission", "Readmission", ":material/replay:", Permission.READMISSION)
 BEDS = Page("beds", "Beds", ":material/bed:", Permission.TOTALS, live=True, not_for=Role.CASE_MANAGER)
@@ -35,12 +36,12 @@ MONTH = Page("month", "Month", ":material/calendar_month:", Permission.TOTALS, n
 EVIDENCE = Page("evidence", "Evidence", ":material/fact_check:", Permission.EVIDENCE)
 DATA = Page("data", "Data", ":material/upload_file:", Permission.DATA)
 AUDIT = Page("audit", "Audit", ":material/history:", Permission.AUDIT)
-PAGES = (TODAY, HUDDLE, SCHEDULER, READMISSION, BEDS, MONTH, EVIDENCE, DATA, AUDIT)
+PAGES = (TODAY, HUDDLE, DELAYS, SCHEDULER, READMISSION, BEDS, MONTH, EVIDENCE, DATA, AUDIT)
 
 _OWN_PAGE = {
     Role.CASE_MANAGER: HUDDLE,
     Role.BED_MANAGER: BEDS,
-    Role.CARE_TEAM: HUDDLE,
+    Role.CARE_TEAM: DELAYS,
     Role.SCHEDULER: SCHEDULER,
     Role.ADMINISTRATOR: BEDS,
     Role.ANALYST: DATA,

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from dashboard import markup, session
-from hospflow_core.inpatient.huddle import records
+from hospflow_core.inpatient.huddle import records, tasks
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import completed
 from hospflow_core.inpatient.huddle.patient import Patient
@@ -55,25 +55,29 @@ def on_click(action: str, on: str) -> None:
                 records.give_cause(viewer, stay, date.fromisoformat(day), Cause(cause))
 
 
+def usually_due(board: Board) -> datetime:
+    now = board.viewer.workspace.now()
+    return datetime.combine(now + timedelta(days=now.time() >= USUALLY_DUE), USUALLY_DUE)
+
+
 def menus(board: Board, stay_id: str, patient: Patient | None = None) -> None:
     """With no `patient`, they have just left the board."""
     if not allowed(board):
         return
-    now = board.viewer.workspace.now()
     markup.show(
         "huddle/menus.html",
         on_action=on_click,
         board=board,
         stay=[stay_id],
         patient=patient,
-        due=datetime.combine(now + timedelta(days=now.time() >= USUALLY_DUE), USUALLY_DUE),
+        due=usually_due(board),
     )
 
 
 def _task(viewer: Viewer, fields: dict[str, str]) -> dict[str, Any]:
     readers: dict[str, Callable[[str], object]] = {
         "action": str,
-        "owner": lambda typed: completed(typed, Board(viewer).teams),
+        "owner": lambda typed: tasks.owner_named(Board(viewer), typed),
         "due_at": datetime.fromisoformat,
     }
     return {part: readers[part](typed) for part, typed in fields.items()}

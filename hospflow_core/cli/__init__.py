@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from hospflow_core.cli import accounts, intake, listen, models, serve, simulate, upkeep
+from hospflow_core.cli import accounts, export, intake, listen, models, serve, simulate, upkeep
 from hospflow_core.cli.options import progress, say
 from hospflow_core.errors import HospFlowError
 
@@ -27,6 +27,7 @@ app.command()(models.predict)
 app.command()(models.backtest)
 app.command()(models.versions)
 app.command()(models.rollback)
+app.command()(export.export)
 app.command()(serve.serve)
 app.command()(upkeep.backup)
 app.command()(upkeep.restore)

@@ -117,7 +117,10 @@ def test_a_case_manager_walks_her_day(published, serve, visit, viewer_of):
     everyone = board.everyone["p_discharge"]
     expect(page.get_by_text(f"{(everyone >= 0.01).sum()} of {len(everyone)} patients likely")).to_be_visible()
     page.keyboard.press("Escape")
+    page.goto(f"{url}/delays")
     page.get_by_role("tab", name="Tasks").click()
+    page.get_by_role("combobox", name="Whose").click()
+    page.get_by_role("option", name="Social work").click()
     button(page, "Edit: Ring the care home").click()
     page.get_by_role("combobox", name="What").fill("Ring the daughter")
     page.keyboard.press("Enter")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query
 from starlette.routing import Route
 
-from dashboard.server.api import answers, month, shapes
+from dashboard.server.api import answers, month, shapes, work
 from dashboard.server.calls import Caller, for_programs
 from hospflow_core.access import programs
 from hospflow_core.learning.task import Task
@@ -24,6 +24,7 @@ def route(workspace: Workspace) -> Route:
         """Up to three open slots to offer a patient."""
         return answers.ranked_slots(viewer, asked)
 
+    work.add_routes(app)
     app.get("/api/v1/openapi.json", include_in_schema=False)(app.openapi)
     return Route("/api/{rest:path}", app)
 

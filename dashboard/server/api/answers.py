@@ -22,7 +22,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
     viewer.require(task.served.needs)
-    status, rows = _status(viewer.workspace, task.name), task.served_rows(viewer)
+    status, rows = published_status(viewer.workspace, task.name), task.served_rows(viewer)
     if rows is None:
         raise HospFlowError(f"Part of what was published for {task.name} is missing. Run `hospflow refresh`.")
     for name, wanted in asked.model_dump(exclude={"limit", "offset"}, exclude_none=True).items():
@@ -32,9 +32,7 @@ def stored(task: Task, viewer: Viewer, asked: shapes.Filter) -> BaseModel:
             rows[name].isin(merges.ids_of(viewer.workspace, wanted) if name == "patient_id" else [wanted])
         ]
     page = rows[asked.offset : asked.offset + asked.limit]
-    answer = _stamped(
-        viewer, shapes.predictions(task), status, total=len(rows), rows=_records(page, task.row)
-    )
+    answer = stamped(viewer, shapes.predictions(task), status, total=len(rows), rows=records(page, task.row))
     viewer.audit("api", task.name, [asked.patient_id, *page.get("patient_id", ())])
     return answer
 
@@ -43,24 +41,26 @@ def totals(viewer: Viewer, task: str, row: type[BaseModel], rows: pd.DataFrame, 
     """A page of rows that name no patient."""
     page, shape = rows[asked.offset : asked.offset + asked.limit], shapes.Predictions[row]  # type: ignore[valid-type]
     viewer.audit("api", task)
-    return _stamped(viewer, shape, _status(viewer.workspace, task), total=len(rows), rows=_records(page, row))
+    return stamped(
+        viewer, shape, published_status(viewer.workspace, task), total=len(rows), rows=records(page, row)
+    )
 
 
 def ranked_slots(viewer: Viewer, asked: shapes.SlotSearch) -> shapes.Offer:
     viewer.require(Permission.SCHEDULE)
-    status, request = _status(viewer.workspace, "no-show"), SlotRequest(**dict(asked))
+    status, request = published_status(viewer.workspace, "no-show"), SlotRequest(**dict(asked))
     if survivor := merges.survivors(viewer.workspace).get(asked.patient_id or ""):
         request = replace(request, patient_id=survivor)
     viewer.audit("api", "slots", [asked.patient_id])
     offer = rank_slots(viewer, request)
     record_offer(viewer, request, offer)
-    choices = _records(offer.choices, shapes.Slot)
-    return _stamped(
+    choices = records(offer.choices, shapes.Slot)
+    return stamped(
         viewer, shapes.Offer, status, verdict=offer.verdict, past_due=offer.past_due, choices=choices
     )
 
 
-def _status(workspace: Workspace, task: str) -> Status:
+def published_status(workspace: Workspace, task: str) -> Status:
     if status := task_status(workspace, task):
         return status
     failure = results.failures(workspace).get(task)
@@ -68,12 +68,12 @@ def _status(workspace: Workspace, task: str) -> Status:
     raise HospFlowError(f"Nothing is published for {task} yet. {why}")
 
 
-def _records(rows: pd.DataFrame, shape: type[BaseModel]) -> list[dict[str, Any]]:
+def records(rows: pd.DataFrame, shape: type[BaseModel]) -> list[dict[str, Any]]:
     kept = rows[list(shape.model_fields)]
     return kept.astype(object).where(kept.notna(), None).to_dict("records")
 
 
-def _stamped(viewer: Viewer, shape: type[Shape], status: Status, **values: Any) -> Shape:
+def stamped(viewer: Viewer, shape: type[Shape], status: Status, **values: Any) -> Shape:
     workspace = viewer.workspace
     values |= vars(status) | {"made_up": workspace.manifest()["demo"]}
     return shape.model_validate(values, context=workspace.settings(Site).time_zone)

@@ -22,8 +22,8 @@ from hospflow_core.workspace.roles import Permission
 STAYS_AT_ONCE = 3000
 # Years of notes are too many to classify every morning, so only those with one of these words are.
 _SPEAKS_OF_READINESS = (
-    r"\b(ready|rdy|readiness|medically|clinically|fit|n?m[fors]?fd|nctr|reside|cleared|unwell|unstable|keep\w* in"
-    r"|(stable|ok|okay|safe) (for|to)|no longer (needs|meets|requires)|remains? inpatient)\b"
+    r"\b(ready|rdy|readiness|medically|clinically|fit|n?m[fors]?fd|nctr|alc|dtoc|reside|cleared|unwell|unstable"
+    r"|keep\w* in|(stable|ok|okay|safe) (for|to)|no longer (needs|meets|requires)|remains? inpatient)\b"
 )
 
 
@@ -124,8 +124,8 @@ def _by_plan(steps: pd.Series, places: pd.Series, needed_approval: np.ndarray) -
         [
             (steps.isin(["authorised", "transport"]), Cause.TRANSPORT),
             ((steps == "accepted") & needed_approval, Cause.PAYER),
-            (steps == "accepted", Cause.TRANSITION),
             (places == plans.HOME_CARE, Cause.HOME_CARE),
+            (steps == "accepted", Cause.TRANSITION),
             ((places != plans.HOME) & (places.notna() | (steps == "referred")), Cause.FACILITY),
         ]
     )

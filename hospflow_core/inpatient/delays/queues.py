@@ -7,12 +7,25 @@ import pandas as pd
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.delays import waiting
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.lookups import dicts, lists_by_stay
+from hospflow_core.inpatient.huddle.lookups import among, dicts, lists_by_stay
+from hospflow_core.inpatient.huddle.records import Mark
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
 NO_TEAM = "No team yet"  # for a barrier in someone's own words
+WEEKEND_COVER = "Weekend cover"
 SUNDAY = 6
+_OF_AN_ITEM = [
+    "stay_id",
+    "team",
+    "barrier",
+    "next_step",
+    "label",
+    "evidence",
+    "evidence_at",
+    "has_clock",
+    "known_at",
+]
 
 
 class Effect(StrEnum):
@@ -20,12 +33,13 @@ class Effect(StrEnum):
 
     FREES = "frees a bed"  # the patient is ready or due out, and nothing else is open
     SHARED = "needs others too"  # ready or due out, but another team's work or a treatment remains
+    CLEAR = "nothing to chase"  # due out on a Saturday or Sunday; only on the weekend list
     LATER = "not due yet"
 
 
 def queues(viewer: Viewer) -> pd.DataFrame:
-    """A row for each `team` and patient, with that team's `work`, for those who could leave by tomorrow or later."""
-    return _work(viewer, Board(viewer).today + DAY)
+    """A row for each `team` and patient, with that team's `work`, for those due out by tomorrow, then the rest."""
+    return _work(viewer, Board(viewer).today + DAY, for_weekend=False)
 
 
 def by_team(rows: pd.DataFrame) -> pd.DataFrame:
@@ -34,18 +48,24 @@ def by_team(rows: pd.DataFrame) -> pd.DataFrame:
     return counts.sort_values(list(Effect), ascending=False, kind="stable")
 
 
+def done_today(board: Board) -> pd.DataFrame:
+    """The barriers that somebody has resolved today."""
+    rows = board.barriers.fillna({"team": NO_TEAM})
+    return rows[~rows["open"] & (rows["mark"] == Mark.RESOLVED) & (rows["recorded_at"] >= board.today)]
+
+
 def weekend_ends(board: Board) -> pd.Timestamp:
     return board.today + (SUNDAY - board.today.weekday()) * DAY
 
 
 def weekend(viewer: Viewer) -> pd.DataFrame:
-    """The rows of the queues for those who could leave by Sunday night."""
-    rows = _work(viewer, weekend_ends(Board(viewer)))
+    """The rows of the queues for those who could leave by Sunday night, and those for its cover to review."""
+    rows = _work(viewer, weekend_ends(Board(viewer)), for_weekend=True)
     return rows[rows["effect"] != Effect.LATER]
 
 
 @cached
-def _work(viewer: Viewer, last_day: pd.Timestamp) -> pd.DataFrame:
+def _work(viewer: Viewer, last_day: pd.Timestamp, for_weekend: bool) -> pd.DataFrame:
     """A patient is due if ready, ordered out, or expected out by `last_day`.
 
     With no date from the team, so is one who would be likely to leave today if one barrier were cleared.
@@ -54,6 +74,10 @@ def _work(viewer: Viewer, last_day: pd.Timestamp) -> pd.DataFrame:
     patients, barriers = waiting.everyone(viewer), waiting.open_barriers(viewer)
     patients = patients[~patients["comfort_care"]]
     work = barriers[barriers["actionable"]].fillna({"team": NO_TEAM})
+    if for_weekend:
+        is_due = patients["leaves_on"].between(last_day - DAY, last_day) & patients["ordered_at"].isna()
+        reviews = patients.loc[is_due & ~among(patients["stay_id"], work["stay_id"]), ["stay_id"]]
+        work = pd.concat([work, reviews.assign(team=WEEKEND_COVER, label="Review for discharge")])
     best = work.groupby("stay_id")["chance_if_cleared"].max()
     is_cleared = patients["is_ready"] | patients["ordered_at"].notna()
     is_close = ~patients["by_team"] & (patients["stay_id"].map(best) >= Board(viewer).line)
@@ -66,9 +90,7 @@ def _work(viewer: Viewer, last_day: pd.Timestamp) -> pd.DataFrame:
     )
 
     items: dict[tuple[str, str], list[dict]] = {}
-    for item in dicts(
-        work[["stay_id", "team", "barrier", "label", "evidence", "evidence_at", "has_clock", "known_at"]]
-    ):
+    for item in dicts(work[_OF_AN_ITEM]):
         items.setdefault((item["stay_id"], item["team"]), []).append(item)
     rows = pd.DataFrame(list(items), columns=["stay_id", "team"], dtype="str")
     rows = rows.assign(work=pd.Series(list(items.values()), dtype=object)).merge(patients)
@@ -77,10 +99,19 @@ def _work(viewer: Viewer, last_day: pd.Timestamp) -> pd.DataFrame:
     ]
     rows = rows.assign(other_teams=pd.Series(others, dtype=object))
     is_alone = rows["other_teams"].map(len).eq(0) & rows["being_treated"].map(len).eq(0)
-    rank = (~is_alone).astype(int).where(rows["is_due"], 2)
-    rows = rows.assign(rank=rank, effect=rank.map(dict(enumerate(map(str, Effect)))).astype("str"))
+    effect = pd.Series(Effect.SHARED, rows.index, "str").case_when(
+        [
+            (rows["team"] == WEEKEND_COVER, Effect.CLEAR),
+            (~rows["is_due"], Effect.LATER),
+            (is_alone, Effect.FREES),
+        ]
+    )
+    rows = rows.assign(effect=effect, rank=pd.Index(list(Effect)).get_indexer(effect))
     order = {"rank": True, "is_cleared": False, "ready_since": True, "leaves_on": True, "p_three_days": False}
     rows = rows.sort_values(
         [*order, "stay_id", "team"], ascending=[*order.values(), True, True], ignore_index=True
     )
-    return rows.assign(place=rows.groupby("team").cumcount() + 1)
+    return rows.assign(
+        position=rows.groupby("team").cumcount() + 1,
+        to_do=rows["work"].map(lambda work: [one["label"] for one in work]),
+    )

@@ -4,6 +4,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.delays import plans
+from hospflow_core.inpatient.delays.corrections import NOT_STARTED
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
@@ -12,13 +13,16 @@ from hospflow_core.inpatient.settings import HuddleSettings
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
-# What a patient who is going on to other care waits for, once each step is reached
-NEXT_STEP = {
-    "not started": "Referral to send",
-    "referred": "Referral not yet accepted",
-    "accepted": "Authorisation, if needed, then transport",
-    "authorised": "Transport to book",
-}
+# For a patient who is going on to other care: the step reached, what is then awaited, and the step that follows
+_NEXT_STEPS = pd.DataFrame(
+    [
+        (NOT_STARTED, "Referral to send", "referred"),
+        ("referred", "Referral not yet accepted", "accepted"),
+        ("accepted", "Authorisation, if needed", "authorised"),
+        ("authorised", "Transport to book", "transport"),
+    ],
+    columns=["step", "label", "next_step"],
+)
 _ACUTE = ["medicines", "vitals"]  # categories whose news may mean a setback
 _KEPT = [
     *(
@@ -69,7 +73,9 @@ def ready(viewer: Viewer) -> pd.DataFrame:
 def expiring(viewer: Viewer) -> pd.DataFrame:
     """Those whose authorisation has ended or soon will, ready or not. The soonest first."""
     rows = everyone(viewer)
-    return rows[rows["authorisation_due"]].sort_values(["authorisation_ends", "stay_id"], ignore_index=True)
+    return rows[rows["authorisation_due"] | rows["authorisation_unread"]].sort_values(
+        ["authorisation_ends", "stay_id"], ignore_index=True
+    )
 
 
 def taken_off(viewer: Viewer) -> pd.DataFrame:
@@ -87,6 +93,7 @@ def open_barriers(viewer: Viewer) -> pd.DataFrame:
     """The huddle's open barriers, less advice and those that the plan has overtaken.
 
     A ready patient who is going on to other care, with nothing charted for case management, has the next step.
+    An authorisation that has ended is a barrier too.
     """
     board, plan = Board(viewer), plans.plans(viewer)
     rows = board.barriers[board.barriers["open"] & ~board.barriers["advice"]]
@@ -98,16 +105,17 @@ def open_barriers(viewer: Viewer) -> pd.DataFrame:
     team = board.catalogue.set_index("barrier")["team"].get("placement", "Case management")
     goes_on = (plan["destination"].notna() | plan["step"].notna()) & (plan["destination"] != plans.HOME)
     has_none = ~among(plan["stay_id"], rows["stay_id"][rows["actionable"] & (rows["team"] == team)])
-    steps = plan[plan["ready_since"].notna() & goes_on & has_none]
-    steps = steps[["stay_id"]].assign(
-        label=steps["step"].fillna("not started").map(NEXT_STEP).astype("str"),
-        team=team,
-        actionable=True,
-        evidence=steps["step_evidence"],
-        evidence_at=steps["step_at"],
-        has_clock=steps["step_has_clock"],
+    steps = plan[plan["ready_since"].notna() & goes_on & has_none].fillna({"step": NOT_STARTED})
+    lapsed = plan[plan["authorisation_ends"] < board.today].assign(label="Authorisation to renew")
+    implied = pd.concat(
+        [_evidenced(steps.merge(_NEXT_STEPS), Topic.STEP), _evidenced(lapsed, Topic.AUTHORISATION)]
     )
-    return pd.concat([rows, steps.dropna(subset="label")], ignore_index=True)
+    return pd.concat([rows, implied.assign(team=team, actionable=True)], ignore_index=True)
+
+
+def _evidenced(rows: pd.DataFrame, topic: Topic) -> pd.DataFrame:
+    names = {f"{topic}_evidence": "evidence", f"{topic}_at": "evidence_at", f"{topic}_has_clock": "has_clock"}
+    return rows.rename(columns=names).filter(["stay_id", "label", "next_step", *names.values()])
 
 
 @cached

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from hospflow_core.access import accounts
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.huddle import published, records, today
@@ -27,6 +28,7 @@ FILTERS = {
     "placement_soon": "Placement needed soon",
     "long_stay": "Long stays",
 }
+ME = "Me"  # as a task's owner
 OWN_WORDS = "Another barrier"  # what stands for free text on a wall screen
 # Beside initials and a bed, these tell who it is.
 OFF_THE_WALL = ("age", "sex", "service", "procedure", "attending", "payer")
@@ -79,6 +81,14 @@ class Board:
     @property
     def teams(self) -> list[str]:
         return sorted(self.catalogue["team"].unique())
+
+    @cached_property
+    def owners(self) -> list[str]:
+        """Whom a task can be given to: oneself, a team, or a colleague's account."""
+        workspace = self.viewer.workspace
+        people = [] if self.discreet else accounts.every(workspace, accounts.PEOPLE)
+        workers = [one for one in people if one.viewer(workspace).may(Permission.HUDDLE_WORK)]
+        return [ME, *self.teams, *(one.name for one in workers if not one.disabled)]
 
     def days_ahead(self, days: int) -> date:
         return (self.today + days * DAY).date()

@@ -5,9 +5,8 @@ import re
 import pandas as pd
 import sqlalchemy as sa
 
-from hospflow_core.access import accounts
 from hospflow_core.inpatient.huddle import published, records
-from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.board import ME, Board
 from hospflow_core.inpatient.huddle.lookups import completed, dicts, lists_by_stay
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
@@ -23,7 +22,6 @@ USUAL_ACTIONS = (
     "Book the follow-up visit",
 )
 CHASE = "Chase: "
-ME = "Me"
 
 TEAM_CHOICES = record_table("team_choices", sa.Column("team", sa.Text))
 
@@ -55,16 +53,9 @@ def by_owner(board: Board) -> pd.DataFrame:
     return tasks.sort_values(["done", "owner", "due_at"], ignore_index=True)
 
 
-def owners(board: Board) -> list[str]:
-    """Whom a task can be given to: oneself, a team, or a colleague's account."""
-    people = [] if board.discreet else accounts.every(board.viewer.workspace, accounts.PEOPLE)
-    workers = [one for one in people if one.viewer(board.viewer.workspace).may(Permission.HUDDLE_WORK)]
-    return [ME, *board.teams, *(one.name for one in workers if not one.disabled)]
-
-
 def owner_named(board: Board, typed: str) -> str:
     """The team or account that is meant, where only one can be; else as typed."""
-    options = owners(board)
+    options = board.owners
     if (owner := completed(typed, options)) == ME:
         return board.viewer.user
     alike = [one for one in options if _name_parts(one) == _name_parts(typed)]

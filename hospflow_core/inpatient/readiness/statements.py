@@ -1,7 +1,6 @@
 """Reading statements from plan events, delay codes, discharge orders and notes."""
 
 import re
-from collections.abc import Iterable
 from datetime import date
 
 import pandas as pd
@@ -13,7 +12,7 @@ from hospflow_core.inpatient.barriers.entries import LONGEST_TEXT, NOTE_TEXT
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.barriers.sentences import Said, read_texts
 from hospflow_core.inpatient.readiness.published import COLUMNS, NO, NOT_READY, YES, Source, Topic
-from hospflow_core.inpatient.readiness.wording import is_forecast
+from hospflow_core.inpatient.readiness.wording import is_decision, says_ready
 from hospflow_core.workspace.facts import Facts
 
 Reading = tuple[Topic, str, Source]
@@ -47,7 +46,11 @@ def in_events(
         pd.DataFrame(read, columns=["kind", "name", "answer", "topic", "value", "source"], dtype="str")
     )
     name, answer = rows["name"].astype("str"), rows["answer"].astype("str")
-    rows["evidence"] = name.str[:1].str.upper() + name.str[1:] + (": " + answer).where(answer != "", "")
+    rows["evidence"] = (
+        name.str[:1].str.upper()
+        + name.str[1:]
+        + (": " + answer.str.replace("_", " ")).where(answer != "", "")
+    )
     is_flag = (rows["topic"] == Topic.READY) & (rows["source"] == Source.FLAG)
     rows["since"] = pd.to_datetime(answer.where(is_flag).map(_day, na_action="ignore"))
     rows = rows[~(rows["since"] > rows["at"])].assign(is_flag=is_flag)  # a day still to come is a forecast
@@ -118,21 +121,33 @@ def _in_other_words(
     """By the catalogue's rules or, where none applies, as a sentence."""
     text = matching.text_of(name, answer)
     by_rule = [Said(text, *one) for one in matching.verdicts(rules, kind, name, answer, "")]
-    said = by_rule or (read_texts(rules, classifier, [text])[0] if classifier else [])
-    if rules.find(DELAY, text) and "reside" not in name.lower():
-        waits_for = {rules.rules[one.rule][0] for one in said if one.raises}
-        if NOT_READY not in waits_for and any(
-            rules.barriers[key].category == "transition" for key in waits_for
-        ):
-            return Topic.READY, YES, Source.DELAY_CODE
+    prose = answer if answer and says_ready(name) else text  # "Medically ready: unknown" is no yes
+    said = by_rule or (read_texts(rules, classifier, [prose])[0] if classifier else [])
+    waits = _waits(rules, said)
+    if rules.find(DELAY, text) and waits and NOT_READY not in waits:
+        return Topic.READY, YES, Source.DELAY_CODE
+    if on_field := [one for one in by_rule if rules.rules[one.rule][0] == NOT_READY]:
+        return Topic.READY, NO if on_field[0].raises else YES, Source.FLAG
     if word := _last_word(rules, said):
-        return Topic.READY, NO if word.raises else YES, Source.FLAG if by_rule else Source.NOTE
+        return Topic.READY, NO if word.raises else YES, Source.NOTE
     return None
 
 
-def _last_word(rules: Catalogue, said: Iterable[Said]) -> Said | None:
-    on_readiness = [one for one in said if rules.rules[one.rule][0] == NOT_READY]
-    return next((one for one in reversed(on_readiness) if one.raises or not is_forecast(one.sentence)), None)
+def _waits(rules: Catalogue, said: list[Said]) -> set[str]:
+    """The barriers to the move out that are raised."""
+    raised = {rules.rules[one.rule][0] for one in said if one.raises}
+    return {key for key in raised if rules.barriers[key].category == "transition"}
+
+
+def _last_word(rules: Catalogue, said: list[Said]) -> Said | None:
+    """The classifier's or, failing that, plain words in a sentence in which it found only a wait."""
+    waits = _waits(rules, said)
+    read = [one for one in said if rules.rules[one.rule][0] == NOT_READY]
+    if not read:
+        on_waits = (one for one in said if rules.rules[one.rule][0] in waits)
+        read = [one._replace(raises=False) for one in on_waits if says_ready(one.sentence)]
+    decided = [one for one in read if one.raises or is_decision(one.sentence, names_a_wait=bool(waits))]
+    return decided[-1] if decided else None
 
 
 def _day(text: str) -> date | None:

@@ -27,11 +27,11 @@ def test_a_team_is_credited_only_with_the_beds_that_it_alone_would_free(friday, 
         ("hal", Effect.SHARED),
         ("ida", Effect.LATER),
     ]
-    # Dan has comfort care, and nobody can chase Hal's antibiotics.
+    # Eve's authorisation has ended. Dan has comfort care, and nobody can chase Hal's antibiotics.
     assert list(queues.by_team(rows).T.to_dict("list").items()) == [
-        ("Case management", [3, 0, 0]),
-        (THERAPY, [1, 2, 1]),
-        ("Radiology", [0, 1, 0]),
+        ("Case management", [3, 0, 0, 1]),
+        (THERAPY, [1, 2, 0, 1]),
+        ("Radiology", [0, 1, 0, 0]),
     ]
     records.mark(viewer, "gus", "imaging", Mark.RESOLVED, datetime(2026, 3, 5, 10))
     corrections.mark_ready(viewer, "hal")
@@ -45,6 +45,8 @@ def test_the_weekend_list_reaches_to_sunday(friday, viewer_of):
     assert ("ida", Effect.FREES) in queue(queues.weekend(viewer), THERAPY)
     records.call(viewer, "ida", date(2026, 3, 9))
     assert set(queues.weekend(viewer)["stay_id"]) == {"fay", "gus", "hal"}
+    records.call(viewer, "joe", date(2026, 3, 7))
+    assert queue(queues.weekend(viewer), queues.WEEKEND_COVER) == [("joe", Effect.CLEAR)]
 
 
 def test_a_unit_with_no_work_has_empty_queues(friday, viewer_of):

@@ -6,7 +6,7 @@ import pytest
 
 from hospflow_core.inpatient.readiness.spells import spells
 from hospflow_core.inpatient.readiness.statements import shaped
-from hospflow_core.inpatient.readiness.wording import is_forecast
+from hospflow_core.inpatient.readiness.wording import is_decision
 
 START = datetime(2026, 3, 1, 9)
 SOURCES = {"f": "flag", "n": "note", "h": "hand", "o": "order"}
@@ -71,19 +71,31 @@ def test_with_flags_alone_a_day_is_ready_if_the_last_flag_says_so():
 
 
 @pytest.mark.parametrize(
-    ("sentence", "expected"),
+    "sentence",
     [
-        ("Home tomorrow.", True),
-        ("Plan is home today.", True),
-        ("Should be medically ready by Friday.", True),
-        ("Fit for discharge once afebrile.", True),
-        ("If the scan is clear, ok to discharge.", True),
-        ("Medically ready, SNF tomorrow.", False),
-        ("Ready for discharge once a bed is available.", False),
-        ("MFFD since Monday.", False),
-        ("Medically stable today.", False),
-        ("Nothing medical is keeping her here.", False),
+        "Home tomorrow.",
+        "Plan is home today.",
+        "Should be medically ready by Friday.",
+        "Fit for discharge once afebrile.",
+        "If the scan is clear, ok to discharge.",
+        "Clinically stable, continue IV antibiotics.",
+        "Pt states she is ready to go home.",
     ],
 )
-def test_a_forecast_is_no_decision(sentence, expected):
-    assert is_forecast(sentence) == expected
+def test_a_forecast_or_a_wish_is_no_decision(sentence):
+    assert not is_decision(sentence, names_a_wait=False)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Medically ready, SNF tomorrow.",
+        "Ready for discharge once a bed is available.",
+        "Fit for home but her son cannot come until Saturday.",
+        "MFFD since Monday.",
+        "Medically stable today.",
+        "Nothing medical is keeping her here.",
+    ],
+)
+def test_a_decision_stands_beside_the_wait(sentence):
+    assert is_decision(sentence, names_a_wait=True)
