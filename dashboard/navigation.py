@@ -29,7 +29,7 @@ class Page:
 TODAY = Page("today", "Today", ":material/today:", None, live=True)
 HUDDLE = Page("huddle", "Huddle", ":material/groups:", Permission.HUDDLE, live=True)
 DELAYS = Page("delays", "Delays", ":material/hourglass_top:", Permission.HUDDLE_WORK, live=True)
-SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE)
+SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE, live=True)
 READMISSION = Page("readmission", "Readmission", ":material/replay:", Permission.READMISSION)
 BEDS = Page("beds", "Beds", ":material/bed:", Permission.TOTALS, live=True, not_for=Role.CASE_MANAGER)
 MONTH = Page("month", "Month", ":material/calendar_month:", Permission.TOTALS, not_for=Role.CASE_MANAGER)

@@ -141,7 +141,8 @@ def filled(rows: pd.DataFrame, columns: Sequence[Column]) -> list[Column]:
     return [
         column
         for column in columns
-        if column.kind in kept or (rows[column.field].dropna().astype("str") != "").any()
+        if column.kind in kept
+        or any(value is not None and str(value) for value in _values(rows[column.field]))
     ]
 
 

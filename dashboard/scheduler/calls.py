@@ -1,5 +1,6 @@
 """The call list."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import markup, session, tables, takeaway
+from dashboard import live, markup, session, tables, takeaway
 from dashboard.scheduler import parts, slots
 from dashboard.tables import Column, Tone
 from hospflow_core.scheduling.desk import claims
@@ -16,6 +17,8 @@ from hospflow_core.scheduling.desk.outlook import storm_days
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace.calls import FINAL, FOLLOW_UP, REACHED, UNREACHED
 from hospflow_core.workspace.viewer import Viewer
+
+Row = dict[Any, Any]
 
 MOST_CALLS = 300
 YOURS, PRIORITY = "Yours", "Priority"
@@ -28,6 +31,7 @@ EXPORTED = [
     *("patient_id", "name", "record_number", "phone", "language", "appointment_id", "starts_at", "clinic"),
     *("provider", "p_no_show", "p_late_cancel", "why", "outcome", "outcome_by", "outcome_at"),
 ]
+_PROGRESS = ["patient_id", "starts_at", "purpose", "claimed_by", "outcome", "settled"]
 
 
 def view() -> None:
@@ -35,7 +39,8 @@ def view() -> None:
     summary, controls = st.columns([4, 6], vertical_alignment="center")
     with controls.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
         clinics = parts.clinic_filter(viewer)
-        calls = call_list(viewer, how_many(viewer), clinics)
+        count = how_many(viewer)
+        calls = call_list(viewer, count, clinics)
         take_away(viewer, calls, "Call list")
     with summary:
         markup.show(
@@ -48,7 +53,7 @@ def view() -> None:
     if calls.rows.empty:
         st.info("There is nobody to call about the next working days.", icon=":material/check:")
     else:
-        show(viewer, calls, "Call list", parts.risk_columns(), height=505)
+        show(viewer, calls, "Call list", (count, clinics), parts.risk_columns(), height=505)
     footnote(calls)
 
 
@@ -68,28 +73,35 @@ def how_many(viewer: Viewer) -> int:
 
 
 def take_away(viewer: Viewer, calls: CallList, title: str) -> None:
-    rows = _worded(calls)
     takeaway.print_button(
         viewer,
         "scheduler/call_sheet.html",
         title,
-        lambda: {"rows": rows.to_dict("records")},
-        rows["patient_id"],
+        lambda: {"rows": _worded(calls).to_dict("records")},
+        calls.rows["patient_id"],
         task="no-show",
     )
-    takeaway.export(viewer, title.lower().replace(" ", "-"), rows[EXPORTED])
+    takeaway.export(
+        viewer, title.lower().replace(" ", "-"), calls.rows.assign(why=_why(calls.rows))[EXPORTED]
+    )
 
 
-def show(viewer: Viewer, calls: CallList, title: str, risks: list[Column], height: int) -> None:
-    actions = [_actions(viewer, row) for _, row in calls.rows.iterrows()]
-    rows = _worded(
+def show(
+    viewer: Viewer, calls: CallList, title: str, choices: object, risks: list[Column], height: int
+) -> None:
+    """The rows hold their order for as long as the `choices` that made the list stay the same."""
+    progress = calls.rows[_PROGRESS].to_dict("records")
+    actions = [_actions(viewer, row) for row in progress]
+    worded = _worded(
         calls
     ).assign(
         action=[own[-1:] for own in actions],  # Release stands where Claim stood
         outcomes=[own[:-1] for own in actions],
-        state=[_state(viewer, row) for _, row in calls.rows.iterrows()],
+        state=[_state(viewer, row) for row in progress],
         signed=parts.signed(viewer, calls.rows["outcome_by"], calls.rows["outcome_at"]),
     )
+    rows = live.steady(f"{title} {choices}", worded, "subject")
+    rows.loc[rows["dropped"], ["action", "outcomes"]] = None
     columns = [
         Column("Patient", "name", "strong", below="identity"),
         Column("Phone", "number", "tight", below="language"),
@@ -119,7 +131,7 @@ def footnote(calls: CallList) -> None:
     )
 
 
-def _actions(viewer: Viewer, row: pd.Series) -> list[str]:
+def _actions(viewer: Viewer, row: Row) -> list[str]:
     is_on_the_line = row["claimed_by"] == viewer.user and pd.notna(row["patient_id"])
     return [*([slots.TITLE] if is_on_the_line else []), *claims.actions(viewer, row)]
 
@@ -134,32 +146,33 @@ def _act(calls: CallList, action: str, subject: str) -> None:
 
 def _worded(calls: CallList) -> pd.DataFrame:
     rows = calls.rows
-    others = [_also(row, calls.others) for row in rows.to_dict("records")]
     due_by = rows.reindex(columns=["due_by"])["due_by"].where(rows["starts_at"].isna())
     return rows.assign(
         follow_up=rows["purpose"] == FOLLOW_UP,
         when=[time or "None booked" for time in parts.whens(rows)],
-        where=parts.joined(rows["provider"], rows["clinic"], parts.days("due by", due_by), others),
+        where=parts.joined(rows["provider"], rows["clinic"], parts.days("due by", due_by), _also(calls)),
         number=rows["phone"].fillna("No number" if rows["phone"].notna().any() else ""),
         identity=rows["record_number"].where(
             "Patient " + rows["record_number"].astype("str") != rows["name"]
         ),
-        why=["; ".join(reasons) or "No one thing stands out" for reasons in rows["reasons"]],
+        why=_why(rows),
     )
 
 
-def _also(row: dict[Any, Any], others: pd.DataFrame) -> str:
-    """Every visit that the call's outcome will cover."""
-    visits = others[others["subject"] == row["subject"]]
-    elsewhere = visits["clinic"].where(visits["clinic"] != row["clinic"])
-    said = [
-        time if pd.isna(clinic) else f"{time} ({clinic})"
-        for time, clinic in zip(parts.whens(visits), elsewhere, strict=True)
-    ]
-    return f"also {', '.join(said)}" if said else ""
+def _why(rows: pd.DataFrame) -> list[str]:
+    return ["; ".join(reasons) or "No one thing stands out" for reasons in rows["reasons"]]
 
 
-def _state(viewer: Viewer, row: pd.Series) -> list[str]:
+def _also(calls: CallList) -> list[str]:
+    """For each row, every other visit that its call's outcome will cover."""
+    clinics = dict(zip(calls.rows["subject"].tolist(), calls.rows["clinic"].tolist(), strict=True))
+    others, said = calls.others[calls.others["subject"].isin(clinics)], defaultdict(list)
+    for subject, clinic, time in zip(others["subject"], others["clinic"], parts.whens(others), strict=True):
+        said[subject].append(time if pd.isna(clinic) or clinic == clinics[subject] else f"{time} ({clinic})")
+    return [f"also {', '.join(said[one])}" if one in said else "" for one in calls.rows["subject"].tolist()]
+
+
+def _state(viewer: Viewer, row: Row) -> list[str]:
     """An earlier call's outcome stays in view while the patient is tried again."""
     outcome = [row["outcome"]] if pd.notna(row["outcome"]) else []
     if row["outcome"] in FINAL and not row["settled"]:

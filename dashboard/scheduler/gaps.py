@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from dashboard import audit, markup, session, tables, takeaway
+from dashboard import audit, live, markup, session, tables, takeaway
 from dashboard.scheduler import parts
 from dashboard.tables import Column, Tone
 from hospflow_core.scheduling.desk import waitlist
@@ -111,6 +111,8 @@ def _candidates(viewer: Viewer, gap: pd.Series) -> None:
         Column("Status", "answer", "chips", below="notes", tones=TONES),
         Column("Offer", "actions", "buttons"),
     ]
+    rows = live.steady(f"Candidates for {gap['gap_id']}", rows, "patient_id")
+    rows.loc[rows["dropped"], "actions"] = None
     tables.worklist(
         rows,
         tables.filled(rows, columns),

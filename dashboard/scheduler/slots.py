@@ -18,6 +18,7 @@ from hospflow_core.scheduling.desk.slots import (
     record_offer,
 )
 from hospflow_core.scheduling.people import DIED
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.calendar import WEEKDAYS
 from hospflow_core.workspace.viewer import Viewer
 
@@ -32,6 +33,8 @@ HOURS = {
 }
 TITLE = "Find a slot"
 
+_ranked = cached(rank_slots)  # picking a day, or a colleague's news, asks the same again
+
 
 def view() -> None:
     viewer = session.viewer()
@@ -44,7 +47,7 @@ def view() -> None:
             st.warning("This patient is recorded as having died.", icon=":material/block:")
             return
         try:
-            offer = rank_slots(viewer, request)
+            offer = _ranked(viewer, request)
         except HospFlowError as no_model:  # the patient on the phone still needs a slot
             _cards(earliest_slots(viewer, request), outlook.storms(viewer))
             st.caption(f"No risks are shown. {plain(str(no_model))}")

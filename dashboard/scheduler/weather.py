@@ -40,11 +40,19 @@ def view() -> None:
         )
     if storm:
         with controls:
-            affected = storm_list(viewer, storm["day"], calls.how_many(viewer), clinics)
+            choices = storm["day"], calls.how_many(viewer), clinics
+            affected = storm_list(viewer, *choices)
             calls.take_away(viewer, affected, "Storm calls")
         added = [Column("From weather", "p_weather", "number", spec="+.0%")] if storm["from_weather"] else []
         if len(affected.rows):
-            calls.show(viewer, affected, "Storm calls", [Column("May miss", "p_miss", "chance"), *added], 350)
+            calls.show(
+                viewer,
+                affected,
+                "Storm calls",
+                choices,
+                [Column("May miss", "p_miss", "chance"), *added],
+                350,
+            )
         calls.footnote(affected)
     if viewer.workspace.settings(WeatherSettings).open_meteo:
         st.caption(CREDIT)

@@ -34,10 +34,12 @@ def test_a_schedulers_day(workspace, viewer_of, serve, visit):
     expect(rows).to_have_count(
         25 + int(calls.rows["phone"].isna().sum())
     )  # with no number, it uses up no call
+    page.route("**/live/**", lambda news: news.abort())
     calls.act(colleague, first["subject"], "Claim")
     rows.nth(0).get_by_role("button", name="Claim").click()
     expect(page.get_by_text("sam is calling this patient")).to_be_visible()
     expect(rows.nth(0).get_by_role("button")).to_have_count(0)
+    page.unroute("**/live/**")
     claim = rows.nth(1).get_by_role("button", name="Claim")
     stood = claim.bounding_box()
     claim.click()

@@ -1,7 +1,7 @@
 """Who is calling whom, and how each call went. An outcome belongs to the patient's visits, on every list."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -11,6 +11,7 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.scheduling.desk import gaps, visits
 from hospflow_core.scheduling.desk.records import exclusively
 from hospflow_core.scheduling.settings import SchedulingSettings
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.calls import (
     BOOKED,
     CLAIM,
@@ -41,7 +42,10 @@ def with_outcomes(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
     A settled row needs no further call. The outcome is the one that settled it, or else the last.
     """
     outcomes = visits.outcomes(viewer)
-    found = pd.concat([_about_visits(rows, outcomes), _about_patients(rows, outcomes)], ignore_index=True)
+    outcomes = outcomes[outcomes["subject"].isin(rows["subject"])]
+    found = outcomes.assign(row=0, settled=False)
+    if len(outcomes):  # most patients have not been called, and matching costs as much with no rows
+        found = pd.concat([_about_visits(rows, outcomes), _about_patients(rows, outcomes)], ignore_index=True)
     found = found[["row", "id", "settled", *_PROGRESS]].sort_values(["settled", "id"])
     last = found.drop_duplicates("row", keep="last").set_index("row").reindex(rows.index)
     return rows.assign(
@@ -51,12 +55,19 @@ def with_outcomes(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
 
 def with_claims(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
     """Who has each row `claimed_by` now. A claim lapses, so that one forgotten over lunch blocks nothing."""
+    holders = _holders(viewer)
+    claimed_by = pd.Series([holders.get(one) for one in rows["subject"].tolist()], rows.index, "str")
+    return rows.assign(claimed_by=claimed_by)
+
+
+@cached
+def _holders(viewer: Viewer) -> dict[str, str]:
     lasts = timedelta(minutes=viewer.workspace.settings(SchedulingSettings).claim_minutes)
     recent = reminder_calls.c.recorded_at > viewer.workspace.now() - lasts
     calls = visits.with_subject(viewer.records(Permission.SCHEDULE, reminder_calls, recent))
-    last = calls.drop_duplicates("subject", keep="last").set_index("subject")
-    holders = last["author"].where(last["action"] == CLAIM)
-    return rows.assign(claimed_by=holders.reindex(rows["subject"]).array)
+    steps = zip(*(calls[name].tolist() for name in ("subject", "action", "author")), strict=True)
+    last = {subject: (action, author) for subject, action, author in steps}
+    return {subject: author for subject, (action, author) in last.items() if action == CLAIM}
 
 
 def has_wrong_number(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
@@ -67,7 +78,7 @@ def has_wrong_number(viewer: Viewer, rows: pd.DataFrame) -> pd.Series:
     return listed.isin(tried)
 
 
-def actions(viewer: Viewer, row: pd.Series) -> list[str]:
+def actions(viewer: Viewer, row: pd.Series | Mapping[str, Any]) -> list[str]:
     """What this viewer can do next with a row that has its outcome and claim."""
     if pd.notna(row["claimed_by"]) and row["claimed_by"] != viewer.user:
         return []
@@ -99,7 +110,7 @@ def act(
             write(reminder_calls, _recording(seen, action, others))
 
 
-def _answers(row: pd.Series) -> list[str]:
+def _answers(row: pd.Series | Mapping[str, Any]) -> list[str]:
     if pd.isna(row["starts_at"]):
         return [BOOKED, DECLINED]
     return [CONFIRMED, *([VIDEO] if row["purpose"] == STORM else []), *FREES_THE_SLOT]
