@@ -1,10 +1,15 @@
-"""The wheel works outside the checkout."""
+"""The wheel works outside the checkout, and installs the versions that were tested."""
 
+import re
 import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import requires
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,3 +40,23 @@ def test_the_wheel_carries_the_pages_the_theme_and_the_data_files(tmp_path):
     assert options["server"]["address"] == "127.0.0.1"
     assert options["browser"]["gatherUsageStats"] is False
     assert options["client"]["showErrorDetails"] == "none"
+
+
+def test_whatever_the_manual_installs_is_pinned():
+    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    pinned = {canonicalize_name(pin.name) for pin in pins if not pin.marker or pin.marker.evaluate()}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    wanted = [(line, "") for line in project["dependencies"] + project["optional-dependencies"]["postgresql"]]
+    reached = set()
+    for line, extra in wanted:
+        need = Requirement(line)
+        if not need.marker or need.marker.evaluate({"extra": extra}):
+            for own in {"", *need.extras}:
+                if (found := (canonicalize_name(need.name), own)) not in reached:
+                    reached.add(found)
+                    wanted += [(further, own) for further in requires(need.name) or ()]
+    assert {name for name, _ in reached} - pinned <= {"setuptools"}  # pip's own
+
+    fetching = re.findall(r"pip (?:install|wheel) (?!--no-index).*", (ROOT / "docs/it.md").read_text("utf-8"))
+    assert fetching and all("--constraint requirements.txt" in command for command in fetching)
