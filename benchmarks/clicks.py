@@ -2,13 +2,16 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 from playwright.sync_api import Locator, Page, sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from timing import spread
+
+from dashboard.navigation import PAGES
 
 ROUNDS = 3
 NOTE = "Admitted with heart failure, the third time this year. Lives alone and has missed her diuretics."
@@ -73,6 +76,14 @@ class Walker:
         for title in titles:
             self.click(title, self.page.get_by_role("tab", name=title, exact=True))
 
+    def every_view(self) -> None:
+        """It ends on the first, and picks rows wherever there are enough."""
+        titles = self.page.get_by_role("tab").all_inner_texts()
+        for title in map(str.strip, [*titles[1:], *titles[:1]]):
+            self.view(title)
+            if title != titles[0].strip() and self.page.locator("tr[data-key]").count() > 3:
+                self.pick(f"pick a row in {title}")
+
     def option(self, *titles: str) -> None:
         for title in titles:
             self.click(title, self.page.get_by_test_id("stButtonGroup").get_by_text(title, exact=True))
@@ -96,10 +107,6 @@ class Walker:
 
 
 def huddle(walk: Walker) -> None:
-    walk.view("Still here", "Huddle mode")
-    walk.click("next patient", walk.page.get_by_role("button", name="Next"))
-    walk.view("Patients")
-    walk.option("Bed order", "Likeliest first", "One thing left", "One thing left")
     walk.pick()
     walk.act("call", "close")
     walk.choose("Unit", 1)
@@ -108,19 +115,9 @@ def huddle(walk: Walker) -> None:
     walk.choose("Unit", 0)
 
 
-def delays(walk: Walker) -> None:
-    walk.view("Tasks", "Weekend", "Team queues")
-    walk.pick("pick a team")
-    walk.view("Start placement", "Ready and waiting")
-    walk.pick()
-    walk.act("step", "undo", "close")
-
-
 def scheduler(walk: Walker) -> None:
     walk.act("Claim", "No answer")
-    walk.view("What helps", "Sessions")
-    walk.pick()
-    walk.view("Next 14 days", "Gaps", "Find a slot")
+    walk.view("Find a slot")
     walk.option("Tue", "Tue")
     walk.view("Calls")
 
@@ -134,57 +131,69 @@ def readmission(walk: Walker) -> None:
     walk.view("Today's list")
 
 
-def beds(walk: Walker) -> None:
-    walk.view("Track record", "Units today", "What if")
-    for beds in ("8", "0"):
-        walk.enter("Beds to open, or to close (−)", beds)
-    walk.view("Forecast")
-    for place in (0, 1):
-        walk.choose("Unit", place)
-
-
 def evidence(walk: Walker) -> None:
-    walk.view("Training", "In use", "Patient groups", "What drives it")
+    walk.view("What drives it")
     walk.option("One input", "One prediction", "Overall")
-    walk.view("Curves", "Results")
+    walk.view("Results")
     walk.option("Readmission", "No-shows")
 
 
-WALKS: dict[str, Callable[[Walker], None]] = {
-    "Today": lambda walk: None,
+# What is done on a page besides opening each of its views.
+WORK: dict[str, Callable[[Walker], None]] = {
     "Huddle": huddle,
-    "Delays": delays,
     "Scheduler": scheduler,
     "Readmission": readmission,
-    "Beds": beds,
     "Evidence": evidence,
-    "Data": lambda walk: walk.view("Data report", "Import files"),
     "Audit": lambda walk: walk.choose("Action", 0),
 }
 
 
-def measure(url: str, name: str, password: str, server_seconds: Callable[[], float]) -> list[bytes]:
-    """Returns what the browser sent, for the crowd to replay."""
-    sent: list[bytes] = []
+@contextmanager
+def _laptop() -> Iterator[Page]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+        page = browser.new_page(viewport={"width": 1366, "height": 768}, ignore_https_errors=True)
+        page.set_default_timeout(120_000)
+        page.route("**/live/**", lambda news: news.abort())  # so that every run is a click's
+        yield page
+
+
+def _round(walk: Walker) -> None:
+    walk.page.get_by_role("region", name="Audit log").wait_for()
+    for page in PAGES:
+        walk.open(page.title)
+        WORK.get(page.title, lambda _: None)(walk)
+        walk.every_view()
+
+
+def measure(url: str, name: str, password: str, server_seconds: Callable[[], float]) -> None:
+    with _laptop() as page:
         page.goto(f"{url}/audit")
         page.get_by_label("Name").fill(name)
         page.get_by_label("Password").fill(password)
         page.get_by_role("button", name="Sign in").click()
-        page.get_by_role("region", name="Audit log").wait_for()
         first, later = Walker(page, server_seconds), Walker(page, server_seconds)
         for walk in (first, *[later] * (ROUNDS - 1)):
-            for title, steps in WALKS.items():
-                walk.open(title)
-                steps(walk)
+            _round(walk)
     _report(first.laps, later.laps)
-    asked = {frame: BackMsg.FromString(frame).rerun_script for frame in sent}
-    return [frame for frame in sent if asked[frame].page_script_hash and not asked[frame].fragment_id]
+
+
+def recorded(url: str, cookie: dict[str, object]) -> list[bytes]:
+    """What the browser sends in one round, for the crowd to replay. A fragment's run becomes the whole page's."""
+    sent: list[BackMsg] = []
+    with _laptop() as page:
+        page.on(
+            "websocket", lambda tab: tab.on("framesent", lambda frame: sent.append(BackMsg.FromString(frame)))
+        )
+        page.context.add_cookies([cookie | {"url": url}])
+        page.goto(f"{url}/audit")
+        _round(Walker(page, lambda: 0))
+    reruns = [one for one in sent if one.rerun_script.page_script_hash and not one.rerun_script.is_auto_rerun]
+    for one in reruns:
+        one.rerun_script.ClearField("fragment_id")
+    return [one.SerializeToString() for one in reruns]
 
 
 def _report(first: dict[str, list[np.ndarray]], later: dict[str, list[np.ndarray]]) -> None:

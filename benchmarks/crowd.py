@@ -1,76 +1,164 @@
-"""Thirty users at a working pace. Each replays a browser's clicks, so that only the server is timed."""
+"""Many users at a working pace, through nginx and TLS as the manual sets them up. Linux only.
 
+python benchmarks/crowd.py WORKSPACE [--users 100] [--processes 2] [--minutes 5]
+
+It works on a copy of the workspace, with people's work moved to a throwaway PostgreSQL. A browser's clicks are
+recorded once and each user replays them, so only the server is timed. Each tab also does what a real one does by
+itself: it checks its session, asks for news, and runs the page again when there is some.
+"""
+
+import argparse
 import asyncio
+import os
 import random
-import secrets
+import re
+import shutil
+import subprocess
 import sys
+import tempfile
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 
+import clicks
 import httpx2
+import numpy as np
 import psutil
 import websockets
+from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from timing import spread
 
+from dashboard import markup
 from dashboard.server.gate import cookie_name
 from hospflow_core.access import accounts, sessions
+from hospflow_core.access.backup import copy_rows
 from hospflow_core.inpatient.huddle.published import PATIENTS
-from hospflow_core.workspace import Workspace, results
+from hospflow_core.workspace import Workspace, manifest, results, work
 from hospflow_core.workspace.roles import STAFF_ROLES
-
-USERS, SECONDS, BETWEEN_CLICKS, BETWEEN_CHECKS = 30, 180, 8, 3
-MEMORY_READINGS = 6
+from tests.server import nginx
 
 
-async def measure(url: str, workspace: Workspace, reruns: list[bytes], server: psutil.Process) -> None:
-    laps, failures, end = [], [], time.monotonic() + SECONDS
+def _constant(script: str, name: str) -> int:
+    return int(re.search(rf"const {name} = ([\d_]+)", markup.asset(script))[1])
 
-    async def click(number: int, headers: dict[str, str]) -> None:
-        pace, place = random.Random(number), number * len(reruns) // USERS
-        address = f"{url.replace('http', 'ws')}/_stcore/stream"
-        async with websockets.connect(address, additional_headers=headers, max_size=None, proxy=None) as tab:
-            while time.monotonic() + (pause := pace.uniform(0, 2 * BETWEEN_CLICKS)) < end:
-                await asyncio.sleep(pause)
-                began, place = time.perf_counter(), place + 1
-                await tab.send(reruns[place % len(reruns)])
-                while not _finishes(frame := await asyncio.wait_for(tab.recv(), 30)):
-                    if b"could not be shown" in frame or b"session has ended" in frame:
-                        failures.append(number)
-                laps.append((time.perf_counter() - began) * 1000)
 
-    async def check_session(number: int, headers: dict[str, str]) -> None:
-        await asyncio.sleep(number * BETWEEN_CHECKS / USERS)
-        while time.monotonic() < end:
-            (await client.post("/session", headers=headers)).raise_for_status()
-            await asyncio.sleep(BETWEEN_CHECKS)
+BETWEEN_CLICKS = 8  # seconds, on average
+CHECK_EVERY, ASK_EVERY = _constant("watch.js", "EVERY") / 1000, _constant("live.js", "ASK_EVERY") / 1000
+REST = _constant("live.js", "REST")
+REPORTS, PATIENCE = 12, 120
+NEWS = re.compile(rb'"address": "([^"]+)", "version": "([^"]+)"')
 
-    async def memory() -> None:
-        for _ in range(MEMORY_READINGS):
-            await asyncio.sleep(SECONDS / MEMORY_READINGS - 1)
-            print(f"server memory: {server.memory_info().rss / 1e9:.2f} GB")
 
-    people = [{"Cookie": f"{cookie_name(False)}={cookie}", "Origin": url} for cookie in _signed_in(workspace)]
-    async with httpx2.AsyncClient(
-        base_url=url, timeout=30, limits=httpx2.Limits(keepalive_expiry=1)
-    ) as client:
-        await asyncio.gather(
-            memory(), *(work(*person) for work in (click, check_session) for person in enumerate(people))
+@dataclass
+class Tally:
+    """In milliseconds."""
+
+    clicks: list[float] = field(default_factory=list)
+    updates: list[float] = field(default_factory=list)
+    errors: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Tab:
+    """One person's. `news` is where its page asks for news, and the version that it shows."""
+
+    socket: websockets.ClientConnection
+    client: httpx2.AsyncClient
+    tally: Tally
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    last: bytes = b""
+    news: tuple[str, str] | None = None
+
+    async def click(self, reruns: list[bytes], pace: random.Random) -> None:
+        place = pace.randrange(len(reruns))
+        while True:
+            await asyncio.sleep(pace.uniform(0, 2 * BETWEEN_CLICKS))
+            place += 1
+            self.tally.clicks.append(1000 * await self._run(reruns[place % len(reruns)]))
+
+    async def check_session(self) -> None:
+        while True:
+            await asyncio.sleep(CHECK_EVERY)
+            await self._ask("POST", "/session?active")
+
+    async def follow_news(self) -> None:
+        while True:
+            await asyncio.sleep(ASK_EVERY)
+            if not (news := self.news) or await self._ask("GET", news[0]) == news[1]:
+                continue
+            if news == self.news and not self.turn.locked():
+                took = await self._run(_without_triggers(self.last))
+                self.tally.updates.append(1000 * took)
+                await asyncio.sleep(REST * took // ASK_EVERY * ASK_EVERY)
+
+    async def _ask(self, method: str, path: str) -> str:
+        answer = await self.client.request(method, path)
+        if answer.is_error:
+            self.tally.errors[f"{path}: {answer.status_code}"] += 1
+        return answer.text
+
+    async def _run(self, rerun: bytes) -> float:
+        """Seconds to the end of the run, with any wait for this tab's own update."""
+        began = time.perf_counter()
+        async with self.turn:
+            self.last, self.news = rerun, None
+            await self.socket.send(rerun)
+            while not _finishes(frame := await asyncio.wait_for(self.socket.recv(), PATIENCE)):
+                if found := NEWS.search(frame):
+                    self.news = found[1].decode(), found[2].decode()
+                for sign in ("could not be shown", "session has ended"):
+                    self.tally.errors[sign] += sign.encode() in frame
+        return time.perf_counter() - began
+
+
+async def drive(site: nginx.Site, cookies: list[str], reruns: list[bytes], seconds: float) -> Tally:
+    tally = Tally()
+
+    async def person(number: int, cookie: str) -> None:
+        pace, headers = random.Random(number), {"Cookie": f"{cookie_name(True)}={cookie}", "Origin": site.url}
+        await asyncio.sleep(pace.uniform(0, BETWEEN_CLICKS))
+        stream = f"{site.url.replace('https', 'wss')}/_stcore/stream"
+        options = {"max_size": None, "proxy": None, "open_timeout": PATIENCE, "ping_interval": None}
+        async with (
+            websockets.connect(stream, ssl=site.trust, additional_headers=headers, **options) as socket,
+            httpx2.AsyncClient(
+                base_url=site.url, headers=headers, verify=site.trust, timeout=PATIENCE, trust_env=False
+            ) as client,
+            asyncio.TaskGroup() as doing,
+        ):
+            tab = Tab(socket, client, tally)
+            for habit in (tab.click(reruns, pace), tab.check_session(), tab.follow_news()):
+                doing.create_task(habit)
+
+    async with asyncio.TaskGroup() as crowd:
+        people = [crowd.create_task(person(*one)) for one in enumerate(cookies)]
+        await _report(site, tally, seconds)
+        for one in people:
+            one.cancel()
+    return tally
+
+
+async def _report(site: nginx.Site, tally: Tally, seconds: float) -> None:
+    servers = [psutil.Process(command.pid).children()[0] for command in site.servers]
+    measured = [*servers, psutil.Process()]
+    print("minute  clicks  p95 ms  updates   CPU % of each server, then of this driver   GB of each server")
+    for process in measured:
+        process.cpu_percent()
+    for report in range(1, REPORTS + 1):
+        clicked, updated = len(tally.clicks), len(tally.updates)
+        await asyncio.sleep(seconds / REPORTS)
+        laps = tally.clicks[clicked:]
+        cpu = " ".join(f"{process.cpu_percent():4.0f}" for process in measured)
+        memory = " ".join(f"{server.memory_info().rss / 1e9:.2f}" for server in servers)
+        print(
+            f"{report * seconds / REPORTS / 60:6.1f} {len(laps):7} {np.percentile(laps or [np.nan], 95):7.0f} "
+            f"{len(tally.updates) - updated:8}   {cpu:43} {memory}",
+            flush=True,
         )
-    spread(f"{USERS} users, {len(failures)} errors", laps)
-    if failures:
-        sys.exit(1)
-
-
-def _signed_in(workspace: Workspace) -> list[str]:
-    """Every other person is limited to a unit, and so shares no remembered answer with the rest."""
-    units, cookies = results.latest(workspace, PATIENTS)["unit"].unique(), []
-    for number in range(USERS):
-        own = (units[number % len(units)],) * (number % 2)
-        name = f"bench-{secrets.token_hex(4)}"
-        account = accounts.Account(name, accounts.Kind.PASSWORD, tuple(STAFF_ROLES), own)
-        accounts.add(workspace, account, "benchmark")
-        cookies.append(sessions.start(workspace, account, "127.0.0.1"))
-    return cookies
 
 
 def _finishes(frame: bytes) -> bool:
@@ -78,3 +166,66 @@ def _finishes(frame: bytes) -> bool:
     return (
         message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
     )
+
+
+def _without_triggers(rerun: bytes) -> bytes:
+    """The same page with the same choices, and no button pressed."""
+    message = BackMsg.FromString(rerun)
+    widgets = message.rerun_script.widget_states.widgets
+    kept = [widget for widget in widgets if "trigger" not in (widget.WhichOneof("value") or "")]
+    del widgets[:]
+    widgets.extend(kept)
+    return message.SerializeToString()
+
+
+def _signed_in(workspace: Workspace, users: int) -> list[str]:
+    """Every other person is limited to a unit, and so shares few cached answers with the rest."""
+    units, cookies = results.latest(workspace, PATIENTS)["unit"].unique(), []
+    for number in range(users):
+        own = (units[number // 2 % len(units)],) * (number % 2)
+        account = accounts.Account(f"crowd-{number}", accounts.Kind.PASSWORD, tuple(STAFF_ROLES), own)
+        accounts.add(workspace, account, "benchmark")
+        cookies.append(sessions.start(workspace, account, "127.0.0.1"))
+    return cookies
+
+
+@contextmanager
+def _on_postgresql(original: Path, folder: Path) -> Iterator[Workspace]:
+    """A demo's copy becomes a hospital's, since the demo checks no sessions."""
+    workspace = Workspace.open(shutil.copytree(original, folder))
+    manifest.switch(folder / "manifest.json", workspace.manifest() | {"demo": False})
+    script = ["sh", Path(__file__).parents[1] / ".ci" / "postgresql"]
+    url = os.environ["HOSPFLOW_SITE_DATABASE_URL"] = subprocess.check_output(script, text=True).strip()
+    try:
+        stored = work.open_database(folder / work.SQLITE_FILE, (folder, workspace.manifest()))
+        copy_rows(stored, work.engine(workspace))
+        yield workspace
+    finally:
+        subprocess.run([*script, "stop", url], check=True, capture_output=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("workspace", type=Path)
+    parser.add_argument("--users", type=int, default=100)
+    parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("--minutes", type=float, default=5)
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        _on_postgresql(options.workspace, Path(scratch, "workspace")) as workspace,
+        nginx.serving(workspace, Path(scratch), options.processes) as site,
+    ):
+        cookies = _signed_in(workspace, options.users)
+        reruns = clicks.recorded(site.url, {"name": cookie_name(True), "value": cookies[0], "secure": True})
+        tally = asyncio.run(drive(site, cookies, reruns, 60 * options.minutes))
+    spread(f"{options.users} users' clicks", tally.clicks)
+    spread("the second half of them", tally.clicks[len(tally.clicks) // 2 :])
+    if tally.updates:
+        spread("pages updating by themselves", tally.updates)
+    if errors := +tally.errors:
+        sys.exit(f"Errors: {dict(errors)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,18 +1,15 @@
-"""The server's part of `run.py`: clicks in Chromium, the HTTP routes, and thirty users at once."""
+"""The server's part of `run.py`: clicks in Chromium, and the HTTP routes. crowd.py has many users at once."""
 
-import asyncio
 import secrets
 import subprocess
 from pathlib import Path
 
 import clicks
-import crowd
 import httpx2
 import psutil
 from timing import HOSPFLOW, spread
 
 from hospflow_core.tasks import TASKS
-from hospflow_core.workspace import Workspace
 
 PORT = 8599
 URL = f"http://127.0.0.1:{PORT}"
@@ -30,9 +27,8 @@ def measure(workspace: Path) -> None:
             with httpx2.Client(base_url=URL, transport=httpx2.HTTPTransport(retries=8), timeout=60) as client:
                 client.get("/healthz")
                 server = psutil.Process(serving.pid).children()[0]
-                reruns = clicks.measure(URL, name, password, lambda: sum(server.cpu_times()[:2]))
+                clicks.measure(URL, name, password, lambda: sum(server.cpu_times()[:2]))
                 routes(client, token.strip(), {"name": name, "password": password})
-            asyncio.run(crowd.measure(URL, Workspace.open(workspace), reruns, server))
         finally:
             serving.terminate()
 
