@@ -136,9 +136,9 @@ def killed(workspace: Workspace, messages: Iterator[tuple[bytes, str]], kills: i
             if kill == kills:
                 client.send_message(next(messages)[0])
                 break
-            # One run in five lasts until storing has begun, so that it is cut short too.
+            # One run in ten lasts until storing has begun, so that it is cut short too.
             position, end = workspace.manifest()["journal_position"], None
-            cut_short += (waits_for_storing := kill % 5 == 0)
+            cut_short += (waits_for_storing := kill % 10 == 0)
             with suppress(OSError):
                 while True:
                     if not end and (

@@ -22,7 +22,7 @@ from filelock import FileLock, Timeout
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.hl7.dialect import Dialect
-from hospflow_core.intake.hl7.inbox import Inbox, dialect_of
+from hospflow_core.intake.hl7.inbox import Inbox
 from hospflow_core.intake.hl7.receiving import Receiver
 from hospflow_core.intake.hl7.server import Server
 from hospflow_core.workspace import Workspace, settings
@@ -47,7 +47,7 @@ class Listener:
         workspace = self.workspace
         if self.folder and not self.folder.is_dir():
             raise HospFlowError(f"There is no drop folder at {self.folder}.")
-        dialect = dialect_of(workspace, self.profile)
+        dialect = Dialect.of(workspace, self.profile)
         with self._alone(), ExitStack() as stack:
             if self.port is None:
                 asyncio.run(self._until_stopped(dialect))

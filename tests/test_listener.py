@@ -12,7 +12,7 @@ import pytest
 from hl7.client import MLLPClient
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.intake.hl7.inbox import dialect_of
+from hospflow_core.intake.hl7.dialect import Dialect
 from hospflow_core.intake.hl7.receiving import Receiver
 from hospflow_core.intake.hl7.server import Server
 from hospflow_core.listener import Listener
@@ -33,7 +33,7 @@ def stays(workspace):
 
 def test_no_acknowledged_message_is_lost_to_a_kill(hospital):
     workspace, acknowledged, number = hospital(), set(), 0
-    for seconds in (0.1, 0.25):
+    for seconds in (0.1, 0.2):
         with listening(workspace.root) as feed, feed.connect() as connection:
             sender = Sender(connection)
             sender.send(admission("first"))
@@ -58,7 +58,7 @@ def test_no_acknowledged_message_is_lost_to_a_kill(hospital):
 def serving(workspace, **settings):
     server, loop = Server(Feed(**settings), workspace.root), asyncio.new_event_loop()
     with server.bind(0) as bound, closing(Journal(workspace)) as journal:
-        task = loop.create_task(server.serve(bound, Receiver(journal, dialect_of(workspace))))
+        task = loop.create_task(server.serve(bound, Receiver(journal, Dialect.of(workspace))))
         thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])
         thread.start()
         try:
@@ -92,7 +92,7 @@ def test_a_message_that_cannot_be_written_is_not_acknowledged(hospital):
     workspace = hospital()
     with closing(Journal(workspace)) as journal:
         journal.query("PRAGMA query_only = ON")
-        assert b"\rMSA|AR|" in Receiver(journal, dialect_of(workspace)).take(admission(1))
+        assert b"\rMSA|AR|" in Receiver(journal, Dialect.of(workspace)).take(admission(1))
 
 
 @pytest.mark.parametrize("senders", ["", "0.0.0.0/0"])

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.intake.profiles import STARTERS, Profile
+from hospflow_core.intake.profiles import STARTERS, ProfileName, load_profile
 from hospflow_core.workspace import Workspace
+from hospflow_core.workspace.feed import Feed
 from hospflow_core.workspace.settings import Site
 
 DEFAULTS = Path(__file__).with_name("defaults.toml")
@@ -38,7 +39,11 @@ class Dialect:
     encoding: str  # of messages that name none
 
     @classmethod
-    def of(cls, workspace: Workspace, profile: Profile) -> Dialect:
+    def of(cls, workspace: Workspace, name: ProfileName = None) -> Dialect:
+        """A profile that says nothing of messages gives way to the feed's, so that files are read as the feed is."""
+        profile, feeds = load_profile(workspace.root, name), workspace.settings(Feed).profile
+        if feeds and not (profile.hl7 or profile.codes):
+            profile = load_profile(workspace.root, feeds)
         defaults = _toml(DEFAULTS)
         if unknown := sorted(profile.hl7.keys() - defaults["hl7"].keys()):
             raise HospFlowError(
@@ -53,7 +58,7 @@ class Dialect:
             for element, meanings in layer.items():
                 codes.setdefault(element, {}).update((code.lower(), to) for code, to in meanings.items())
         return cls(
-            {name: _places(name, written) for name, written in (defaults["hl7"] | profile.hl7).items()},
+            {value: _places(value, written) for value, written in (defaults["hl7"] | profile.hl7).items()},
             codes,
             workspace.settings(Site).time_zone or _zone(profile.hospital_time_zone),
             _zone(profile.time_zone),

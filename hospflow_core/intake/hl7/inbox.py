@@ -11,7 +11,7 @@ from hospflow_core.intake.hl7 import stays, translation
 from hospflow_core.intake.hl7.dialect import Dialect
 from hospflow_core.intake.hl7.receiving import Receiver
 from hospflow_core.intake.live import Stored, store_changes
-from hospflow_core.intake.profiles import ProfileName, load_profile
+from hospflow_core.intake.profiles import ProfileName
 from hospflow_core.intake.settings import MB
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.feed import Feed
@@ -19,12 +19,6 @@ from hospflow_core.workspace.journal import LEFT_OUT, SET_ASIDE, Journal
 
 MOST_MESSAGES, MOST_BYTES = 2000, 2 * MB  # parsed, a message takes a hundred times its size
 EXPIRE_EVERY_SECONDS = 600
-
-
-def dialect_of(workspace: Workspace, profile: ProfileName = None) -> Dialect:
-    return Dialect.of(
-        workspace, load_profile(workspace.root, profile or workspace.settings(Feed).profile or None)
-    )
 
 
 class Inbox:
@@ -76,7 +70,7 @@ def take_messages(
     workspace: Workspace, messages: Iterable[bytes], profile: ProfileName = None
 ) -> list[bytes]:
     """What the listener does, without a socket. Returns the acknowledgements."""
-    dialect = dialect_of(workspace, profile)
+    dialect = Dialect.of(workspace, profile)
     with closing(Journal(workspace)) as journal:
         journal.number_after(workspace.manifest()["journal_position"])
         receiver = Receiver(journal, dialect)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 import hl7
@@ -29,6 +29,7 @@ class Part:
     message: Message
     segments: list[hl7.Segment]
     around: Part | None = None
+    _read: dict[str, list[list[str]]] = field(default_factory=dict)
 
     def has(self, name: str) -> bool:
         return any(segment[0][0] == name for segment in self.segments)
@@ -50,6 +51,11 @@ class Part:
 
     def repeats(self, name: str) -> list[list[str]]:
         """The components of each repetition, at the first of the value's places that has any."""
+        if name not in self._read:
+            self._read[name] = self._repeats(name)
+        return self._read[name]
+
+    def _repeats(self, name: str) -> list[list[str]]:
         for place in self.message.dialect.places[name]:
             segment = self._segment(place.segment)
             if segment is None or place.field >= len(segment):
@@ -151,7 +157,7 @@ class Message(Part):
         super().__init__(self, list(hl7.parse("\r".join(lines))))
         if len(self.each("MSH")) > 1:
             raise RejectedError("it holds several messages. Send each in a frame of its own")
-        msh = [str(field).strip() for field in self.segments[0]] + [""] * 13
+        msh = [str(one).strip() for one in self.segments[0]] + [""] * 13
         self.type, event, *_ = [*msh[9].upper().split(header[2][0]), ""]
         self.event = dialect.codes["event"].get(event.lower(), event)
         if not re.match(r"2\.([3-9])", msh[12]):

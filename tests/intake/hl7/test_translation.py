@@ -327,6 +327,14 @@ def test_a_profile_remaps_fields_and_codes(after):
             after(**mistake)
 
 
+def test_files_are_read_with_the_feeds_profile(hospital):
+    workspace = hospital()
+    (workspace.root / "profiles").mkdir()
+    (workspace.root / "profiles/engine.toml").write_text('hl7.stay_id = "PID-18"')
+    (workspace.root / "settings.toml").write_text('feed.profile = "engine"')
+    assert Dialect.of(workspace, "epic").where("stay_id") == "PID-18"
+
+
 @given(st.data())
 def test_a_damaged_message_is_read_or_refused_and_never_quoted(after, data):
     raw = bytearray(
