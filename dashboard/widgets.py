@@ -10,30 +10,41 @@ from dashboard import markup, tables
 from dashboard.navigation import Page
 from dashboard.words import plain
 from hospflow_core.tables import TABLES
-from hospflow_core.workspace import results, wording
+from hospflow_core.workspace import Workspace, freshness, results, wording
+from hospflow_core.workspace.feed import feed_status
+from hospflow_core.workspace.manifest import Publication
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
 
+STOPPED = timedelta(minutes=15)  # updates come every few minutes, even with no news
+BEHIND = timedelta(hours=1)  # a site may send admissions live, and its chart only at night
+
 
 def heading(viewer: Viewer, title: str, *tasks: str, feeds: Iterable[str] = ()) -> None:
-    """The page's title, how old the predictions of `tasks` are, and which of their tables, or of `feeds`, are late."""
+    """The page's title, how live the predictions of `tasks` are, and which of their tables, or of `feeds`, are late."""
     workspace = viewer.workspace
-    published = [found for task in tasks if (found := results.current(workspace, task))]
-    as_of = min((datetime.fromisoformat(found["as_of"]) for found in published), default=None)
-    age = workspace.now() - as_of if as_of else timedelta()
+    published = {task: found for task in tasks if (found := results.current(workspace, task))}
+    moments = {task: datetime.fromisoformat(found["as_of"]) for task, found in published.items()}
+    live = {
+        task: found for task, found in published.items() if results.is_amended(workspace.manifest(), task)
+    }
+    age = workspace.now() - min(moments.values()) if moments else timedelta()
     st.set_page_config(page_title=f"{title} · HospFlow")
     markup.show(
         "heading.html",
         title=title,
-        as_of=as_of,
+        as_of=min((moments[task] for task in moments if task not in live), default=None),
         age=f" ({_span(age)} ago)" if age >= timedelta(hours=1) else "",
-        method=published[0]["method"] if len(tasks) == len(published) == 1 else "",
+        method=published[tasks[0]]["method"] if len(tasks) == len(published) == 1 else "",
         made_up=workspace.manifest()["demo"],
+        **_liveness(workspace, list(live.values())),
     )
     fix = "Import" if viewer.may(Permission.DATA) else "Ask your analyst to import"
-    late = workspace.late_feeds([*feeds, *(table for found in published for table in found["tables"])])
+    late = workspace.late_feeds(
+        [*feeds, *(table for found in published.values() for table in found["tables"])]
+    )
     if age > timedelta(hours=workspace.settings(Site).stale_after_hours):
         changed = wording.late_feeds(late) or "Patients and bookings have changed since."
         st.error(
@@ -50,6 +61,25 @@ def heading(viewer: Viewer, title: str, *tasks: str, feeds: Iterable[str] = ()) 
             shown = "The last good results are shown. " if results.current(workspace, task) else ""
             cause = plain(failure["message"]) if viewer.may(Permission.DATA) else "Tell your analyst."
             st.error(f"**The last refresh of {task} failed.** {shown}{cause}", icon=":material/error:")
+
+
+def _liveness(workspace: Workspace, live: list[Publication]) -> dict[str, object]:
+    """For the tasks that have been updated since their refresh. Chips, not banners, so that no row moves."""
+    now, status = workspace.now(), feed_status(workspace)
+    live_at = min((datetime.fromisoformat(found["as_of"]) for found in live), default=None)
+    reached = {
+        table: moment
+        for table in {table for found in live for table in found["tables"]} & {"stays", "events", "notes"}
+        if live_at and (moment := freshness.as_of(workspace.manifest(), table)) and live_at - moment > BEHIND
+    }
+    names = "; ".join(freshness.FEEDS[table] for table in sorted(reached)).capitalize()
+    return {
+        "now": now,
+        "live_at": live_at,
+        "stopped": any(now - datetime.fromisoformat(found["published_at"]) > STOPPED for found in live),
+        "behind": f"{names} as of {wording.time(min(reached.values()), now)}" if reached else "",
+        "feed_warning": status.warning if status else "",
+    }
 
 
 def _span(age: timedelta) -> str:

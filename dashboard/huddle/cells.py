@@ -36,7 +36,7 @@ def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
         expected_text="expected " + rows["expected_nights"].astype(int).astype("str"),
         three_days_text=[wording.chance(chance) for chance in rows["p_three_days"].tolist()],
         standing=rows["likely"].map({True: "Review first", False: ""}).mask(is_ordered, "Ordered"),
-        team_text=rows["team_date"].map(days).fillna("no date"),
+        team_text=rows["team_date"].map(days).astype("str").fillna("no date"),
         team_note=passed.map({True: "passed", False: ""}).mask(rows["disagree"], "disagrees"),
         holding=pd.Series([_holding(unknown, one, now) for one in patients], rows.index, object),
         aside=[_aside(one, own) for one, own in zip(patients, tasks, strict=True)],

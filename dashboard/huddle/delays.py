@@ -1,5 +1,7 @@
 """Those who were expected out and are still here, and the reason for each."""
 
+import streamlit as st
+
 from dashboard import audit, live, markup
 from dashboard.huddle import actions
 from hospflow_core.inpatient.huddle import delays
@@ -7,9 +9,13 @@ from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.records import Cause
 
+HAVE_LEFT = "huddle-have-left"
+
 
 def show(board: Board) -> None:
     rows = delays.still_here(board)
+    have_left, with_left = rows["stay_id"][rows["has_left"]].nunique(), st.session_state.get(HAVE_LEFT, False)
+    rows = rows[with_left | ~rows["has_left"]]
     audit.shown("Still here", rows)
     # Not by its day, which accepting a proposal can move.
     rows["row"] = rows["stay_id"] + " " + rows.groupby("stay_id").cumcount().astype("str")
@@ -20,8 +26,10 @@ def show(board: Board) -> None:
         rows=[
             row
             | {"on_accepting": [[stay, day.isoformat(), cause] for stay, day, cause in delays.proposed(row)]}
-            for row in dicts(live.steady(f"Still here, {board.unit}", rows, "row"))
+            for row in dicts(live.steady(f"Still here, {board.unit}, {with_left}", rows, "row"))
         ],
         causes=list(Cause),
         can_work=actions.allowed(board),
     )
+    if have_left:
+        st.toggle("Also those who have left this week, later than expected", key=HAVE_LEFT)

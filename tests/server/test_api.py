@@ -58,6 +58,16 @@ def test_the_chances_are_the_published_ones_and_each_patient_is_audited(client, 
     assert logged == set(patients["patient_id"])
 
 
+def test_todays_discharges_add_up_to_the_patients_chances(client, bearer, document):
+    patients = pd.DataFrame(client.get("/api/v1/discharge", headers=bearer()).json()["rows"])
+    answer = client.get("/api/v1/discharge/today", headers=bearer(Role.ADMINISTRATOR))
+    conforms(document, "/api/v1/discharge/today", "get", answer)
+    expected = {row["unit"]: row["expected"] for row in answer.json()["rows"] if row["expected"]}
+    by_unit = patients.groupby("unit")["p_today"].sum()
+    assert expected == pytest.approx(by_unit[by_unit > 0].to_dict() | {"all": by_unit.sum()})
+    assert client.get("/api/v1/discharge/today", headers=bearer(Role.SCHEDULER)).status_code == 403
+
+
 def test_barrier_keys_are_those_open_after_the_teams_corrections(published, client_of, viewer_of):
     workspace = published("discharge")
     raised = stored(workspace, "discharge", "findings").query("raised")
