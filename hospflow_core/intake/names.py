@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """`Stay ID ` and `stay-id` are both `stay_id`."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from hospflow_core.intake import formulas
 from hospflow_core.intake.matching import find, is_named, is_there, reads
@@ -29,7 +30,7 @@ class Reading:
     def table(self) -> Table:
         return TABLES[self.mapping.table]
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Field]:
         """The canonical columns that this file has."""
         columns = self.mapping.columns
