@@ -6,7 +6,7 @@ import re
 from datetime import datetime, timedelta
 
 from hospflow_core.intake.hl7.message import Part, Value
-from hospflow_core.intake.hl7.records import Records, Row, same_minute, time_of
+from hospflow_core.intake.hl7.records import NEVER, Records, Row, same_minute, time_of
 
 PLANNED_AHEAD = timedelta(hours=12)  # a pending admission further off than this is not waiting yet
 
@@ -40,23 +40,32 @@ def pending_transfer(part: Part, records: Records) -> None:
     request(part, records, source, part.message.happened_at, unit_of(part, "target_unit"))
 
 
+def of_visit(part: Part, records: Records) -> list[Row]:
+    """An export's request often has no stay yet, and is then known by its own id or by its patient."""
+    stay_id, own_id, patient_id = (part.text(name) for name in ("stay_id", "request_id", "patient_id"))
+    unlinked = [
+        row
+        for row in records.rows("bed_requests", None)
+        if row["request_id"] == own_id or row.get("patient_id") == patient_id
+    ]
+    return unlinked + (records.rows("bed_requests", stay_id) if stay_id else [])
+
+
 def request(part: Part, records: Records, source: str, since: str, target: Value) -> None:
     """Open a request, or add to the one that the patient is already waiting on."""
-    stay_id = part.required("stay_id")
     said = {"target_unit": target, "level_of_care": part.label("level_of_care")}
-    own_id, now = part.text("request_id"), part.message.happened_at
-    for row in reversed(records.rows("bed_requests", stay_id)):
-        ended = row.get("placed_at") or row.get("cancelled_at")
-        was_open = time_of(row, "requested_at") <= now < (ended or "9")
-        if was_open or same_minute(row["requested_at"], since):
+    for row in reversed(of_visit(part, records)):
+        if _is_open(row, part.message.happened_at) or same_minute(row["requested_at"], since):
             records.amend("bed_requests", row, **said)
             return
+    stay_id, patient_id = part.text("stay_id") or "", part.required("patient_id")
     records.put(
         "bed_requests",
         {
-            "request_id": own_id or f"{stay_id}-{re.sub(r'[^0-9]', '', since)[:12]}",
+            "request_id": part.text("request_id")
+            or f"{stay_id or patient_id}-{re.sub('[^0-9]', '', since)[:12]}",
             "requested_at": since,
-            "patient_id": part.required("patient_id"),
+            "patient_id": patient_id,
             "stay_id": stay_id,
             "source": source,
             **said,
@@ -64,17 +73,23 @@ def request(part: Part, records: Records, source: str, since: str, target: Value
     )
 
 
-def close(records: Records, stay_id: str, column: str, moment: str) -> bool:
+def _is_open(row: Row, moment: str) -> bool:
+    ended = row.get("placed_at") or row.get("cancelled_at") or NEVER
+    return time_of(row, "requested_at")[:16] <= moment[:16] and moment < ended
+
+
+def close(part: Part, records: Records, column: str, moment: str) -> bool:
     """Set `placed_at` or `cancelled_at` of what was waited for at that moment. Says whether anything was."""
-    waiting = [
-        row
-        for row in records.rows("bed_requests", stay_id)
-        if time_of(row, "requested_at")[:16] <= moment[:16]
-        and (row.get("placed_at") or row.get("cancelled_at") or "9") > moment
-    ]
+    waiting = [row for row in of_visit(part, records) if _is_open(row, moment)]
     for row in waiting:
-        ends: Row = {"placed_at": None, "cancelled_at": None}
-        records.amend("bed_requests", row, **ends | {column: max(moment, time_of(row, "requested_at"))})
+        said: Row = {
+            "placed_at": None,
+            "cancelled_at": None,
+            column: max(moment, time_of(row, "requested_at")),
+        }
+        if column == "placed_at":
+            said["stay_id"] = part.text("stay_id")
+        records.amend("bed_requests", row, **said)
     return bool(waiting)
 
 
@@ -86,7 +101,7 @@ def reopen(records: Records, stay_id: str, placed_at: str | None) -> None:
 
 
 def cancel_pending(part: Part, records: Records) -> None:
-    closed = close(records, part.required("stay_id"), "cancelled_at", part.message.happened_at)
+    closed = close(part, records, "cancelled_at", part.message.happened_at)
     if not closed and part.message.event == "A27":
         cancel_plan(part, records)
     elif not closed:
@@ -116,7 +131,7 @@ def plan(part: Part, records: Records) -> None:
 
 
 def cancel_plan(part: Part, records: Records) -> None:
-    if planned := records.row("planned_admissions", part.required("planned_id")):
+    if planned := records.row("planned_admissions", part.text("planned_id")):
         records.amend("planned_admissions", planned, cancelled_at=part.message.happened_at)
     else:
         part.message.remark("it cancels an admission that is not on record")

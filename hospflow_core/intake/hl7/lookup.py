@@ -35,7 +35,7 @@ class Subjects:
         for part in message.groups("PID"):
             self.patients |= _ids(part.text("patient_id"), part.text("prior_patient_id"))
             self.stays |= _ids(part.text("stay_id"), part.text("prior_stay_id"))
-            self.bookings |= _ids(part.text("planned_id"))
+            self.bookings |= _ids(part.text("planned_id"), part.text("request_id"))
             self.renumbered |= _ids(part.text("prior_stay_id"))
             if not part.text("stay_id"):
                 self.without_stay |= _ids(part.text("patient_id"))
@@ -112,10 +112,15 @@ class Lookup:
             return _among(FOUND_BY[table], subjects.bookings)
         named = _among("stay_id", subjects.stays)
         if table == "stays":
-            theirs = (_among(name, subjects.without_stay) for name in ("patient_id", "resolved_patient_id"))
-            return " OR ".join([named, *theirs])
+            of_patients = (
+                _among(name, subjects.without_stay) for name in ("patient_id", "resolved_patient_id")
+            )
+            return " OR ".join([named, *of_patients])
         if subjects.without_stay:
             named = f"({named} OR stay_id IN (SELECT stay_id FROM {self._rows('stays')}))"
+        if table == "bed_requests":
+            theirs = f"{_among('patient_id', subjects.patients)} OR {_among('request_id', subjects.bookings)}"
+            return f"{named} OR stay_id IS NULL AND ({theirs})"
         whole = _among("stay_id", subjects.renumbered)
         return {"events": f"{named} AND (kind IN {LASTING} OR {whole})", "notes": whole}.get(table, named)
 

@@ -43,7 +43,7 @@ def arrive(part: Part, records: Records, stay: Row, moment: str) -> None:
         records.withdraw("moves", later[0], "the move was made earlier")
     records.put("moves", {"stay_id": stay_id, "moved_at": moment, "bed": None, **place})
     if not bed_requests.waiting_area(part):
-        bed_requests.close(records, stay_id, "placed_at", moment)
+        bed_requests.close(part, records, "placed_at", moment)
 
 
 def cancel(part: Part, records: Records) -> None:

@@ -7,12 +7,12 @@ from base64 import b64encode
 from hospflow_core.intake.fhir.attachments import text_of
 from hospflow_core.intake.hl7 import stays
 from hospflow_core.intake.hl7.message import Part, iso
-from hospflow_core.intake.hl7.records import Records, Row
+from hospflow_core.intake.hl7.records import NEVER, Records, Row
 
 
 def translate(part: Part, records: Records) -> None:
     note_id, event = part.required("note_id"), part.message.event
-    written_at = min(part.time("written_at") or "9", iso(part.message.at))
+    written_at = min(part.time("written_at") or NEVER, iso(part.message.at))
     if not (stay_id := stays.charted_on(part, records, written_at)):
         return
     row: Row = {"note_id": note_id, "stay_id": stay_id}

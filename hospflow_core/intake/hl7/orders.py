@@ -6,7 +6,7 @@ import re
 
 from hospflow_core.intake.hl7 import stays
 from hospflow_core.intake.hl7.message import Part, iso
-from hospflow_core.intake.hl7.records import Records, Row, same_minute, time_of
+from hospflow_core.intake.hl7.records import NEVER, Records, Row, same_minute, time_of
 from hospflow_core.tables import COMFORT_CARE, DISCHARGE_ORDER
 
 CANCELS = ("CA", "OC", "CR")  # ORC-1, and the first also ORC-5
@@ -116,7 +116,9 @@ def _standing(part: Part, records: Records, stay_id: str, kind: str, name: str, 
     rows = _namesakes(records, stay_id, kind, name)
     start = part.time("order_starts_at")
     running = [
-        row for row in rows if time_of(row, "occurred_at") <= ended and (row.get("ended_at") or "9") >= ended
+        row
+        for row in rows
+        if time_of(row, "occurred_at") <= ended and (row.get("ended_at") or NEVER) >= ended
     ]
     same = [row for row in rows if same_minute(row["occurred_at"], start)]
     again = [row for row in running if row.get("ended_at") == ended]

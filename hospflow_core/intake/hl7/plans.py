@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hospflow_core.intake.hl7.message import Part, Value, iso
-from hospflow_core.intake.hl7.records import Records, Row, same_minute, time_of
+from hospflow_core.intake.hl7.records import NEVER, Records, Row, same_minute, time_of
 from hospflow_core.tables import DISCHARGE_ORDER, EXPECTED_DISCHARGE, LEAVE
 
 
@@ -32,7 +32,7 @@ def pending_discharge(part: Part, records: Records, stay_id: str) -> None:
     due = part.time("expected_discharge") or part.time("planned_for") or part.time("discharged_at") or ""
     expect_discharge(part, records, stay_id, due)
     orders = _until(records, stay_id, "order", DISCHARGE_ORDER, now)
-    if due[:10] <= now[:10] and not any((order.get("ended_at") or "9") > now for order in orders):
+    if due[:10] <= now[:10] and not any((order.get("ended_at") or NEVER) > now for order in orders):
         _begin(records, stay_id, "order", DISCHARGE_ORDER, now)
 
 

@@ -14,6 +14,7 @@ from hospflow_core.intake.store import key_columns
 from hospflow_core.tables import TABLES
 
 Row = dict[str, str | None]  # canonical text, `withdrawn`, and what `lookup` adds
+NEVER = "9999"  # sorts after every time
 Loader = Callable[[str], list[Row]]
 
 # The column by which each table's rows are looked up.
@@ -33,6 +34,7 @@ class Records:
     def __init__(self, load: Loader = lambda table: []) -> None:
         self._load = load
         self._tables: dict[str, dict[str | None, dict[tuple, Row]]] = {}
+        self._groups: dict[tuple[str, tuple], str | None] = {}  # a row may pass from one stay to another
         self._stays_of: dict[str | None, set[str]] = defaultdict(set)
         self.begin(0, datetime.min)
 
@@ -56,7 +58,8 @@ class Records:
 
     def latest(self, table: str, values: Mapping[str, str | None]) -> Row:
         """The row with this key, withdrawn or not. Empty if there is none."""
-        return self._table(table).get(values.get(FOUND_BY[table]), {}).get(key_of(table, values), {})
+        groups, key = self._table(table), key_of(table, values)
+        return groups.get(self._groups.get((table, key)), {}).get(key, {})
 
     def stays_of(self, patient_id: str) -> list[Row]:
         self._table("stays")
@@ -84,9 +87,10 @@ class Records:
         return self._tables[table]
 
     def _keep(self, table: str, values: Row) -> None:
-        rows = self._table(table).setdefault(values.get(FOUND_BY[table]), {})
-        key = key_of(table, values)
-        rows[key] = row = rows.get(key, {}) | values
+        groups, key = self._table(table), key_of(table, values)
+        row = groups.get(self._groups.get((table, key)), {}).pop(key, {}) | values
+        self._groups[table, key] = group = row.get(FOUND_BY[table])
+        groups.setdefault(group, {})[key] = row
         if table == "stays":
             for patient in filter(None, (row.get("patient_id"), row.get("survivor"))):
                 self._stays_of[patient].add(key[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hospflow_core.intake.hl7 import bed_requests, moves, patients, plans
 from hospflow_core.intake.hl7.message import Part, iso
-from hospflow_core.intake.hl7.records import Records, Row, columns_of, same_minute, time_of
+from hospflow_core.intake.hl7.records import NEVER, Records, Row, columns_of, same_minute, time_of
 from hospflow_core.tables import ADMISSION_TYPES, DISPOSITIONS, PATIENT_CLASSES
 
 CANCELLED = "the admission was cancelled"
@@ -50,7 +50,7 @@ def update(part: Part, records: Records) -> Row | None:
         if not stay:
             return None
     admitted_at = part.time("admitted_at") if is_admitted else ""
-    if not (admitted_at or stay or event in ADMITS or records.rows("bed_requests", stay_id)):
+    if not (admitted_at or stay or event in ADMITS or bed_requests.of_visit(part, records)):
         where = part.message.dialect.where("admitted_at")
         part.message.remark(f"its stay is not on record, and {where} does not say when that began")
         return None
@@ -104,8 +104,8 @@ def _board(part: Part, records: Records, stay_id: str) -> None:
     now = part.message.happened_at
     if not any(time_of(move, "moved_at") <= now for move in records.rows("moves", stay_id)):
         since = part.time("admitted_at") if part.message.event != "A06" else ""
-        requests = records.rows("bed_requests", stay_id)
-        if since and any("" < time_of(row, "cancelled_at") <= now for row in requests):
+        requests = bed_requests.of_visit(part, records)
+        if since and any(since < time_of(row, "cancelled_at") <= now for row in requests):
             since = ""
         target = bed_requests.unit_of(part, "target_unit")
         bed_requests.request(part, records, "emergency", min(since or now, now), target)
@@ -116,7 +116,10 @@ def _settle(part: Part, records: Records, stay: Row, admitted_at: str, ended: st
     if not (place := moves.place_of(part)):
         return {}
     stay_id, event, now = part.required("stay_id"), part.message.event, part.message.happened_at
-    has_waited = any(row.get("source") == "emergency" for row in records.rows("bed_requests", stay_id))
+    waits = (row for row in bed_requests.of_visit(part, records) if row.get("source") == "emergency")
+    has_waited = any(
+        (row.get("placed_at") or row.get("cancelled_at") or NEVER) > admitted_at for row in waits
+    )
     was_placed = bool(stay.get("unit") or records.rows("moves", stay_id))
     is_first = event == "A01" or not (was_placed or event in ("A02", "A06", "A17"))
     moment = admitted_at if is_first and not (has_waited and now > admitted_at) else max(now, admitted_at)
@@ -132,9 +135,9 @@ def _settle(part: Part, records: Records, stay: Row, admitted_at: str, ended: st
 
 def discharge(part: Part, records: Records) -> None:
     stay = update(part, records) or {}
-    if stay_id := part.text("stay_id"):
+    if stay or class_of(part) != "outpatient":
         ended = stay.get("discharged_at") or part.time("discharged_at") or part.message.happened_at
-        bed_requests.close(records, stay_id, "cancelled_at", ended)
+        bed_requests.close(part, records, "cancelled_at", ended)
 
 
 def cancel_discharge(part: Part, records: Records) -> None:
@@ -166,7 +169,7 @@ def to_outpatient(part: Part, records: Records) -> None:
 
 def _withdraw(part: Part, records: Records, reason: str) -> None:
     stay_id = part.text("prior_stay_id") or part.required("stay_id")
-    was_waiting = bed_requests.close(records, stay_id, "cancelled_at", iso(part.message.at))
+    was_waiting = bed_requests.close(part, records, "cancelled_at", iso(part.message.at))
     if stay := records.row("stays", stay_id):
         for move in records.rows("moves", stay_id):  # or they would return with a new admission
             records.withdraw("moves", move, reason)
@@ -217,7 +220,7 @@ def charted_on(part: Part, records: Records, moment: str) -> str | None:
         found = [
             stay
             for stay in records.stays_of(patient_id)
-            if time_of(stay, "admitted_at") <= moment <= f"{stay.get('discharged_at') or '9'}~"
+            if time_of(stay, "admitted_at") <= moment <= f"{stay.get('discharged_at') or NEVER}~"
         ]
     if not found:
         part.message.remark(NO_STAY)

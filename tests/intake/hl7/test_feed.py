@@ -116,6 +116,25 @@ def test_a_late_result_does_not_double_the_exports_and_an_exported_order_can_be_
     ]
 
 
+def test_an_exported_request_with_no_stay_is_closed_by_its_id_or_its_patient(hospital):
+    asked = {"requested_at": "2026-03-02 04:00", "source": "emergency"}
+    whose = {"R1": "P1", "R2": None, "R3": "P3"}
+    workspace = hospital(
+        bed_requests=[asked | {"request_id": one, "patient_id": whose[one]} for one in whose]
+    )
+    take_messages(
+        workspace, [admission(), message("ADT^A27", "202603020900", patient="P2", stay="", pv1={50: "R2"})]
+    )
+    assert rows(
+        workspace,
+        "SELECT stay_id, placed_at NOTNULL, cancelled_at NOTNULL FROM bed_requests ORDER BY request_id",
+    ) == [
+        ("V1", True, False),
+        ("", False, True),
+        ("", False, False),
+    ]
+
+
 @pytest.fixture(scope="module")
 def troubled(hospital):
     workspace = hospital()
