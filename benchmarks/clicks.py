@@ -65,7 +65,9 @@ class Walker:
         self.page.evaluate(STOPWATCH)
         before = self._cpu()
         self.page.keyboard.press(key) if key else (self.page.mouse.down(), self.page.mouse.up())
-        if (waited := self.page.evaluate("window.lap")) is not None:
+        waited = self.page.evaluate("window.lap")
+        self.page.wait_for_selector("[data-test-script-state=notRunning]")
+        if waited is not None:
             self.laps[f"{self.at}: {label}"].append(np.append(waited, self._cpu() - before))
 
     def open(self, title: str) -> None:
@@ -115,6 +117,11 @@ def huddle(walk: Walker) -> None:
     walk.choose("Unit", 0)
 
 
+def delays(walk: Walker) -> None:
+    walk.pick()
+    walk.act("step", "undo", "close")
+
+
 def scheduler(walk: Walker) -> None:
     walk.act("Claim", "No answer")
     walk.view("Find a slot")
@@ -141,6 +148,7 @@ def evidence(walk: Walker) -> None:
 # What is done on a page besides opening each of its views.
 WORK: dict[str, Callable[[Walker], None]] = {
     "Huddle": huddle,
+    "Delays": delays,
     "Scheduler": scheduler,
     "Readmission": readmission,
     "Evidence": evidence,

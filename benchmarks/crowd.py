@@ -42,13 +42,14 @@ from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.server import nginx
 
 
-def _constant(script: str, name: str) -> int:
-    return int(re.search(rf"const {name} = ([\d_]+)", markup.asset(script))[1])
+def _seconds(script: str, name: str) -> float:
+    """As the browser has it."""
+    return int(re.search(rf"const {name} = ([\d_]+)", markup.asset(script))[1]) / 1000
 
 
 BETWEEN_CLICKS = 8  # seconds, on average
-CHECK_EVERY, ASK_EVERY = _constant("watch.js", "EVERY") / 1000, _constant("live.js", "ASK_EVERY") / 1000
-REST = _constant("live.js", "REST")
+CHECK_EVERY = _seconds("watch.js", "EVERY")
+ASK_EVERY, REST = _seconds("live.js", "ASK_EVERY"), _seconds("live.js", "REST")
 REPORTS, PATIENCE = 12, 120
 NEWS = re.compile(rb'"address": "([^"]+)", "version": "([^"]+)"')
 
@@ -86,20 +87,20 @@ class Tab:
             await self._ask("POST", "/session?active")
 
     async def follow_news(self) -> None:
+        updated = 0.0
         while True:
             await asyncio.sleep(ASK_EVERY)
-            if not (news := self.news) or await self._ask("GET", news[0]) == news[1]:
+            if not (news := self.news) or not (answer := await self._ask("GET", news[0])):
                 continue
-            if news == self.news and not self.turn.locked():
-                took = await self._run(_without_triggers(self.last))
-                self.tally.updates.append(1000 * took)
-                await asyncio.sleep(REST * took // ASK_EVERY * ASK_EVERY)
+            is_resting = answer["busy"] and time.monotonic() - updated < REST
+            if answer["version"] != news[1] and news == self.news and not is_resting:
+                updated = time.monotonic()
+                self.tally.updates.append(1000 * await self._run(_without_triggers(self.last)))
 
-    async def _ask(self, method: str, path: str) -> str:
+    async def _ask(self, method: str, path: str) -> dict:
         answer = await self.client.request(method, path)
-        if answer.is_error:
-            self.tally.errors[f"{path}: {answer.status_code}"] += 1
-        return answer.text
+        self.tally.errors[f"{path}: {answer.status_code}"] += answer.is_error
+        return {} if answer.is_error else answer.json()
 
     async def _run(self, rerun: bytes) -> float:
         """Seconds to the end of the run, with any wait for this tab's own update."""

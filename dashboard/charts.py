@@ -264,7 +264,7 @@ def figure(marks: Sequence[Mark], x: Axis = PLAIN, y: Axis = PLAIN) -> dict[str,
 
 
 def _axis(axis: Axis, values: list[Any]) -> dict[str, Any]:
-    drawn = {"title": axis_title(axis.title), "fixedrange": True}
+    drawn = {"title": axis_title(axis.title), "fixedrange": True, "showspikes": False}
     if _are_names(values):
         return drawn | {"type": "category"}
     if values and isinstance(values[0], date):

@@ -20,7 +20,7 @@ SCRIPTS = ("morph.js", "table.js", "markup.js")
 
 
 class Table(str):
-    """A table's columns and rows as JSON, from `tables.py`. As text it is cheap to cache, and to compare."""
+    """A table's columns and rows as JSON, from `tables.py`. Text is quick for the browser to compare."""
 
 
 _templates = jinja2.Environment(

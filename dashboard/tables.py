@@ -37,7 +37,7 @@ class Column:
 def table(rows: pd.DataFrame, columns: Sequence[Column], *, title: str, height: int = HEIGHT) -> None:
     """`title` is what a screen reader calls it, and must be unique on the page."""
     audit.shown(title, rows)
-    markup.mount(html(rows, columns, title=title, height=height), f"table-{title}")
+    markup.mount(as_data(rows, columns, title=title, height=height), f"table-{title}")
 
 
 def worklist(
@@ -53,12 +53,14 @@ def worklist(
 ) -> str | None:
     """Returns the picked row's id while it is in `rows`. Set `st.session_state[key]` to pick from Python."""
     audit.shown(title, rows)
-    markup.mount(html(rows, columns, title=title, height=height, ids=ids, pickable=pickable), key, on_action)
+    markup.mount(
+        as_data(rows, columns, title=title, height=height, ids=ids, pickable=pickable), key, on_action
+    )
     picked = st.session_state.get(key)
     return picked if picked in rows[ids].astype(str).tolist() else None
 
 
-def html(
+def as_data(
     rows: pd.DataFrame,
     columns: Sequence[Column],
     *,
@@ -67,7 +69,7 @@ def html(
     ids: str = "",
     pickable: bool = False,
 ) -> markup.Table:
-    """What `markup.mount` takes, for a page that caches it. A row whose `dropped` is true is greyed."""
+    """What the browser builds the table from. A row whose `dropped` is true is greyed."""
     none = [None] * len(rows)
     keys = [str(key) for key in rows[ids].tolist()] if ids else none
     dropped = _values(rows["dropped"]) if ids and "dropped" in rows else none

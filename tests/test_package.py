@@ -56,7 +56,7 @@ def test_whatever_the_manual_installs_is_pinned():
                 if (found := (canonicalize_name(need.name), own)) not in reached:
                     reached.add(found)
                     wanted += [(further, own) for further in requires(need.name) or ()]
-    assert {name for name, _ in reached} - pinned <= {"setuptools"}  # pip's own
+    assert {name for name, _ in reached} <= pinned
 
     fetching = re.findall(r"pip (?:install|wheel) (?!--no-index).*", (ROOT / "docs/it.md").read_text("utf-8"))
     assert fetching and all("--constraint requirements.txt" in command for command in fetching)

@@ -32,7 +32,7 @@ def send(page, **data):
 
 
 def send_rows(page, rows, columns=COLUMNS, title="Stays"):
-    send(page, table=tables.html(rows, columns, title=title, height=300, ids="stay", pickable=True))
+    send(page, table=tables.as_data(rows, columns, title=title, height=300, ids="stay", pickable=True))
 
 
 def stays(numbers):

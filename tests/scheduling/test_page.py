@@ -93,6 +93,16 @@ def test_yesterdays_message_shows_with_its_author_and_date(opened, pat, sam, clo
     assert "Left message pat, Thu 5 Mar 07:00 Claim" in opened(sam, "Calls")[1]
 
 
+def test_a_call_that_leaves_the_list_keeps_its_place_and_loses_its_buttons(opened, pat, sam, clock):
+    page, _ = opened(sam, "Calls")
+    call(pat, "patient ann", "Confirmed")
+    clock(days=1)
+    _, held = opened(sam, "Calls", **{"live-lists": page.session_state["live-lists"]})
+    _, fresh = opened(sam, "Calls")
+    assert "Ann O'Brien" in held and "Ann O'Brien" not in fresh
+    assert held.count("Claim") == fresh.count("Claim")
+
+
 def test_only_the_gaps_of_a_storm_day_warn_of_it(opened, pat):
     words = opened(pat, "Gaps", **{"scheduler-all-gaps": True})[1]
     warned = re.findall(r"(\w+ \d+ Mar [\d:]+)(?:(?! Mar ).)*? Open Snow expected", words)
