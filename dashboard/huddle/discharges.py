@@ -21,7 +21,7 @@ _BY_UNIT = [
     Column("Probable", "probable", "number", minor=True),
     Column("Possible", "possible", "number", minor=True),
     Column("Gone", "gone", "number"),
-    Column("Expect", "expected", "number"),
+    Column("Expect", "expected", "number", spec=".1f"),
 ]
 
 

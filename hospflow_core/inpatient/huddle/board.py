@@ -162,10 +162,11 @@ def _flags(board: Board, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str
     settings = board.viewer.workspace.settings(HuddleSettings)
     soon = board.today + settings.placement_notice_days * DAY
     things_left = standing["stay_id"][~standing["advice"]].value_counts()
+    is_settled = rows["ordered_at"].notna() & ~rows["put_off"]  # the order is the team's newer word
     is_going = rows["likely"] | rows["group"].isin([today.Group.CONFIRMED, today.Group.PROBABLE])
     flags = {
         "conflict": is_going & rows["not_ready_at"].notna(),
-        "disagree": (rows["likely"] & (rows["team_date"] > board.today))
+        "disagree": (rows["likely"] & (rows["team_date"] > board.today) & ~is_settled)
         | ((rows["team_date"] == board.today) & ~(rows["model_date"] <= board.today)),
         "one_left": among(rows["stay_id"], things_left.index[things_left == 1]),
         "placement_soon": among(rows["stay_id"], standing["stay_id"][standing["placement"]])

@@ -1,4 +1,4 @@
-"""The reason for a delay that a patient's open barriers suggest."""
+"""The reason for a delay that a patient's barriers suggest."""
 
 import pandas as pd
 
@@ -19,41 +19,90 @@ _WAITS = {
 }
 BY_BARRIER = {barrier: cause for cause, barriers in _WAITS.items() for barrier in barriers.split()}
 _RANKS = {cause: rank for rank, cause in enumerate([Cause.CLINICAL, *_WAITS])}
+_LAST = len(_RANKS)
 _WITH_AN_END = ["medicines", "devices", "procedures"]  # a normal result does not say when it became normal
 _HALF_A_DAY = pd.Timedelta(hours=12)
 
 
-def proposals(board: Board) -> pd.DataFrame:
-    """By stay, the `proposed` cause, if any, and the open barrier that it is `because` of.
+def waits(board: Board) -> pd.DataFrame:
+    """The stays that a wait holds now, with the first day on which it was known and no treatment held them too."""
+    first = _first_open(board)
+    first = first[first["proposed"] != Cause.CLINICAL].merge(_treated_until(board), how="left")
+    return first[["stay_id"]].assign(since=first[["known_since", "treated_until"]].max(axis=1))
+
+
+def with_proposals(board: Board, delays: pd.DataFrame) -> pd.DataFrame:
+    """Adds each delay's `proposed` cause, if any, the barrier that it is `because` of, and `treated_until`.
+
+    With nothing open that would hold a patient, it looks to what has ended since the day expected.
+    """
+    rows = delays.reset_index(drop=True).reset_index(names="delay")
+    ended = rows.merge(_ended_waits(board))
+    ended = ended[ended["ended_at"] >= ended["expected_on"] + _HALF_A_DAY]
+    rows = rows.merge(_treated_until(board), how="left")
+    treated = rows[rows["treated_until"] > rows["expected_on"]].assign(
+        proposed=Cause.CLINICAL, rank=_LAST + 1
+    )
+    candidates = pd.concat([rows.merge(_first_open(board)), ended, treated]).sort_values(
+        "rank", kind="stable"
+    )
+    best = candidates.drop_duplicates("delay")[["delay", "proposed", "because"]]
+    return rows.merge(best, how="left").drop(columns="delay")
+
+
+def _first_open(board: Board) -> pd.DataFrame:
+    """Of each stay's open barriers, the one that holds it first. One in the user's own words suggests nothing.
 
     Treatment outranks every wait, unless the chart says that the patient is ready. Poor mobility does not,
-    since it is often why a facility is needed. `known_since` is the day on which the barrier was first known,
-    and `treated_until` the first day whose night was not for treatment.
+    since it is often why a facility is needed.
     """
-    rows = board.barriers
+    rows, reached = board.barriers, _reached(board)
     rows = rows[rows["open"] & ~rows["advice"] & rows["team"].notna()]
-    unnamed = (rows["category"] == "transition").map({True: Cause.TRANSITION, False: Cause.IN_HOUSE})
-    proposed = rows["barrier"].map(BY_BARRIER).fillna(unnamed).where(rows["actionable"], Cause.CLINICAL)
-    reached = board.findings[board.findings["reached"]].merge(board.catalogue)
     is_ready = among(rows["stay_id"], reached["stay_id"][reached["barrier"] == NOT_READY])
-    gives_way = (
-        ~rows["actionable"] & (rows["barrier"] != NOT_READY) & (is_ready | (rows["category"] == "mobility"))
-    )
-    rows = rows.assign(
+    is_treatment = ~rows["actionable"] & (rows["barrier"] != NOT_READY)
+    gives_way = is_treatment & (is_ready | (rows["category"] == "mobility"))
+    proposed = _cause(rows)
+    rows = rows[["stay_id"]].assign(
         proposed=proposed,
-        rank=proposed.map(_RANKS).mask(gives_way, len(_RANKS)),
+        rank=proposed.map(_RANKS).mask(gives_way, _LAST + 1),
         because=rows["label"],
         known_since=rows.get("first_known_at", rows["known_at"]).fillna(rows["recorded_at"]).dt.normalize(),
     )
-    first = rows.sort_values("rank", kind="stable").drop_duplicates("stay_id")
-    return first[["stay_id", "proposed", "because", "known_since"]].merge(
-        _treated_until(reached, board.day), how="outer"
+    return rows.sort_values("rank", kind="stable").drop_duplicates("stay_id")
+
+
+def _ended_waits(board: Board) -> pd.DataFrame:
+    """The last to end comes first."""
+    rows = _reached(board)
+    rows = rows[rows["actionable"] & rows["earlier_evidence_at"].notna()]
+    rows = rows.sort_values("evidence_at", ascending=False)
+    return rows[["stay_id"]].assign(
+        proposed=_cause(rows),
+        rank=_LAST,
+        because=rows["label"] + ", now cleared",
+        ended_at=rows["evidence_at"],
     )
 
 
-def _treated_until(reached: pd.DataFrame, today: pd.Timestamp) -> pd.DataFrame:
-    """A treatment that went on past noon accounts for that night."""
-    ended = reached["evidence_at"].where(reached["category"].isin(_WITH_AN_END))
-    ended = ended.fillna(reached.get("earlier_evidence_at", ended))[~reached["actionable"]]
-    days = (ended + _HALF_A_DAY).dt.normalize().clip(upper=today)
-    return days.groupby(reached["stay_id"]).max().reset_index(name="treated_until")
+def _treated_until(board: Board) -> pd.DataFrame:
+    """The first day whose night was not for treatment. One that went on past noon accounts for that night."""
+    rows = _reached(board)
+    rows = rows[~rows["actionable"] & ~rows["advice"]]
+    ended = rows["evidence_at"].where(rows["category"].isin(_WITH_AN_END), rows["earlier_evidence_at"])
+    days = (ended + _HALF_A_DAY).dt.normalize().clip(upper=board.day)
+    return days.groupby(rows["stay_id"]).max().reset_index(name="treated_until")
+
+
+def _cause(barriers: pd.DataFrame) -> pd.Series:
+    unnamed = (barriers["category"] == "transition").map({True: Cause.TRANSITION, False: Cause.IN_HOUSE})
+    named = barriers["barrier"].astype(object).map(BY_BARRIER).astype(object)
+    return named.fillna(unnamed).where(barriers["actionable"], Cause.CLINICAL)
+
+
+def _reached(board: Board) -> pd.DataFrame:
+    """The milestones. One that cleared a barrier which would still stand has its `earlier_evidence_at`."""
+    rows = board.findings[board.findings["reached"]]
+    earlier = rows.get("earlier_evidence_at", pd.NaT)  # format 1 has none
+    return (
+        rows[["stay_id", "barrier", "evidence_at"]].assign(earlier_evidence_at=earlier).merge(board.catalogue)
+    )

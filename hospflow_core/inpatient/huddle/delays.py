@@ -21,7 +21,7 @@ def still_here(board: Board) -> pd.DataFrame:
     """A row for each delay, from `expected_on`, that `needs_cause`, is still counting or was explained today.
 
     Days in a row with no reason are one delay. A patient who `has_left` is asked about for a week.
-    One that needs a cause has the columns of `causes.proposals`.
+    One that needs a cause has the columns of `causes.with_proposals`.
     """
     patients = _patients(board)
     given = records.read(board.viewer, records.DELAYS, patients["stay_id"])
@@ -29,11 +29,8 @@ def still_here(board: Board) -> pd.DataFrame:
         "expected_on"
     )
     is_avoidable = ~reasons["stay_id"].duplicated(keep="last") & (reasons["cause"] != records.Cause.CLINICAL)
-    proposals = causes.proposals(board)
-    waits = proposals[
-        (proposals["proposed"] != records.Cause.CLINICAL)
-        & ~among(proposals["stay_id"], reasons["stay_id"][is_avoidable])
-    ]
+    waits = causes.waits(board)
+    waits = waits[~among(waits["stay_id"], reasons["stay_id"][is_avoidable])]
     missed = _missed_days(board, patients[~patients["comfort_care"]], waits)
     waiting = _unexplained(missed, given)
     asked_again = waiting["stay_id"][waiting["expected_on"] == board.day - DAY]
@@ -43,9 +40,7 @@ def still_here(board: Board) -> pd.DataFrame:
         & ~among(reasons["stay_id"], asked_again)
     )
     shown = reasons[is_counting | (reasons["recorded_at"] >= board.today)]
-    waiting = waiting.merge(proposals, how="left")
-    was_treated = waiting["proposed"].isna() & (waiting["treated_until"] > waiting["expected_on"])
-    waiting["proposed"] = waiting["proposed"].astype(object).mask(was_treated, records.Cause.CLINICAL)
+    waiting = causes.with_proposals(board, waiting)
     rows = pd.concat([waiting, shown.drop_duplicates("stay_id", keep="last")])
     rows = rows.merge(missed, how="left").merge(patients)
     rows = rows.assign(needs_cause=rows["cause"].isna(), expected_by=rows["expected_by"].fillna(""))
@@ -102,8 +97,7 @@ def _missed_days(board: Board, patients: pd.DataFrame, waits: pd.DataFrame) -> p
         rows["day"] == team.dates_at(rows["stay_id"], rows["day"] + time, *given)["team_date"]
         for time in (team.MORNING_ENDS, DAY - team.INSTANT)
     )
-    wait = waits.set_index("stay_id").reindex(rows["stay_id"]).set_axis(rows.index)
-    is_borne_out = (wait["known_since"] <= rows["day"]) & ~(wait["treated_until"] > rows["day"])
+    is_borne_out = waits.set_index("stay_id")["since"].reindex(rows["stay_id"]).to_numpy() <= rows["day"]
     by_team = at_noon | at_night | (rows["ordered_at"].dt.normalize() == rows["day"])
     rows = rows.assign(by_model=rows["by_model"].eq(True) & (by_team | is_borne_out), by_team=by_team)
     rows = rows.assign(expected_on=rows["day"], expected_by=looking_back.expected_by(rows))

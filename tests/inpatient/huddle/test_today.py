@@ -147,6 +147,15 @@ def test_nights_of_treatment_are_not_proposed_as_a_wait(ward, viewer_of, next_ex
     assert proposals(viewer) == {"bob": [(MONDAY, Cause.CLINICAL)]}
 
 
+def test_a_wait_that_ended_overnight_is_still_the_reason(ward, viewer_of, next_export):
+    note = {"note_id": "2", "stay_id": "bob", "written_at": "2026-03-03 07:00", "text": "Ride is arranged."}
+    next_export("03-03 08:00", notes=[note])
+    viewer = viewer_of(ward)
+    records.mark(viewer, "bob", "needs_help_walking", Mark.ADDED)
+    assert Board(viewer).patients.set_index("stay_id")["to_act_on"]["bob"] == []
+    assert proposals(viewer) == {"bob": [(MONDAY, Cause.TRANSPORT)]}
+
+
 def test_the_models_guess_is_asked_about_only_if_the_chart_bears_it_out(ward, viewer_of):
     """Monday's list gave Ann 90%, and the team said Thursday. She is on antibiotics, and waits for a facility."""
     monday = published.PATIENTS.file(ward, ward.manifest()["publications"][published.TASK][0])
