@@ -86,6 +86,9 @@ def test_the_connection_outlives_bad_frames(hospital):
         assert [sender.reply()[:6], sender.reply()[:6]] == ["MSA|AA"] * 2
         with MLLPClient(*address) as client:
             assert b"\rMSA|AA|" in client.send_message(admission(4))
+        with socket.create_connection(address, 30) as browser, pytest.raises(ConnectionError):
+            browser.sendall(b"POST / HTTP/1.1\r\n\r\n")
+            Sender(browser).send(admission(5))
 
 
 def test_a_message_that_cannot_be_written_is_not_acknowledged(hospital):

@@ -87,6 +87,8 @@ def _live_feed(workspace: Workspace) -> dict[str, str]:
     """Since when it has been quiet or behind, if so."""
     if not (status := feed_status(workspace)):
         return {}
+    if status.is_unreadable:
+        return {"journal": "unreadable"}
     zone = workspace.settings(Site).time_zone
     since = {
         "quiet_since": status.last_message_at if status.is_quiet else None,

@@ -42,10 +42,7 @@ def back_up(workspace: Workspace, target: Path, by: str) -> Path:
         log.info("Checking and packing facts, models and predictions")
         with zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive:  # Parquet is packed already
             archive.write(database, work.SQLITE_FILE, zipfile.ZIP_DEFLATED)
-            with journal.Journal.if_any(workspace) as messages:
-                if messages:
-                    messages.copy_to(folder / _JOURNAL)
-                    archive.write(folder / _JOURNAL, journal.FILE)
+            _pack_journal(workspace, archive, folder / _JOURNAL)
             left_out = _pack(workspace, archive)
         manifest.seal(draft)
         with zipfile.ZipFile(draft) as archive:
@@ -111,6 +108,16 @@ def _pack(workspace: Workspace, archive: zipfile.ZipFile) -> list[str]:
             left_out.append(name)
             log.warning("Left out %s, which is missing or damaged.%s", name, remedy(name))
     return left_out
+
+
+def _pack_journal(workspace: Workspace, archive: zipfile.ZipFile, copy: Path) -> None:
+    try:
+        with journal.Journal.if_any(workspace) as messages:
+            if messages:
+                messages.copy_to(copy)
+                archive.write(copy, journal.FILE)
+    except journal.JournalError as error:
+        log.warning("Left out the feed's messages. %s", error)
 
 
 def _is_whole(file: Path) -> bool:

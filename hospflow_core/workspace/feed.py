@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from hospflow_core.workspace.folder import Workspace
-from hospflow_core.workspace.journal import Journal
+from hospflow_core.workspace.journal import Journal, JournalError
 from hospflow_core.workspace.settings import Section, Site
 
 BEHIND_AFTER_SECONDS = 300
@@ -40,6 +41,7 @@ class FeedStatus:
     last_message_at: datetime | None  # of the last that was taken, on the hospital's clock
     is_quiet: bool
     behind_since: datetime | None  # when the oldest message came that has waited too long to be stored
+    is_unreadable: bool = False
 
     @property
     def is_behind(self) -> bool:
@@ -49,6 +51,8 @@ class FeedStatus:
     def warning(self) -> str:
         from hospflow_core.workspace import wording  # it brings in pandas, which the listener has no use for
 
+        if self.is_unreadable:
+            return "The live feed's journal cannot be read."
         if self.behind_since:
             return (
                 f"The live feed is behind: its news since {wording.time(self.behind_since)} is not shown yet."
@@ -60,6 +64,13 @@ class FeedStatus:
 
 def feed_status(workspace: Workspace) -> FeedStatus | None:
     """None where the site has never had a feed."""
+    try:
+        return _status(workspace)
+    except JournalError:  # no reason for a page to fail
+        return FeedStatus(None, is_quiet=False, behind_since=None, is_unreadable=True)
+
+
+def _status(workspace: Workspace) -> FeedStatus | None:
     state, now = workspace.manifest(), time.time()
     with Journal.if_any(workspace) as journal:
         if not journal:
@@ -84,6 +95,7 @@ def on_hospital_clock(workspace: Workspace, seconds: float) -> datetime:
 
 
 def expire_messages(workspace: Workspace) -> None:
-    with Journal.if_any(workspace) as journal:
+    """A damaged journal is flagged elsewhere, and does not stop a refresh."""
+    with suppress(JournalError), Journal.if_any(workspace) as journal:
         if journal:
             journal.expire(workspace.settings(Feed).keep_days)

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import manifest
 from hospflow_core.workspace.folder import Workspace
 
@@ -24,6 +25,8 @@ FILE = f"{FOLDER}/journal.sqlite"
 DAY = 86_400
 AT_A_TIME = 500  # rows to a deletion, so that a message never waits long behind one
 
+_SAFELY = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+             PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000;"""
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
@@ -53,6 +56,10 @@ COMMIT;
 """
 
 REFUSED, SET_ASIDE, LEFT_OUT = "refused", "set aside", "left out"
+
+
+class JournalError(HospFlowError):
+    """The journal cannot be read or written."""
 
 
 @dataclass(frozen=True)
@@ -89,12 +96,13 @@ class Journal:
             for path in (file, file.parent, workspace.root):
                 manifest.seal(path)
         self._database = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
-        self._database.executescript(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
-            "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16000000;"
-        )
-        if not self.query("SELECT 1 FROM sqlite_master WHERE name = 'last_taken'"):
-            self._database.executescript(_SCHEMA)
+        try:
+            self._database.executescript(_SAFELY)
+            if not self.query("SELECT 1 FROM sqlite_master WHERE name = 'last_taken'"):
+                self._database.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            self.close()
+            raise _unreadable(error) from None
 
     @classmethod
     @contextmanager
@@ -102,7 +110,10 @@ class Journal:
         """None where the site has never had a feed."""
         if (workspace.root / FILE).exists():
             with closing(cls(workspace)) as journal:
-                yield journal
+                try:
+                    yield journal
+                except sqlite3.DatabaseError as error:
+                    raise _unreadable(error) from None
         else:
             yield None
 
@@ -227,6 +238,13 @@ class Journal:
         """As it stands at one moment, while messages go on arriving."""
         with closing(sqlite3.connect(file)) as copy:
             self._database.backup(copy)
+
+
+def _unreadable(error: sqlite3.DatabaseError) -> JournalError:
+    return JournalError(
+        f"{FILE} cannot be used ({error}). If it is damaged, stop `hospflow listen`, move {FOLDER}/ aside, "
+        "and start it again."
+    )
 
 
 def _words(content: bytes) -> set[str]:

@@ -106,12 +106,16 @@ async def _frames(reader: asyncio.StreamReader) -> AsyncIterator[tuple[bytes, bo
     while True:
         try:
             block = await reader.readuntil(END_BLOCK)
-        except asyncio.IncompleteReadError:
+        except asyncio.IncompleteReadError as ended:
+            if b"MSH" in head + ended.partial:
+                log.warning("A connection closed within a message. Is its sender set to MLLP?")
             return
         except asyncio.LimitOverrunError as overrun:
             skipped = await reader.readexactly(overrun.consumed)
             head = head or skipped[:KEPT_OF_REFUSED]
             continue
+        if (head or block).startswith(b"POST "):  # any web page can have a browser on this machine send one
+            return
         # A sender that gives up on a message starts again. Word also writes the start byte, as a line break.
         _, restart, last = (head or block).rpartition(START_BLOCK + b"MSH")
         yield (restart + last).strip(PADDING), not head

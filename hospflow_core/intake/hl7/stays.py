@@ -91,7 +91,9 @@ def _ending(part: Part, stay: Row) -> Row:
         )
     if event == "A03":
         ended = ended or part.message.happened_at
-    elif event != "A08" or (ended or "")[:16] > iso(part.message.at)[:16]:
+    elif (
+        event in ("A16", "A25") or f"{ended} 23:59"[:16] > iso(part.message.at)[:16]
+    ):  # a date is over at its end
         ended = ""
     if not (ended or stay.get("discharged_at")):
         return {}

@@ -211,6 +211,16 @@ def test_erasure_and_backup_cover_the_journal(hospital, tmp_path):
     assert rows(restored, "SELECT stay_id FROM stays ORDER BY 1") == [("V1",), ("V2",)]
 
 
+def test_a_damaged_journal_is_flagged_and_stops_no_backup(hospital, tmp_path):
+    workspace = hospital()
+    take_messages(workspace, [])
+    (workspace.root / FILE).write_bytes(b"damaged" * 1000)
+    assert feed.feed_status(workspace).warning == "The live feed's journal cannot be read."
+    assert FILE not in zipfile.ZipFile(back_up(workspace, tmp_path, "pat")).namelist()
+    with pytest.raises(HospFlowError, match="move feed/ aside"):
+        take_messages(workspace, [])
+
+
 def test_messages_are_stored_again_after_an_undo_and_after_a_lost_journal(hospital):
     workspace = hospital(beds=[{"unit": "4W", "staffed_beds": 9}])
     import_frames(workspace, {"beds": pd.DataFrame([{"unit": "5E", "staffed_beds": 9}])})

@@ -90,6 +90,14 @@ def test_transfers_and_discharges_and_their_cancellations(after):
     assert tables("patients", "deceased_at", "P1") == [(None,)]
 
 
+@pytest.mark.parametrize(
+    ("said", "stored"), [("202603030800", "2026-03-03 08:00:00"), ("202603031500", None), ("20260303", None)]
+)
+def test_an_update_gives_the_discharge_only_once_it_is_past(after, said, stored):
+    update = message("ADT^A08", "202603030900", pv1={45: said})
+    assert after(ADMIT, update)("stays", "discharged_at") == [(stored,)]
+
+
 def test_a_cancelled_admission_is_not_brought_back_by_an_update(after):
     update = message("ADT^A08", "202603021000", pv1={3: "4W", 44: "202603020800"})
     assert after(ADMIT, message("ADT^A11", "202603020900"), update)("stays", "stay_id") == []
