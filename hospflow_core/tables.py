@@ -7,6 +7,7 @@ export, `{admitted}` and `{discharged}` are those of the row's stay, and `{codin
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 EXTRA_PREFIX = "extra_"
 MISSING_KINDS = ("declined", "unable_to_collect", "unavailable")
@@ -87,7 +88,7 @@ class Table:
     def __getitem__(self, name: str) -> Column:
         return {column.name: column for column in self.columns}[name]
 
-    @property
+    @cached_property
     def stored(self) -> dict[str, str]:
         return {name: sql for column in self.columns for name, sql in column.stored.items()}
 
