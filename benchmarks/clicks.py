@@ -138,6 +138,14 @@ def readmission(walk: Walker) -> None:
     walk.view("Today's list")
 
 
+def beds(walk: Walker) -> None:
+    walk.view("What if")
+    for opened in ("8", "0"):
+        walk.enter("Beds to open, or to close (−)", opened)
+    walk.view("Now")
+    walk.pick("pick a level of care")
+
+
 def evidence(walk: Walker) -> None:
     walk.view("What drives it")
     walk.option("One input", "One prediction", "Overall")
@@ -151,6 +159,7 @@ WORK: dict[str, Callable[[Walker], None]] = {
     "Delays": delays,
     "Scheduler": scheduler,
     "Readmission": readmission,
+    "Beds": beds,
     "Evidence": evidence,
     "Audit": lambda walk: walk.choose("Action", 0),
 }

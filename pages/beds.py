@@ -1,23 +1,29 @@
 from functools import partial
 
-from dashboard import session, widgets
-from dashboard.beds import forecast, track_record, units, what_if
+import streamlit as st
+
+from dashboard import markup, session, widgets
+from dashboard.beds import brief, corrections, nights, now, track_record, what_if
+from hospflow_core.inpatient.census.headline import headline
 from hospflow_core.inpatient.census.outlook import Outlook
+from hospflow_core.workspace.roles import Permission, Role
 
 viewer = session.viewer()
-outlook = Outlook.of(viewer)
+outlook, said = Outlook.of(viewer), headline(viewer)
 widgets.heading(viewer, "Beds", "census")
 
-if outlook:
-    unit = forecast.summary(viewer, outlook)
-    widgets.views(
-        "beds-view",
-        {
-            "Forecast": partial(forecast.show, outlook, unit),
-            "Units today": partial(units.show, viewer, outlook, unit),
-            "What if": partial(what_if.show, viewer, outlook, unit),
-            "Track record": partial(track_record.show, viewer, outlook, unit),
-        },
-    )
+if outlook and said:
+    words, controls = st.columns([2.1, 1], vertical_alignment="center")
+    with words:
+        markup.show("beds/sentence.html", sentence=said.sentence, details=said.details)
+    with controls, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+        corrections.button(viewer)
+        brief.buttons(viewer, outlook)
+    views = {"Now": now, "Next 14 nights": nights}
+    if viewer.roles & {Role.ADMINISTRATOR, Role.ANALYST}:
+        views["What if"] = what_if
+    if viewer.may(Permission.EVIDENCE):
+        views["Track record"] = track_record
+    widgets.views("beds-view", {title: partial(view.show, viewer, outlook) for title, view in views.items()})
 else:
     widgets.is_lit(viewer, "census", "stays")

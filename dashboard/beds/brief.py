@@ -1,4 +1,4 @@
-"""What leaves the page: the one-page brief and the workbook. Neither names a patient."""
+"""What leaves the page: the printed brief and the workbook. Neither names a patient."""
 
 from datetime import datetime
 from typing import Any
@@ -6,7 +6,10 @@ from typing import Any
 import pandas as pd
 
 from dashboard import takeaway
+from dashboard.beds import meeting
+from dashboard.tables import Column
 from hospflow_core.inpatient.census import headline, looking_back
+from hospflow_core.inpatient.census.hourly.board import BedBoard
 from hospflow_core.inpatient.census.outlook import Outlook, named, read
 from hospflow_core.inpatient.census.published import RULES, TRACK_RECORD
 from hospflow_core.workspace import results, wording
@@ -14,18 +17,13 @@ from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.spreadsheets import xlsx_bytes
 from hospflow_core.workspace.viewer import Viewer
 
-MOST_PRINTED = 24  # units, which is what fits on one page
+MOST_PRINTED = 12  # units
 TITLES = {
     "unit": "Unit",
     "night": "Night of",
     "date": "Census at 00:00 on",
     "staffed": "Staffed",
-    "at_midnight": "At midnight",
-    "occupied": "Occupied",
-    "expected_in": "Expected in",
-    "expected_out": "Expected out",
-    "other": "Moves, other",
-    "net": "Net",
+    "blocked": "Blocked",
     "p50": "Likely",
     "p10": "Low",
     "p90": "High",
@@ -40,6 +38,21 @@ TITLES = {
     "error": "Forecast's error",
     "held": "Range held",
 } | {rule: rule for rule in RULES}
+_PLACE = {"name": "Place", "campus": "Campus", "level_of_care": "Level of care"}
+_NOW = _PLACE | {
+    name: name.replace("_", " ").capitalize()
+    for name in ("staffed", "blocked", "occupied", "free", "waiting", "expected_out", "escalation")
+}
+_HOURS = _PLACE | {
+    "at": "Time",
+    "p50": "Patients",
+    "free": "Free",
+    "fewest_free": "Fewest free",
+    "most_free": "Most free",
+    "emergency": "Emergencies in by then",
+    "planned": "Planned in by then",
+    "out": "Out by then",
+}
 
 
 def buttons(viewer: Viewer, outlook: Outlook) -> None:
@@ -63,34 +76,56 @@ def forecast_rows(outlook: Outlook, unit: str) -> pd.DataFrame:
     return titled(rows.dropna(axis="columns", how="all"))
 
 
+def verdict(viewer: Viewer, unit: str = ALL_UNITS) -> str:
+    record = read(viewer, TRACK_RECORD).query("unit == @unit")
+    return looking_back.verdict(record[record["source"] == looking_back.best_source(record)])
+
+
 def sheets(viewer: Viewer, outlook: Outlook) -> dict[str, pd.DataFrame]:
-    return {
-        "Forecast": titled(outlook.coming.drop(columns="days_ahead")),
-        "Units today": titled(outlook.unit_table().drop(columns="days_ahead")),
-        "Long stays": titled(looking_back.long_stays(outlook)),
-        "Track record": titled(read(viewer, TRACK_RECORD)),
-    }
+    found = {"Forecast": titled(outlook.coming.drop(columns="days_ahead"))}
+    if board := BedBoard.of(viewer):
+        now = board.places[list(_NOW)].rename(columns=_NOW)
+        hours = board.hours.join(board.places["name"], "place")[list(_HOURS)].rename(columns=_HOURS)
+        found = {
+            "Now": now.round({"Expected out": 1}),
+            "By hour": hours.round(dict.fromkeys(hours.select_dtypes("float"), 1)),
+        } | found
+    return found | {"Track record": titled(read(viewer, TRACK_RECORD))}
 
 
 def values(viewer: Viewer, outlook: Outlook) -> dict[str, Any]:
+    """Where the units are many, those with the least room."""
     pressure = outlook.coming.groupby("unit")["overflow"].max().drop(ALL_UNITS)
     printed = [ALL_UNITS, *pressure.sort_values(ascending=False, kind="stable").index[:MOST_PRINTED]]
-    units = outlook.unit_table().merge(looking_back.long_stays(outlook))
-    units, coming = (rows[rows["unit"].isin(printed)] for rows in (units, outlook.coming))
-    record = read(viewer, TRACK_RECORD).query("unit == @ALL_UNITS")
+    coming, board = outlook.coming[outlook.coming["unit"].isin(printed)], BedBoard.of(viewer)
+    parts = {}
+    if board:
+        units, columns = meeting.wards(board, outlook)
+        tightest = units[:-1].sort_values("free", kind="stable").index[:MOST_PRINTED]
+        parts = {
+            "By level of care": meeting.kinds(board, outlook) if board.has_levels else None,
+            "Waiting for a bed": meeting.waiting(board) if len(board.waiting) else None,
+            "By unit": (units[units.index.isin([*tightest, units.index[-1]])], columns),
+        }
     publication = results.current(viewer.workspace, "census")
     assert publication is not None
     return {
         "as_of": datetime.fromisoformat(publication["as_of"]),
-        "sentence": headline.sentence(outlook),
-        "details": [
-            headline.also_short(outlook),
-            headline.last_night(outlook),
-            headline.about_total(outlook),
-        ],
-        "units": list(units.assign(name=units["unit"].map(named)).itertuples()),
+        "headline": headline.headline(viewer),
+        "parts": {title: _cells(*table) for title, table in parts.items() if table},
         "nights": coming["night"].drop_duplicates().tolist(),
         "coming": [(named(unit), rows) for unit, rows in coming.groupby("unit", sort=False)],
         "left_out": len(pressure) + 1 - len(printed),
-        "record": looking_back.verdict(record[record["source"] == looking_back.best_source(record)]),
+        "record": verdict(viewer),
     }
+
+
+def _cells(rows: pd.DataFrame, columns: list[Column]) -> tuple[list[Column], list[list[tuple[str, str]]]]:
+    """Each cell's text and second line. The warnings repeat the figures, so they are left off."""
+    columns = [column for column in columns if column.kind != "chips" and not column.minor]
+
+    def cell(row: dict[Any, Any], column: Column) -> tuple[str, str]:
+        value, spec = row[column.field], column.spec if column.kind == "number" else ""
+        return "" if pd.isna(value) else format(value, spec), row[column.below] if column.below else ""
+
+    return columns, [[cell(row, column) for column in columns] for row in rows.to_dict("records")]

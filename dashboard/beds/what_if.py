@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import tables, words
-from dashboard.beds import brief, fan
+from dashboard.beds import brief, fan, nights
 from dashboard.tables import Column
 from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.outlook import Outlook, read
@@ -16,12 +16,12 @@ from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.viewer import Viewer
 
 
-def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
+def show(viewer: Viewer, outlook: Outlook) -> None:
+    unit = nights.summary(viewer, outlook)
     what_if = WhatIf(outlook, read(viewer, LOADS))
     # Moves belong to one list: a new forecast starts afresh.
-    moves: list[Move] = st.session_state.setdefault(
-        f"beds-moves-{results.current(viewer.workspace, 'census')}", []
-    )
+    publication = results.current(viewer.workspace, "census")
+    moves: list[Move] = st.session_state.setdefault(f"beds-moves-{publication and publication['folder']}", [])
     controls, answer = st.columns([1, 2], gap="medium")
     with controls:
         scenario = _scenario(outlook, unit, tuple(moves))
@@ -33,7 +33,7 @@ def show(viewer: Viewer, outlook: Outlook, unit: str) -> None:
         else:
             st.markdown(f"**With these changes:** {words.plain(headline.sentence(changed, unit))}")
         as_it_stands = fan.line(outlook.coming[outlook.coming["unit"] == unit], "p50", "As it stands", 2)
-        drawn = [*fan.series(changed, unit, 3, "With changes"), as_it_stands]
+        drawn = [*fan.marks(changed, unit, 3, "With changes"), as_it_stands]
         rows = brief.forecast_rows(changed, unit)
         rows["Likely, as it stands"] = brief.forecast_rows(outlook, unit)["Likely"]
         fan.show(drawn, rows, title="Patients by night, with changes", height=255)
@@ -45,7 +45,7 @@ def _compare(cases: dict[str, Outlook], unit: str, night: pd.Timestamp) -> None:
     columns = [
         Column("Forecast", "case", "strong"),
         Column(f"Patients, {wording.day(night)}", "mean", "number", spec=",.1f"),
-        Column("Staffed then", "staffed", "number"),
+        Column("Open beds then", "room", "number"),
         Column("Chance of running short then", "overflow", "chance"),
         Column("Nights likely short", "nights_short", "number"),
         Column("Free on the tightest night", "fewest_free", "number", spec="z,.1f"),
@@ -66,6 +66,7 @@ def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:
         key=f"beds-opened-{unit}",
         persist_state="session",
         disabled=not has_beds,
+        help=None if has_beds else "Choose a unit that has a figure for its staffed beds.",
     )
     left, right = st.columns(2)
     surge = left.slider(

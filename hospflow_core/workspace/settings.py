@@ -20,7 +20,7 @@ from hospflow_core.errors import HospFlowError
 log = logging.getLogger(__name__)
 
 FILE = "settings.toml"
-SECTIONS = ("site", "intake", "feed", "huddle", "scheduling", "weather", "readmission", "access")
+SECTIONS = ("site", "intake", "feed", "huddle", "beds", "scheduling", "weather", "readmission", "access")
 
 
 @dataclass(frozen=True)

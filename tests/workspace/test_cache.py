@@ -25,12 +25,12 @@ def counting(read):
 
 def staff(viewer, unit, beds):
     viewer.record(
-        Permission.STAFFING, CORRECTIONS, unit=unit, staffed_beds=beds, first_night=date(2026, 1, 1), note=""
+        Permission.STAFFING, CORRECTIONS, unit=unit, beds=beds, first_night=date(2026, 1, 1), note=""
     )
 
 
 def beds_on(viewer, unit):
-    return viewer.records(Permission.TOTALS, CORRECTIONS, CORRECTIONS.c.unit == unit)["staffed_beds"].tolist()
+    return viewer.records(Permission.TOTALS, CORRECTIONS, CORRECTIONS.c.unit == unit)["beds"].tolist()
 
 
 def test_a_colleagues_record_shows_at_once_and_another_units_costs_nothing(viewer, viewer_of):
@@ -83,5 +83,5 @@ def test_one_callers_edit_reaches_no_other(viewer):
     staff(viewer, "East", 12)
     rows = cached(lambda one: one.records(Permission.TOTALS, CORRECTIONS))
     edited = rows(viewer)
-    edited.loc[0, "staffed_beds"] = 0
-    assert rows(viewer)["staffed_beds"].tolist() == [12]
+    edited.loc[0, "beds"] = 0
+    assert rows(viewer)["beds"].tolist() == [12]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query
 from starlette.routing import Route
 
-from dashboard.server.api import answers, discharges, month, shapes, work
+from dashboard.server.api import answers, beds, discharges, month, shapes, work
 from dashboard.server.calls import Caller, for_programs
 from hospflow_core.access import programs
 from hospflow_core.learning.task import Task
@@ -17,6 +17,7 @@ def route(workspace: Workspace) -> Route:
     app = for_programs(workspace, lambda token, _: programs.holder_of(workspace, token))
     for task in TASKS.values():
         _add_task(app, task)
+    beds.add_routes(app)
     discharges.add_routes(app)
     month.add_routes(app)
 

@@ -1,49 +1,81 @@
-"""The export's staffed beds, and when each figure changed.
+"""The export's staffed and blocked beds, and when each figure changed.
 
 A figure often has no date, so each refresh compares the figures with those that it last published.
 """
 
+from enum import StrEnum
+
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census.published import STAFFED
+from hospflow_core.inpatient.census.published import BLOCKED, STAFFED
+from hospflow_core.inpatient.census.settings import BedSettings
+from hospflow_core.inpatient.census.wards import Wards
+from hospflow_core.learning.task import Run
 from hospflow_core.workspace import Workspace, results
-from hospflow_core.workspace.facts import Facts
+from hospflow_core.workspace.results import Result
 
 LONG_AGO = pd.Timestamp("1900")
-_FIGURE = ["unit", "from_date", "staffed_beds"]
+_KEY = ["unit", "from_date", "beds"]
 
 
-def to_publish(workspace: Workspace, facts: Facts) -> pd.DataFrame:
-    """Each figure with the `revision` and day (`changed_on`) that brought it, and its unit's `last_arrival`."""
-    rows = facts.query(
-        """SELECT unit, from_date::TIMESTAMP AS from_date, staffed_beds, last_arrival FROM beds LEFT JOIN (
+class Figure(StrEnum):
+    STAFFED = "staffed"
+    BLOCKED = "blocked"  # of the staffed ones
+
+    @property
+    def column(self) -> str:
+        return f"{self}_beds"
+
+    @property
+    def result(self) -> Result:
+        return STAFFED if self is Figure.STAFFED else BLOCKED
+
+
+def to_publish(run: Run) -> dict[Result, pd.DataFrame]:
+    """The wards' figures, each with the `revision` and day (`changed_on`) that brought it, and the `last_arrival`."""
+    rows = run.facts.query(
+        """SELECT unit, from_date::TIMESTAMP AS from_date, staffed_beds, coalesce(blocked_beds, 0) AS blocked_beds,
+                  last_arrival
+           FROM beds LEFT JOIN (
                SELECT unit, max(arrived_at) AS last_arrival
                FROM (SELECT unit, moved_at AS arrived_at FROM moves UNION ALL SELECT unit, admitted_at FROM stays)
                GROUP BY unit) USING (unit) ORDER BY ALL"""
     ).astype({"unit": "str"})
-    before = published(workspace)
+    wards = Wards.read(run.facts, run.workspace.settings(BedSettings).waiting_areas)
+    rows = rows[~rows["unit"].isin(wards.waiting_areas(rows["unit"]))].reset_index(drop=True)
+    return {
+        figure.result: _with_revisions(
+            rows.assign(beds=rows[figure.column])[[*_KEY, "last_arrival"]],
+            published(run.workspace, figure),
+            pd.Timestamp(run.facts.moment).normalize(),
+        ).rename(columns={"beds": figure.column})
+        for figure in Figure
+    }
+
+
+def _with_revisions(rows: pd.DataFrame, before: pd.DataFrame | None, today: pd.Timestamp) -> pd.DataFrame:
     if before is None:
         return rows.assign(revision=0, changed_on=LONG_AGO)
-    rows = rows.merge(before[[*_FIGURE, "revision", "changed_on"]], how="left", on=_FIGURE)
+    rows = rows.merge(before[[*_KEY, "revision", "changed_on"]], how="left", on=_KEY)
     # An export that renames a unit in its whole history must not make the old name look like a new ward.
     remembered = before.groupby("unit")["last_arrival"].max().reindex(rows["unit"]).to_numpy()
     return rows.assign(
         revision=rows["revision"].fillna(revision(before) + 1).astype(int),
-        changed_on=rows["changed_on"].fillna(pd.Timestamp(facts.moment).normalize()),
+        changed_on=rows["changed_on"].fillna(today),
         last_arrival=np.fmax(rows["last_arrival"].to_numpy(), remembered),
     )
 
 
-def published(workspace: Workspace) -> pd.DataFrame | None:
-    """Every unit's figures, whoever is looking: the hospital's total needs them all."""
-    rows = results.latest(workspace, STAFFED)
+def published(workspace: Workspace, figure: Figure) -> pd.DataFrame | None:
+    """Every unit's figures, as `beds`, whoever is looking: the totals need them all."""
+    rows = results.latest(workspace, figure.result)
     if rows is None:
         return None
     if "revision" not in rows:  # format 1
         rows = rows.assign(revision=0, changed_on=LONG_AGO, last_arrival=pd.NaT)
     times = dict.fromkeys(["from_date", "changed_on", "last_arrival"], "datetime64[us]")
-    return rows.astype({"unit": "str", **times})
+    return rows.rename(columns={figure.column: "beds"}).astype({"unit": "str", **times})
 
 
 def revision(figures: pd.DataFrame) -> int:

@@ -123,7 +123,9 @@ class Flow:
 
         rates[:, 0] *= to_come[:, None]
         rest = self.bookings.not_listed(rates, np.bincount(day, kept, HORIZON))
-        places = self.paths.of_present(handover)[pd.Index(handover.units).get_indexer(present.units)]
+        queue = np.array(list(present.queue.values())) @ handover.matrix(present.queue)
+        rest[0, 0] = np.maximum(rest[0, 0] + queue, 0)
+        places = np.tensordot(handover.starting(present.units), self.paths.of_present(handover), 1)
         remaining = present.curves.remains[..., None] * places
         arriving = from_today(from_list, day).sum(axis=0) + _filled(rest, stays)
         factor, freed = self._respond(
@@ -169,8 +171,9 @@ class Flow:
 def _handover(
     history: History, today: pd.Timestamp, figures: pd.DataFrame, occupied: Iterable[str] = ()
 ) -> Handover:
-    units = sorted(history.units_in_use(today).union(occupied)) or [NO_UNIT]
-    return Handover.on(today, history, units, unstaffed(figures, history, today))
+    areas = history.wards.waiting_areas([*history.units, *occupied])
+    units = sorted(history.units_in_use(today).union(occupied) - areas) or [NO_UNIT]
+    return Handover.on(today, history, units, unstaffed(figures, history, today), areas)
 
 
 def _first_units(named: np.ndarray, rates: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Units that have closed or changed their name, and the units that took their patients."""
+"""Units that have closed, changed their name or are only waiting areas, and the wards that take their patients."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census.history import History
+from hospflow_core.inpatient.census.history import IN_USE, History
 from hospflow_core.workspace.facts import Facts
 
 BEFORE, AFTER = 56, 28  # the days on each side of a closure that are compared
@@ -18,6 +18,7 @@ FEWEST_MOVED_TOGETHER = 5
 DRIFT = 0.05  # by how much a unit's entries vary from month to month, beyond chance
 CLEAR = 2.5  # standard deviations
 TINY = 1e-9
+PRIOR_PLACINGS = 10
 KEPT_DEVIATION = 0.5  # the prior's, for the share of a closed unit's patients that the hospital keeps
 
 
@@ -34,16 +35,33 @@ class Handover:
 
     @classmethod
     def on(
-        cls, today: pd.Timestamp, history: History, units: list[str], unstaffed: Collection[str] = ()
+        cls,
+        today: pd.Timestamp,
+        history: History,
+        units: list[str],
+        unstaffed: Collection[str] = (),
+        waiting_areas: Collection[str] = (),
     ) -> Handover:
         """From the last year's entries. `unstaffed` units need no quiet spell to count as closed."""
-        names = list(dict.fromkeys([*history.units, *units]))  # one may have opened since midnight
+        # A unit may have opened since midnight.
+        names = list(dict.fromkeys([*history.units, *units, *sorted(waiting_areas)]))
         shares = np.eye(len(names))
         gone = [name not in units or name in unstaffed for name in history.units]
         for unit, heirs in _closures(history, history.year_to(today), gone):
-            inherited, shares[:, unit] = np.outer(shares[:, unit], heirs), 0
-            shares[:, : len(heirs)] += inherited
-        return cls(names, units, shares[:, [names.index(unit) for unit in units]])
+            if names[unit] not in waiting_areas:
+                inherited, shares[:, unit] = np.outer(shares[:, unit], heirs), 0
+                shares[:, : len(heirs)] += inherited
+        among_units = shares[:, [names.index(unit) for unit in units]]
+        for area in map(names.index, waiting_areas):
+            placed = _placings(history, today, area, len(names)) @ among_units + TINY
+            among_units += np.outer(shares[:, area], placed / placed.sum())
+        return cls(names, units, among_units)
+
+    def starting(self, names: Iterable[str]) -> np.ndarray:
+        """For patients on these units, the chance of each of `units`. One in a waiting area is yet to be placed."""
+        names = pd.Index(names)
+        is_own = names.to_numpy()[:, None] == np.array(self.units)
+        return np.where(is_own.any(axis=1, keepdims=True), is_own, self.matrix(names))
 
     def matrix(self, names: Iterable[str]) -> np.ndarray:
         """The rows of `shares` for these names. An unknown name has zeros."""
@@ -81,6 +99,15 @@ def unstaffed(figures: pd.DataFrame, history: History, today: pd.Timestamp) -> s
     none = latest[(latest["staffed_beds"] == 0) & latest["unit"].isin(history.census.columns)]
     entries = pd.DataFrame(history.entries, history.census.index, history.census.columns)
     return {row.unit for row in none.itertuples() if not entries.loc[row.since : today, row.unit][2:].any()}
+
+
+def _placings(history: History, today: pd.Timestamp, area: int, width: int) -> np.ndarray:
+    """By unit, those who came from a waiting area in the last year, and a few more as recent entries have gone."""
+    year, lately = history.year_to(today), history.entries[history.year_to(today, today - IN_USE)].sum(axis=0)
+    placed = history.transfers_from(area, year.start, year.stop) + PRIOR_PLACINGS * lately / max(
+        lately.sum(), 1
+    )
+    return np.pad(placed, (0, width - len(placed)))
 
 
 def _closures(history: History, year: slice, gone: list[bool]) -> Iterator[tuple[int, np.ndarray]]:

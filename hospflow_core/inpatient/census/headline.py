@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from hospflow_core.inpatient.census.hourly.board import BedBoard
+from hospflow_core.inpatient.census.hourly.trouble import Trouble, clock, shortfall, troubles, waited
 from hospflow_core.inpatient.census.outlook import Outlook, named
 from hospflow_core.inpatient.census.published import PUBLISHED
 from hospflow_core.workspace import wording
@@ -11,38 +13,63 @@ from hospflow_core.workspace.stays import NO_UNIT
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import chance, counted
 
-NAMED = 2  # other units; the heat map has them all
+NAMED = 2  # other places; the tables have them all
 
 
 @cached
 def headline(viewer: Viewer) -> Headline | None:
-    outlook = Outlook.of(viewer)
+    """The soonest trouble: now, in the coming hours, or on one of the 14 nights."""
+    outlook, board = Outlook.of(viewer), BedBoard.of(viewer)
     if outlook is None:
         return None
-    pinch, hospital = outlook.pinch(), outlook.unit_table().set_index("unit").loc[ALL_UNITS]
-    beds = "" if pd.isna(hospital["staffed"]) or hospital["uncounted"] else f" of {hospital['staffed']:,.0f}"
+    # The hours are newer than the morning's forecast, so they speak for the nights that they cover.
+    later = outlook.after(board.times.max()) if board and len(board.times) else outlook
+    found, pinch = troubles(board) if board else [], later.pinch()
+    if _is_short(pinch):
+        figure = f"{counted(pinch['short'], 'bed')} short {night(pinch['night'], later.tonight)}"
+        found.append(Trouble(figure, sentence(later), named(pinch["unit"])))
+    first, *others = found or [_no_trouble(outlook, later, board)]
+    more = f"; and {len(others) - NAMED} more" if len(others) > NAMED else ""
+    also = (
+        f"Also: {'; '.join(f'{one.place} ({one.figure})' for one in others[:NAMED])}{more}." if others else ""
+    )
+    if not found and first.sentence != sentence(later):
+        also = sentence(later)
+    details = (also, position(board) if board else "", last_night(outlook))
+    return Headline(first.figure, first.sentence, tuple(filter(None, details)))
+
+
+def _no_trouble(outlook: Outlook, later: Outlook, board: BedBoard | None) -> Trouble:
     first = outlook.nights_to_come.query("unit == @ALL_UNITS").iloc[0]
     likely = (
         f"{first['p50']:,} {'tonight' if first['night'] == outlook.tonight else wording.day(first['night'])}"
     )
-    figure = f"{counted(pinch['short'], 'bed')} short" if _is_short(pinch) else likely
-    now = (
-        f"{hospital['occupied']:,}{beds} beds occupied; "
-        f"{hospital['expected_in']:,.0f} expected in and {hospital['expected_out']:,.0f} out "
-        f"{wording.day(outlook.first_night, outlook.tonight)}."
+    if board is None or board.places["open"].isna().all() or not board.times.max() > board.now:
+        return Trouble(likely, sentence(later))
+    said = f"No shortage now, and none likely by {clock(board.times.max(), board.now)}."
+    return Trouble("No shortage", said)
+
+
+def position(board: BedBoard) -> str:
+    """The hospital's patients. Today's discharges are the huddle's own figure."""
+    hospital = board.hospital
+    queue = f"{hospital['waiting']:,} waiting for one" if hospital["waiting"] else "nobody waiting"
+    longest = (
+        f" (the longest {waited(hospital['waiting_since'], board.as_of)})" if hospital["waiting"] else ""
     )
-    return Headline(
-        figure, sentence(outlook), tuple(filter(None, (now, about_total(outlook), last_night(outlook))))
-    )
+    said = f"{counted(hospital['occupied'], 'patient')} in a bed, {queue}{longest}."
+    if board.discharges:
+        said += f" {board.discharges.sentence(board.now)}."
+    return said
 
 
 @cached
-def top_lines(viewer: Viewer, unit: str) -> tuple[str, ...]:
+def about_nights(viewer: Viewer, unit: str) -> tuple[str, ...]:
     """For the tightest unit, the sentence speaks for the whole hospital."""
     outlook = Outlook.of(viewer)
     assert outlook is not None
     said = sentence(outlook, None if unit == outlook.pinch()["unit"] else unit)
-    return said, also_short(outlook, unit), last_night(outlook, unit), about_total(outlook)
+    return said, also_short(outlook, unit), last_night(outlook, unit), without_figures(outlook)
 
 
 def sentence(outlook: Outlook, unit: str | None = None) -> str:
@@ -51,19 +78,13 @@ def sentence(outlook: Outlook, unit: str | None = None) -> str:
     name, when = named(row["unit"]), night(row["night"], outlook.tonight)
     if pd.isna(row["staffed"]):
         return f"{name}: busiest {when}, with about {counted(row['p50'], 'patient')} ({row['p10']} to {row['p90']})."
-    fewest, most = row["p10"] - row["room"], row["p90"] - row["room"]
     if _is_short(row):
-        low = f"{-fewest:,.0f} free" if fewest < 0 else f"{fewest:,.0f}"
-        ending = " short" if fewest < 0 else ""
-        return f"{name}: likely {counted(row['short'], 'bed')} short {when} ({low} to {most:,.0f}{ending})."
+        return f"{name}: {shortfall(row['short'], row['p10'] - row['room'], row['p90'] - row['room'], when)}."
     scope, closest = (f"{name}: no", when) if unit else ("No", f"is {name} {when}")
-    least, likely, greatest = (
-        f"{max(row[name] - row['uncounted'], 0):,.0f}" for name in ("p10", "p50", "p90")
-    )
     return (
         f"{scope} shortage likely in {counted(outlook.nights_to_come['night'].nunique(), 'night')}. "
         f"Closest {closest} ({chance(row['overflow'])} chance): "
-        f"{likely} ({least} to {greatest}) in {counted(row['staffed'], 'bed')}."
+        f"{row['p50']:,} ({row['p10']:,} to {row['p90']:,}) in {counted(row['room'], 'bed')}."
     )
 
 
@@ -96,24 +117,13 @@ def last_night(outlook: Outlook, unit: str = ALL_UNITS) -> str:
     return f"{counted_then} {forecast} said {row['p50']:,.0f} ({row['p10']:,.0f} to {row['p90']:,.0f})."
 
 
-def about_total(outlook: Outlook) -> str:
-    """Patients whom the hospital's staffed beds leave out, and beds in it that no patient has used."""
-    rows = outlook.unit_table().set_index("unit")
-    if pd.isna(rows.at[ALL_UNITS, "staffed"]):
+def without_figures(outlook: Outlook) -> str:
+    """Wards that can raise no warning, where others can."""
+    rows = outlook.unit_table().set_index("unit").drop(ALL_UNITS)
+    missing = rows.index[rows["staffed"].isna() & (rows.index != NO_UNIT) & (rows["mean"] >= 0.5)]
+    if missing.empty or rows["staffed"].isna().all():
         return ""
-    said = []
-    no_figure = rows.index[
-        rows["staffed"].isna() & (rows.index != NO_UNIT) & (rows["mean"] + rows["occupied"] >= 0.5)
-    ]
-    if len(no_figure) or rows.at[ALL_UNITS, "uncounted"]:
-        said.append(
-            f"No staffed beds are given for {_some(no_figure) or 'some units'}, "
-            "so the hospital's warning leaves out the patients there."
-        )
-    if len(empty := rows.index[rows["is_empty"] & (rows["staffed"] > 0)]):
-        beds = counted(rows.loc[empty, "staffed"].sum(), "bed")
-        said.append(f"The total includes {beds} on {_some(empty)}, with no patient yet.")
-    return " ".join(said)
+    return f"No staffed beds are given for {_some(missing)}, so no shortage can be foreseen there."
 
 
 def _some(units: pd.Index) -> str:

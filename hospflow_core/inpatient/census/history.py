@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.published import HORIZON
+from hospflow_core.inpatient.census.wards import Wards
 from hospflow_core.inpatient.days import DAY, YEAR, years
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
@@ -30,14 +32,20 @@ class History:
     rows: pd.DataFrame
     first: pd.Timestamp
     last: pd.Timestamp
+    wards: Wards
 
     @classmethod
-    def read(cls, facts: Facts, first: pd.Timestamp, last: pd.Timestamp) -> History:
+    def read(
+        cls, facts: Facts, first: pd.Timestamp, last: pd.Timestamp, listed: Iterable[str] = ()
+    ) -> History:
+        """`listed` are the waiting areas that the site has named."""
         rows = pd.concat(_midnights(facts, *year) for year in years(first, last))
-        return cls(rows.sort_values(["stay_id", "as_of"], ignore_index=True), first, last)
+        return cls(
+            rows.sort_values(["stay_id", "as_of"], ignore_index=True), first, last, Wards.read(facts, listed)
+        )
 
     def between(self, first: pd.Timestamp, last: pd.Timestamp) -> History:
-        return History(self.rows[self.rows["as_of"].between(first, last)], first, last)
+        return History(self.rows[self.rows["as_of"].between(first, last)], first, last, self.wards)
 
     @cached_property
     def arrivals(self) -> pd.DataFrame:
@@ -54,6 +62,10 @@ class History:
     @cached_property
     def units(self) -> list[str]:
         return self.census.columns.tolist()
+
+    @cached_property
+    def waiting_areas(self) -> frozenset[str]:
+        return self.wards.waiting_areas(self.units)
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.published import SAME_AS_TODAY, SARIMA
 from hospflow_core.inpatient.census.ranges import with_ranges
 from hospflow_core.inpatient.census.sarima import Sarima
+from hospflow_core.inpatient.census.settings import BedSettings
 from hospflow_core.inpatient.days import DAY, YEAR
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.dataset import VALIDATION_SHARE
@@ -67,7 +68,7 @@ class CensusModel(Model):
         self.winner, self.hazard_saw_replay = SAME_AS_TODAY, unseen_since is None
         today = pd.Timestamp(run.facts.moment).normalize()
         self.trained_on = today.to_pydatetime()
-        history = History.read(run.facts, today - 3 * YEAR, today)
+        history = read_history(run, today - 3 * YEAR, today)
         if history.rows.empty:
             raise NoHistoryError("Nobody was in a bed at midnight in the three years before.")
         self.flow = Flow().fit(run.facts, history)
@@ -96,7 +97,7 @@ class CensusModel(Model):
         """
         asked = moments.dt.normalize()
         first = min(max(pd.Timestamp(self.trained_on), asked.min() - LONGEST_CATCH_UP), asked.min())
-        history = History.read(run.facts, first - YEAR + DAY, asked.max())
+        history = read_history(run, first - YEAR + DAY, asked.max())
         is_now = bool((moments == run.facts.moment).all())
         days = pd.Series(pd.date_range(first, asked.max() - int(is_now) * DAY))
         unscored = (days - self.trained_on).dt.days % self.step > 0
@@ -131,6 +132,10 @@ class CensusModel(Model):
         self.winner = self.judged.winner
         self.sarima = Sarima().fit(totals) if self.winner == SARIMA else None
         self.record = self._served(rows)[is_due].filter([*KEYS, "actual", "p10", "p50", "p90", *METHODS])
+
+
+def read_history(run: Run, first: pd.Timestamp, last: pd.Timestamp) -> History:
+    return History.read(run.facts, first, last, run.workspace.settings(BedSettings).waiting_areas)
 
 
 def _replayed_days(history: History, cut: pd.Timestamp, quick: bool) -> pd.Series:

@@ -15,6 +15,8 @@ import pandas as pd
 
 from hospflow_core.inpatient.census import published, staffing
 from hospflow_core.inpatient.census.distribution import LEVELS, chance_above, range_of
+from hospflow_core.inpatient.census.hourly.published import POSITION
+from hospflow_core.inpatient.census.wards import KIND
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
@@ -24,14 +26,14 @@ from hospflow_core.workspace.viewer import Viewer
 
 HOSPITAL = "Whole hospital"
 _COUNTS = ["census", *(f"past_{days}" for days in published.LONG_STAYS)]
-_FLOWS = ["at_midnight", "occupied", "expected_in", "expected_out"]
+_FLOWS = ["at_midnight", "expected_in"]
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`base` has `night`, `date`, `days_ahead`, `unit`, `mean` and `staffed`; `spread` has each row's percentiles.
+    """`base` has `night`, `date`, `days_ahead`, `unit`, `mean`, `staffed` and `blocked`.
 
-    The hospital's `uncounted` patients are on units with no figure, so they are not set against its beds.
+    `spread` has each row's percentiles. The hospital has beds only where all of them are of one kind.
     """
 
     first_night: pd.Timestamp
@@ -49,14 +51,18 @@ class Outlook:
             return None
         # The hospital's total needs every unit, whichever of them this viewer may see.
         coming, recent, today = (
-            _whole(viewer, result) for result in (published.SPREAD, published.RECENT, published.TODAY)
+            whole(viewer, result) for result in (published.SPREAD, published.RECENT, published.TODAY)
         )
         coming, recent = (rows.assign(night=rows["date"] - DAY) for rows in (coming, recent))
         first_night, in_use = coming["night"].min(), set(today["unit"]) - {ALL_UNITS}
-        beds = staffing.staffed(viewer, pd.date_range(recent["night"].min(), coming["night"].max()), in_use)
-        empty = [unit for unit in beds.columns.difference(list(in_use)) if beds.loc[first_night:, unit].any()]
-        beds = beds[[*in_use, *empty]]
-        beds.loc[: first_night - DAY, empty] = np.nan
+        nights = pd.date_range(recent["night"].min(), coming["night"].max())
+        staffed, blocked = staffing.beds(viewer, nights, in_use)
+        empty = [
+            unit for unit in staffed.columns.difference(list(in_use)) if staffed.loc[first_night:, unit].any()
+        ]
+        staffed = staffed[[*in_use, *empty]]
+        staffed.loc[: first_night - DAY, empty] = np.nan
+        beds = _by_night_and_unit(staffed, blocked, _are_alike(viewer, staffed.loc[first_night:]))
         nobody = np.zeros(len(LEVELS))
         coming = _with_units(
             coming,
@@ -66,11 +72,11 @@ class Outlook:
             percentiles=lambda rows: [nobody] * len(rows),
         )
         recent = _with_units(recent, empty, ["date", "night"], **dict.fromkeys(_COUNTS, 0))
-        today = _with_units(today, empty, ["late_in_day"], **dict.fromkeys(_FLOWS, 0))
+        today = _with_units(today[["unit", *_FLOWS]], empty, [], **dict.fromkeys(_FLOWS, 0))
         today = today.assign(is_empty=today["unit"].isin(empty))
         coming, recent, today = (
             viewer.limited(rows, "unit").reset_index(drop=True)
-            for rows in (_with_beds(coming, "mean", beds), _with_beds(recent, "census", beds), today)
+            for rows in (coming.merge(beds, "left"), recent.merge(beds, "left"), today)
         )
         spread = np.stack(coming.pop("percentiles").tolist())
         days_late = max((viewer.workspace.now() - first_night).days, 0)
@@ -83,8 +89,8 @@ class Outlook:
 
     @cached_property
     def coming(self) -> pd.DataFrame:
-        """`base` with p10, p50, p90, the patients that it has `room` for, and the chance of `overflow`."""
-        room = self.base["staffed"] + self.base["uncounted"]
+        """`base` with p10, p50, p90, the open beds that are its `room`, and the chance of `overflow`."""
+        room = self.base["staffed"] - self.base["blocked"]
         overflow = chance_above(self.spread, room.to_numpy())
         return self.base.assign(**range_of(self.spread), room=room, overflow=overflow)
 
@@ -97,6 +103,11 @@ class Outlook:
     @property
     def units(self) -> list[str]:
         return [unit for unit in self.today["unit"] if unit != ALL_UNITS]
+
+    def after(self, moment: pd.Timestamp) -> Outlook:
+        """Only the midnights later than this."""
+        is_later = (self.base["date"] > moment).to_numpy()
+        return replace(self, base=self.base[is_later], spread=self.spread[is_later])
 
     def changed(self, mean: np.ndarray, widening: np.ndarray, staffed: np.ndarray) -> Outlook:
         around = self.spread - self.base[["mean"]].to_numpy()
@@ -126,14 +137,9 @@ class Outlook:
         return rows.loc[night].to_dict() | worst | {"nights_short": short}
 
     def unit_table(self) -> pd.DataFrame:
-        """Today by unit. `other` is moves, deaths and the blend's terms, so that each row adds up to tonight."""
+        """By unit, the last midnight's count and the forecast for the next."""
         rows = self.today.merge(self.coming[self.coming["days_ahead"] == 1])
-        net = rows["mean"] - rows["occupied"]
-        return rows.assign(
-            net=net,
-            other=net - rows["expected_in"] + rows["expected_out"],
-            free=rows["room"] - rows["p50"],
-        )
+        return rows.assign(free=rows["room"] - rows["p50"])
 
 
 def read(viewer: Viewer, result: Result) -> pd.DataFrame:
@@ -143,7 +149,8 @@ def read(viewer: Viewer, result: Result) -> pd.DataFrame:
     return rows
 
 
-def _whole(viewer: Viewer, result: Result) -> pd.DataFrame:
+def whole(viewer: Viewer, result: Result) -> pd.DataFrame:
+    """Likewise, with every unit's rows, for totals."""
     rows = results.latest(viewer.workspace, result)
     assert rows is not None
     return rows
@@ -156,13 +163,24 @@ def _with_units(rows: pd.DataFrame, units: list[str], shared: list[str], **value
     return pd.concat([rows[~is_total], *added, rows[is_total]]).sort_index(kind="stable")
 
 
-def _with_beds(rows: pd.DataFrame, patients: str, beds: pd.DataFrame) -> pd.DataFrame:
-    """Adds `staffed` and `uncounted`. Patients with no unit given are in the hospital's beds somewhere."""
-    beds = beds.assign(**{ALL_UNITS: beds.sum(axis=1, min_count=1)}).rename_axis("night")
-    rows = rows.merge(beds.reset_index().melt("night", var_name="unit", value_name="staffed"), how="left")
-    no_figure = rows["staffed"].isna() & ~rows["unit"].isin([ALL_UNITS, NO_UNIT])
-    uncounted = rows[patients].where(no_figure, 0).groupby(rows["night"]).transform("sum").round()
-    return rows.assign(uncounted=uncounted.where(rows["unit"] == ALL_UNITS, 0))
+def _are_alike(viewer: Viewer, staffed: pd.DataFrame) -> bool:
+    """Whether any patient could use any bed: there is one ward, or all have a figure and the same kind of bed."""
+    wards = staffed.drop(columns=NO_UNIT, errors="ignore")
+    if len(wards.columns) <= 1:
+        return True
+    places = results.latest(viewer.workspace, POSITION)  # format 1 has none
+    if places is None or wards.isna().any(axis=None):
+        return False
+    kinds = places.loc[places["unit"].isin(wards.columns), KIND].drop_duplicates()
+    return len(kinds) == 1 and kinds["level_of_care"].iloc[0] != ""
+
+
+def _by_night_and_unit(staffed: pd.DataFrame, blocked: pd.DataFrame, are_alike: bool) -> pd.DataFrame:
+    figures = {"staffed": staffed, "blocked": blocked[staffed.columns].where(staffed.notna())}
+    for name, beds in figures.items():
+        total = beds.sum(axis=1, min_count=1) if are_alike else np.nan
+        figures[name] = beds.assign(**{ALL_UNITS: total}).stack()
+    return pd.DataFrame(figures).rename_axis(["night", "unit"]).reset_index()
 
 
 def named(unit: str) -> str:

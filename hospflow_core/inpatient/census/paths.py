@@ -25,7 +25,9 @@ class Paths:
 
     def fit(self, history: History) -> Self:
         rows = history.rows[history.rows["as_of"] > history.last - YEAR]
-        places, units = pd.factorize(rows["unit"], sort=True)
+        # A night spent waiting counts for the ward that followed, so that placing is not learned as a transfer.
+        wards = rows["unit"].mask(rows["unit"].isin(history.waiting_areas)).groupby(rows["stay_id"]).bfill()
+        places, units = pd.factorize(wards.fillna(rows["unit"]), sort=True)
         self.units: list[str] = units.tolist()
         later, weight = _later_places(rows["stay_id"], places), recency(rows["as_of"], HALF_LIFE)
         self.moves = self._flows(later, weight)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.history import History
+from hospflow_core.inpatient.census.hourly.position import Position
+from hospflow_core.inpatient.census.hourly.timeline import Timeline
 from hospflow_core.inpatient.census.published import HORIZON
-from hospflow_core.inpatient.leaving.cases import morning_cases
+from hospflow_core.inpatient.leaving.cases import in_bed_now
 from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.task import Run, numbered
-from hospflow_core.workspace.facts import Facts
-
-STILL_MORNING = 0.9  # while this share of a day's discharges is to come, the huddle's chances stand
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Present:
     as_of: pd.Timestamp
     units: np.ndarray  # each patient's
     curves: Curves
-    late_in_day: bool = False
+    queue: Mapping[str, float] = field(default_factory=dict)  # see `Position.beyond_usual`
 
 
 def at_midnights(
@@ -41,12 +41,12 @@ def at_midnights(
 
 def now(run: Run) -> Present:
     """The huddle's list: it holds those admitted since midnight, and not those who have left since."""
-    cases = morning_cases(run)
-    curves, to_come = _curves(run, cases), _discharges_to_come(run.facts)
-    late = to_come < STILL_MORNING
-    if late:  # being still here at this hour is news that the morning's chances did not have
-        curves = Curves(_given_still_here(curves.alive, to_come), _given_still_here(curves.dying, to_come))
-    return Present(pd.Timestamp(run.facts.moment), cases["unit"].to_numpy(), curves, late)
+    cases = in_bed_now(run)
+    curves = (
+        run.model(LeavingModel).outlook(run, cases, HORIZON).curves if len(cases) else _curves(run, cases)
+    )
+    queue = Position.of(Timeline.read(run)).beyond_usual().to_dict() if run.facts.has("bed_requests") else {}
+    return Present(pd.Timestamp(run.facts.moment), cases["unit"].to_numpy(), curves, queue)
 
 
 def _curves(run: Run, cases: pd.DataFrame, as_validated: bool = False) -> Curves:
@@ -54,19 +54,3 @@ def _curves(run: Run, cases: pd.DataFrame, as_validated: bool = False) -> Curves
         return Curves(*np.empty((2, 0, HORIZON)))
     hazard = run.model(LeavingModel)
     return hazard.curves(hazard.features(run, cases), run.facts.site, HORIZON, as_validated=as_validated)
-
-
-def _discharges_to_come(facts: Facts) -> float:
-    """The share of a day's discharges that usually come later than this time of day."""
-    share = facts.query(
-        """SELECT coalesce(avg((discharged_at::TIME > $now::TIME)::INT), 1) FROM stays
-           WHERE discharged_at_has_clock AND discharged_at::TIME > '00:00'
-             AND discharged_at > $now - INTERVAL 1 YEAR""",
-        now=facts.moment,
-    )
-    return float(share.iloc[0, 0])
-
-
-def _given_still_here(hazard: np.ndarray, to_come: float) -> np.ndarray:
-    today = hazard[:, 0]
-    return np.column_stack([today * to_come / (1 - today * (1 - to_come)), hazard[:, 1:]])

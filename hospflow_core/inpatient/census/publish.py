@@ -3,18 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.census import exported_beds, published
+from hospflow_core.inpatient.census import published
 from hospflow_core.inpatient.census.candidates import rule_forecasts
 from hospflow_core.inpatient.census.flow import Beds
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.model import KEYS, CensusModel, Forecast
-from hospflow_core.inpatient.census.published import HORIZON, LONG_STAYS, PUBLISHED, REPLAYED, RULES
+from hospflow_core.inpatient.census.published import (
+    HORIZON,
+    LONG_STAYS,
+    PUBLISHED,
+    RECENT_DAYS,
+    REPLAYED,
+    RULES,
+)
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning.task import Run
 from hospflow_core.workspace import results
 from hospflow_core.workspace.results import ALL_UNITS, Result
 
-RECENT_DAYS = 91
 RANGE = ["p10", "p50", "p90"]
 
 
@@ -35,7 +41,6 @@ def tables(run: Run, model: CensusModel, made: Forecast) -> dict[Result, pd.Data
         published.TODAY: today,
         published.RECENT: _recent(history, today["unit"], record),
         published.TRACK_RECORD: track_record(record).assign(hazard_saw_it=model.hazard_saw_replay),
-        published.STAFFED: exported_beds.to_publish(run.workspace, run.facts),
     }
 
 
@@ -50,14 +55,10 @@ def track_record(record: pd.DataFrame) -> pd.DataFrame:
 
 def _today(history: History, beds: Beds) -> pd.DataFrame:
     rows = pd.DataFrame({"unit": [*beds.units, ALL_UNITS], "date": history.last})
-    on_unit = np.column_stack([beds.present.units[:, None] == beds.units, np.ones(len(beds.present.units))])
     listed_today = beds.listed[beds.on_list["day"].to_numpy() == 0]
     return rows[["unit"]].assign(
         at_midnight=history.census_on(rows["date"], rows["unit"]),
-        occupied=on_unit.sum(axis=0).astype(int),
         expected_in=beds.unlisted[:, 0, 0].sum(axis=0) + listed_today[:, 0].sum(axis=0),
-        expected_out=beds.present.curves.leaves[:, 0] @ on_unit,
-        late_in_day=beds.present.late_in_day,
     )
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 
-HORIZON = 14
+HORIZON, RECENT_DAYS = 14, 91
 LONG_STAYS = (7, 14, 21)
 FLOW, BLEND, SARIMA = "Patient flow", "Patient flow and time series", "SARIMA"
 SAME_AS_TODAY, SAME_AS_LAST_WEEK = RULES = ("Same as today", "Same as last week")
@@ -26,7 +26,7 @@ FORECAST = _result("forecast", columns="made_on date days_ahead unit mean p10 p5
 SPREAD = _result("spread", columns="date days_ahead unit mean percentiles")
 # Beds night by night, by source and day of admission from today; the ward is a listed admission's
 LOADS = _result("loads", columns="source day ward patients unit beds")
-TODAY = _result("today", columns="unit at_midnight occupied expected_in expected_out late_in_day")
+TODAY = _result("today", columns="unit at_midnight expected_in")
 # Each recent midnight, with the forecast of the day before and its source
 RECENT = _result("recent", columns="date unit census past_7 past_14 past_21 source p10 p50 p90")
 # With the error of each of `RULES`
@@ -35,6 +35,7 @@ TRACK_RECORD = _result(
 )
 # The export's figures; see `exported_beds`
 STAFFED = _result("staffed", columns="unit from_date staffed_beds")
+BLOCKED = _result("blocked", columns="unit from_date blocked_beds")
 
 
 class CensusRow(BaseModel):

@@ -4,14 +4,18 @@ from datetime import date
 
 import pandas as pd
 
-from hospflow_core.inpatient.census import publish
+from hospflow_core.inpatient.census import exported_beds, publish
 from hospflow_core.inpatient.census.bookings import listed
 from hospflow_core.inpatient.census.history import History
+from hospflow_core.inpatient.census.hourly import publish as hours
 from hospflow_core.inpatient.census.model import CensusModel
 from hospflow_core.inpatient.census.published import FORECAST, CensusRow
+from hospflow_core.inpatient.census.settings import BedSettings
 from hospflow_core.inpatient.days import DAY
+from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.task import Outcome, Run, Task, numbered
+from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.results import ALL_UNITS, Result
 from hospflow_core.workspace.stays import patient_days
 
@@ -49,7 +53,8 @@ BEDS = Outcome(
 
 class Census(Task):
     model, outcomes, needs = CensusModel, (BEDS,), (LeavingModel,)
-    table, tables, shows = "stays", ("stays", "moves", "planned_admissions"), ("beds",)
+    table, tables, shows = "stays", ("stays", "moves", "planned_admissions"), ("beds", "bed_requests")
+    uses = (PATIENTS,)
     served, row = FORECAST, CensusRow
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
@@ -80,7 +85,17 @@ class Census(Task):
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         model = run.model(CensusModel)
-        return publish.tables(run, model, model.forecast(run, self.present_cases(run)["as_of"]))
+        nights = publish.tables(run, model, model.forecast(run, self.present_cases(run)["as_of"]))
+        return (
+            nights | exported_beds.to_publish(run) | hours.refreshed(run, may_replay=model.record is not None)
+        )
+
+    def update(self, run: Run) -> dict[Result, pd.DataFrame]:
+        """The position and the coming hours. The 14 nights stand as the refresh made them."""
+        return exported_beds.to_publish(run) | hours.updated(run)
+
+    def settings(self, workspace: Workspace) -> tuple[object, ...]:
+        return *super().settings(workspace), workspace.settings(BedSettings).waiting_areas
 
 
 def _cases(moments: pd.DatetimeIndex) -> pd.DataFrame:

@@ -81,7 +81,7 @@ class WhatIf:
         ) ** 2
         added = np.maximum(surge, 0)
         widening = np.sqrt((mean - added + 1) / (before + 1) + added / variance.clip(min=1e-3))
-        own = base.loc[base["unit"] == scenario.unit].set_index("days_ahead")["staffed"]
+        own = self.outlook.coming.query("unit == @scenario.unit").set_index("days_ahead")["room"]
         opened = base["days_ahead"].map(
             (-own).clip(lower=scenario.beds).fillna(0)
         )  # no more close than are open
@@ -94,7 +94,7 @@ class WhatIf:
         Today's admissions stay, and nobody is moved to a day that has no planned work, or out of sight.
         """
         rows = self.under(scenario).base.query("unit == @scenario.unit")
-        pressure = (rows["mean"] - rows["uncounted"] - rows["staffed"].fillna(0)).to_numpy()
+        pressure = (rows["mean"] - (rows["staffed"] - rows["blocked"]).fillna(0)).to_numpy()
         options = self._options(scenario)
         left = Counter(self.movable(scenario))
         steps: list[Move] = []

@@ -35,12 +35,6 @@ def test_day_zero_is_the_true_census_and_units_add_up(demo, exports, plan):
     assert (forecast["p10"].between(0, forecast["p50"]) & (forecast["p50"] <= forecast["p90"])).all()
 
 
-def test_expected_discharges_are_the_huddles(demo):
-    huddle, today = pipeline.predict(demo, "discharge"), results.latest(demo, tables.TODAY).set_index("unit")
-    assert today.loc["all", "occupied"] == len(huddle)
-    assert today.loc["all", "expected_out"] == pytest.approx(huddle["p_discharge"].sum())
-
-
 def test_predict_gives_the_published_forecast(demo):
     shown = results.latest(demo, tables.FORECAST).query("days_ahead > 0")
     assert pipeline.predict(demo, "census")["mean"].tolist() == pytest.approx(shown["mean"].tolist())
@@ -80,7 +74,8 @@ def test_an_evening_export_does_not_expect_the_days_discharges_again(hospital, c
     workspace = hospital(**clockwork(days=20, now="22:00"))
     pipeline.refresh(workspace, ["census"], quick=True)
     hospital_today = results.latest(workspace, tables.TODAY).iloc[-1]
-    assert hospital_today[["occupied", "expected_out"]].tolist() == [16, 0]
+    present = results.latest(workspace, tables.LOADS).query("source == 'present' and unit == 'all'")
+    assert present["beds"].iloc[0][0] == pytest.approx(16, abs=0.1)
     assert hospital_today["expected_in"] < 0.05
 
 

@@ -24,7 +24,7 @@ def outlook_of(staffed, **means):
         for unit, own in means.items()
     ]
     base = pd.concat(parts, ignore_index=True)
-    base = base.assign(night=TONIGHT + (base["days_ahead"] - 1) * DAY, staffed=staffed, uncounted=0)
+    base = base.assign(night=TONIGHT + (base["days_ahead"] - 1) * DAY, staffed=staffed, blocked=0)
     spread = base[["mean"]].to_numpy() + stats.norm.ppf(LEVELS, scale=3.5)
     return Outlook(TONIGHT, base, spread, pd.DataFrame({"unit": list(means)}), pd.DataFrame())
 
@@ -63,9 +63,13 @@ def test_without_staffed_beds_it_names_the_busiest_night():
 
 def test_an_administrator_gets_the_headline_and_a_scheduler_does_not(ticking, viewer_of, hospital):
     found = headline.headline(viewer_of(ticking, Role.ADMINISTRATOR))
-    assert found.figure == "16 tonight"
-    assert found.details[0].startswith("16 of 26 beds occupied; 6 expected in and ")
-    assert found.details[1].startswith(
+    assert (found.figure, found.sentence) == (
+        "No shortage",
+        "No shortage now, and none likely by tomorrow 08:00.",
+    )
+    assert found.details[0].startswith("No shortage likely in 13 nights.")
+    assert found.details[1].startswith("16 patients in a bed, nobody waiting. About ")
+    assert found.details[2].startswith(
         "Whole hospital at midnight: 16. A replay of yesterday's forecast said 16"
     )
     assert headline.headline(viewer_of(hospital())) is None
@@ -90,15 +94,10 @@ def test_no_change_changes_nothing(what_if):
     pd.testing.assert_frame_equal(what_if.under(Scenario()).coming, what_if.outlook.coming, check_dtype=False)
 
 
-def test_beds_open_on_one_unit_and_in_the_total(what_if):
+def test_beds_open_on_one_unit_and_no_more_close_than_are_open(what_if):
     opened = change(what_if, "staffed", unit="Ward", beds=8).loc[3]
-    assert opened.to_dict() == {
-        "Acute": 0,
-        "Surgery": 0,
-        "Ward": 8,
-        "all": 8,
-    }
-    assert change(what_if, "staffed", unit="Ward", beds=-20).loc[3, "all"] == -12
+    assert opened.dropna().to_dict() == {"Acute": 0, "Surgery": 0, "Ward": 8}
+    assert change(what_if, "staffed", unit="Ward", beds=-20).loc[3, "Ward"] == -12
 
 
 def test_a_surge_of_half_adds_two_patients_a_day_for_three_nights(what_if):

@@ -9,6 +9,7 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.inpatient.census import exported_beds, headline, staffing
+from hospflow_core.inpatient.census.exported_beds import Figure
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.census.published import LOADS, STAFFED
 from hospflow_core.inpatient.census.staffing import State
@@ -49,7 +50,7 @@ def test_a_correction_holds_on_its_nights_for_everyone_and_can_be_taken_back(own
     viewer, other = viewer_of(own, Role.ADMINISTRATOR), viewer_of(own, user="sam", units=["Acute"])
     staffing.correct(viewer, "Ward", 5, date(2026, 3, 11), date(2026, 3, 13), "norovirus")
     assert staffed(viewer, "Ward") == [12, 5, 5, 5] + [12] * 10
-    assert staffed(other, "all") == [26, 19, 19, 19] + [26] * 10
+    assert staffed(viewer_of(own, user="sam", units=["Ward"]), "Ward")[1] == 5
     assert staffed(other, "Ward") == [] and staffing.corrections(other, TONIGHT).empty
     assert headline.sentence(Outlook.of(viewer)).startswith("Ward: likely 3 beds short tomorrow night")
     staffing.correct(viewer, "Ward", None, date(2026, 3, 13), None)
@@ -122,16 +123,14 @@ def test_a_correction_made_on_a_format_1_forecast_holds_and_then_yields(own, vie
     assert staffed(viewer_of(own), "Ward") == [14] * 14
 
 
-def test_a_new_ward_with_no_patient_counts_in_the_total(own, viewer_of):
-    export(own, beds=beds(Ward=2, Acute=4, Surgery=4, Winter=20))
+def test_only_beds_of_one_kind_are_added_up_and_a_new_ward_counts(own, viewer_of):
     viewer = viewer_of(own)
+    assert Outlook.of(viewer).coming.query("unit == 'all'")[["staffed", "overflow"]].isna().all(axis=None)
+    alike = [row | {"level_of_care": "General"} for row in beds(Ward=2, Acute=4, Surgery=4, Winter=20)]
+    export(own, beds=alike)
     outlook = Outlook.of(viewer)
     rows = outlook.unit_table().set_index("unit")
-    assert rows.loc[["Winter", "all"], ["staffed", "occupied", "free"]].to_numpy().tolist() == [
-        [20, 0, 20],
-        [30, 16, 14],
-    ]
-    assert headline.about_total(outlook) == "The total includes 20 beds on Winter, with no patient yet."
+    assert rows.loc[["Winter", "all"], ["staffed", "free"]].to_numpy().tolist() == [[20, 20], [30, 14]]
     assert (
         WhatIf(outlook, viewer.read(LOADS)).under(Scenario("Winter", beds=-5)).on("all", TONIGHT)["staffed"]
         == 25
@@ -139,6 +138,24 @@ def test_a_new_ward_with_no_patient_counts_in_the_total(own, viewer_of):
     assert Outlook.of(viewer_of(own, units=["Winter"])).units == ["Winter"]
     staffing.correct(viewer, "Winter", 0, date(2026, 3, 10), None)
     assert staffed(viewer, "all") == [10] * 14
+    export(own, beds=[alike[1] | {"level_of_care": "Intensive"}])
+    assert pd.isna(staffed(viewer, "all")).all()
+
+
+def test_blocked_beds_are_corrected_apart_from_staffed_ones_and_yield_to_the_export(own, viewer_of):
+    viewer, today = viewer_of(own, Role.BED_MANAGER), date(2026, 3, 10)
+
+    def room():
+        return Outlook.of(viewer).coming.query("unit == 'Ward'")["room"].tolist()[:3]
+
+    staffing.correct(viewer, "Ward", 10, today, date(2026, 3, 11))
+    staffing.correct(viewer, "Ward", 3, today, None, figure=Figure.BLOCKED)
+    assert (room(), [state for state, _ in states(viewer)]) == ([7, 7, 9], [State.IN_FORCE] * 2)
+    with pytest.raises(HospFlowError, match="Ward has 10"):
+        staffing.correct(viewer, "Ward", 11, today, None, figure=Figure.BLOCKED)
+    import_frames(own, {"beds": pd.DataFrame([{"unit": "Ward", "staffed_beds": 12, "blocked_beds": 1}])})
+    assert not pipeline.update(own)
+    assert room() == [9, 9, 11]
 
 
 def test_a_ward_long_empty_counts_only_with_a_figure_newer_than_its_last_patient():
@@ -153,26 +170,12 @@ def test_a_ward_long_empty_counts_only_with_a_figure_newer_than_its_last_patient
     assert exported_beds.unchanged_since_last_patient(figures) == {"Closed"}
 
 
-def test_patients_on_a_unit_with_no_figure_leave_the_hospitals_warning_standing(own, viewer_of):
-    lounge = [
-        {"stay_id": key, "patient_id": key, "admitted_at": "2026-03-10 03:00", "unit": "Lounge"}
-        for key in "ab"
-    ]
-    export(own, stays=lounge, beds=beds(Ward=4, Acute=4, Surgery=4))
-    outlook = Outlook.of(viewer_of(own))
-    hospital = outlook.unit_table().set_index("unit").loc["all"]
-    assert hospital[["staffed", "occupied", "free"]].tolist() == [12, 18, -4]
-    assert headline.sentence(outlook, "all").startswith("Whole hospital: likely 4 beds short tonight")
-    assert headline.about_total(outlook).startswith("No staffed beds are given for Lounge, so")
-
-
-def test_a_full_ward_with_no_figure_raises_no_false_alarm(own, viewer_of):
+def test_a_ward_with_no_figure_is_named_and_raises_no_alarm(own, viewer_of):
     file = STAFFED.file(own, results.current(own, "census"))
     pd.read_parquet(file).query("unit != 'Ward'").to_parquet(file)
-    outlook = Outlook.of(viewer_of(own, units=["Acute"]))
-    hospital = outlook.unit_table().set_index("unit").loc["all"]
-    assert hospital[["staffed", "uncounted", "p50", "free"]].tolist() == [14, 8, 16, 6]
-    assert headline.about_total(outlook).startswith("No staffed beds are given for some units")
+    viewer = viewer_of(own)
+    assert headline.without_figures(Outlook.of(viewer)).startswith("No staffed beds are given for Ward, so")
+    assert headline.headline(viewer).figure == "No shortage"
 
 
 def test_a_late_export_does_not_move_tonight(own, viewer_of, clock):
@@ -181,6 +184,6 @@ def test_a_late_export_does_not_move_tonight(own, viewer_of, clock):
     staffing.correct(viewer, "Ward", 5, date(2026, 3, 11), date(2026, 3, 11))
     assert headline.sentence(Outlook.of(viewer)).startswith("Acute: likely 3 beds short tonight")
     clock(1)
-    said, _, counted, _ = headline.top_lines(viewer, "Ward")
+    said, _, counted, _ = headline.about_nights(viewer, "Ward")
     assert said.startswith("Ward: likely 3 beds short tonight")
     assert counted.startswith("Ward at midnight on the night of Mon 9 Mar: 8.")

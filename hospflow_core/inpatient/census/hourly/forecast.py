@@ -1,0 +1,87 @@
+"""The beds needed at each coming hour: by those here or waiting who remain, and by those still to come."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from hospflow_core.inpatient.census.hourly.planned import planned
+from hospflow_core.inpatient.census.hourly.position import Position
+from hospflow_core.inpatient.census.hourly.published import HOSPITAL, LEVEL, UNIT
+from hospflow_core.inpatient.census.hourly.usual import HOURS, Usual, coming_hours
+from hospflow_core.inpatient.census.wards import KIND
+from hospflow_core.workspace.results import ALL_UNITS
+from hospflow_core.workspace.settings import Site
+
+
+def places(wards: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """Each ward, each level of care on each campus, and the hospital; and by ward, which of them it is in."""
+    levels = wards[wards["level_of_care"] != ""].drop_duplicates()
+    rows = pd.concat(
+        [
+            wards.reset_index().assign(scope=UNIT),
+            levels.assign(unit=ALL_UNITS, scope=LEVEL),
+            pd.DataFrame([{"unit": ALL_UNITS, "scope": HOSPITAL} | dict.fromkeys(KIND, "")]),
+        ],
+        ignore_index=True,
+    )
+    return rows, membership(rows)
+
+
+def membership(rows: pd.DataFrame) -> np.ndarray:
+    """By ward and place, for the rows of `places`."""
+    wards, levels = (rows.loc[rows["scope"] == scope, KIND].to_numpy(str) for scope in (UNIT, LEVEL))
+    return np.column_stack([np.eye(len(wards)), (wards[:, None] == levels).all(axis=2), np.ones(len(wards))])
+
+
+def forecast(position: Position, leaving: pd.DataFrame, site: Site) -> pd.DataFrame:
+    """The rows of `published.HOURLY`, with the spread as the model has it.
+
+    `leaving` has a row for each stay, with the chance that its bed is freed in each coming hour.
+    """
+    timeline, hours = position.timeline, coming_hours(position.timeline.moment)
+    rows, members = places(timeline.wards)
+    usual = Usual.learn(timeline, site)
+    routes = usual.routes @ members
+
+    ward = timeline.wards.index.get_indexer(position.settled["unit"])
+    remains = _remains(position.settled, leaving, usual)
+    settled = remains[..., None] * routes[ward]  # by patient, hour and place
+    still_waiting = _remains(position.waiting, leaving, usual)
+    waiting = still_waiting[..., None] * np.tensordot(position.destinations, routes, 1)
+    listed, unlisted = (beds @ members for beds in planned(position, usual))
+    emergency = usual.arrivals[0] @ members
+
+    here, planned_in = settled.sum(axis=0), listed.sum(axis=0) + unlisted
+    variance = _variance(settled)
+    gone = (1 - remains).T @ members[ward]
+    columns = {
+        "mean": here + waiting.sum(axis=0) + planned_in + emergency,
+        "sd": np.sqrt(variance + _variance(waiting) + _variance(listed) + unlisted + emergency),
+        "settled": here,
+        "settled_sd": np.sqrt(variance),
+        "emergency": emergency,
+        "planned": planned_in,
+        "out": gone + (1 - still_waiting).T @ position.destinations @ members,
+        "timing": _timing(gone, remains.T @ members[ward], int((hours <= hours[0].ceil("D")).sum())),
+    }
+    repeated = rows.iloc[np.tile(np.arange(len(rows)), HOURS)].reset_index(drop=True)
+    return repeated.assign(at=hours.repeat(len(rows)), **{name: one.ravel() for name, one in columns.items()})
+
+
+def _remains(patients: pd.DataFrame, leaving: pd.DataFrame, usual: Usual) -> np.ndarray:
+    """By patient and hour. One who has no chances of their own stays as new emergency admissions do."""
+    own = 1 - leaving.reindex(patients["stay_id"]).to_numpy(float).cumsum(axis=1)
+    return np.where(np.isnan(own), usual.staying[0], own.clip(0, 1))
+
+
+def _variance(chances: np.ndarray) -> np.ndarray:
+    return (chances * (1 - chances)).sum(axis=0).clip(min=0)
+
+
+def _timing(gone: np.ndarray, remaining: np.ndarray, hours_today: int) -> np.ndarray:
+    """The beds that one more discharge today frees by each hour. Tomorrow, that patient might have left anyway."""
+    midnight, tiny = hours_today - 1, 1e-9
+    by_then = (gone + tiny) / (gone[midnight] + tiny)
+    still_here = (remaining + tiny) / (remaining[midnight] + tiny)
+    return np.vstack([by_then[:hours_today], still_here[hours_today:]])
