@@ -7,7 +7,6 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import markup, tables
-from dashboard.navigation import Page
 from dashboard.words import plain
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace, freshness, results, wording
@@ -109,10 +108,8 @@ def is_lit(viewer: Viewer, task: str, table: str) -> bool:
 def views(key: str, by_title: Mapping[str, Callable[[], object]], kept: str = "") -> None:
     """Tabs, of which only the open one runs, and the one named `kept`, so that what was entered there stays.
 
-    The open one is remembered across pages, unless `link_to_view` names another.
+    The open one is remembered across pages.
     """
-    if (linked := st.query_params.pop("view", None)) in by_title:
-        st.session_state[f"{key}-open"] = linked
     remembered = st.session_state.get(f"{key}-open")
     default = st.session_state.get(f"{key}-default") if key in st.session_state else remembered
     st.session_state[f"{key}-default"] = default
@@ -125,10 +122,6 @@ def views(key: str, by_title: Mapping[str, Callable[[], object]], kept: str = ""
         if tab.open or title == kept:
             with tab:
                 view()
-
-
-def link_to_view(page: Page, view: str, label: str) -> None:
-    st.page_link(page.file, label=label, icon=page.icon, query_params={"view": view})
 
 
 def side_panel(key: str) -> DeltaGenerator:

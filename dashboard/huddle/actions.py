@@ -50,6 +50,8 @@ def on_click(action: str, on: str) -> None:
             records.remove_task(viewer, task)
         case "done" | "reopen", [task]:
             records.tick(viewer, task, done=action == "done")
+        case "cause", [stay, day, {"cause": cause}]:
+            records.give_cause(viewer, stay, date.fromisoformat(day), Cause(cause))
         case "causes", [*given]:
             for stay, day, cause in given:
                 records.give_cause(viewer, stay, date.fromisoformat(day), Cause(cause))

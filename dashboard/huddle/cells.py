@@ -8,13 +8,22 @@ from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.tasks import open_tasks
 from hospflow_core.workspace import wording
+from hospflow_core.workspace.cache import cached
+from hospflow_core.workspace.viewer import Viewer
 
 TOP = 2  # barriers shown in a row
 COMFORT, UNKNOWN, NOT_READY = "Comfort care", "Barriers not charted", "Not medically ready"
 
 
-def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
-    """Some of the board's patients, with their cells."""
+def described(board: Board) -> pd.DataFrame:
+    """The board's patients, with their cells."""
+    return _described(board.viewer, board.unit, board.line)
+
+
+@cached
+def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
+    board = Board(viewer, unit, line)
+    rows = board.patients
     days = {day: wording.day(day, board.today) for day in rows["team_date"].dropna().unique()}
     passed = rows["team_date"] < board.today
     is_ordered = rows["ordered_at"].notna()
@@ -31,6 +40,7 @@ def described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
     patients, tasks, now = dicts(rows[facts]), open_tasks(board, rows), board.viewer.workspace.now()
     return rows.assign(
         tasks=tasks,
+        band_text=rows["band"].astype("str").str.capitalize(),
         bed=rows["bed"].astype("str").fillna("–"),
         day_text="Day " + rows["day_of_stay"].astype(int).astype("str"),
         expected_text="expected " + rows["expected_nights"].astype(int).astype("str"),

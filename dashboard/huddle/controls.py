@@ -59,7 +59,7 @@ def _line(board: Board) -> None:
 
 def _print(board: Board, totals: today.Totals) -> None:
     def values() -> dict:
-        rows = described(board, board.patients.sort_values("bed_order"))
+        rows = described(board).sort_values("bed_order")
         return {"board": board, "totals": totals, "patients": dicts(rows)}
 
     title = f"Huddle, {covered(board.viewer, board.unit)}"

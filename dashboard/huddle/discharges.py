@@ -63,7 +63,7 @@ def _only(rows: pd.DataFrame, chosen: str | None) -> pd.DataFrame:
 
 
 def _described(board: Board, rows: pd.DataFrame, chosen: str | None) -> pd.DataFrame:
-    here = cells.described(board, board.patients[among(board.patients["stay_id"], rows["stay_id"])])
+    here = cells.described(board)
     rows = rows.merge(here[["stay_id", "holding", "aside"]], how="left")
     is_here = among(rows["stay_id"], here["stay_id"])
     status = rows["group"].astype("str").str.capitalize().fillna(_NOT_NOW)

@@ -10,8 +10,6 @@ from hospflow_core.inpatient.huddle import looking_back
 from hospflow_core.inpatient.huddle.board import FILTERS, Board
 from hospflow_core.inpatient.huddle.lookups import among, dicts
 from hospflow_core.workspace import wording
-from hospflow_core.workspace.cache import cached
-from hospflow_core.workspace.viewer import Viewer
 
 MOST_CHANGES = 30
 _EXPORTED = [
@@ -21,7 +19,7 @@ _EXPORTED = [
 
 
 def show(board: Board) -> None:
-    everyone = _described(board.viewer, board.unit, board.line)
+    everyone = cells.described(board)
     with st.container(horizontal=True, vertical_alignment="center"):
         chosen = st.pills(
             "Show only",
@@ -60,13 +58,6 @@ def show(board: Board) -> None:
         if not panel.beside(board, rows, panel.PICKED):
             with widgets.side_panel("changes"):
                 _changes(board)
-
-
-@cached
-def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
-    board = Board(viewer, unit, line)
-    rows = cells.described(board, board.patients)
-    return rows.assign(band_text=rows["band"].astype("str").str.capitalize())
 
 
 def _with_departures(board: Board, rows: pd.DataFrame) -> pd.DataFrame:

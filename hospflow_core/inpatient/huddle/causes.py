@@ -24,40 +24,43 @@ _WITH_AN_END = ["medicines", "devices", "procedures"]  # a normal result does no
 _HALF_A_DAY = pd.Timedelta(hours=12)
 
 
-def waits(board: Board) -> pd.DataFrame:
-    """The stays that a wait holds now, with the first day on which it was known and no treatment held them too."""
-    first = _first_open(board)
-    first = first[first["proposed"] != Cause.CLINICAL].merge(_treated_until(board), how="left")
-    return first[["stay_id"]].assign(since=first[["known_since", "treated_until"]].max(axis=1))
+class Proposals:
+    def __init__(self, board: Board) -> None:
+        rows = board.findings[board.findings["reached"]]
+        earlier = rows.get("earlier_evidence_at", pd.NaT)  # format 1 has none
+        reached = rows[["stay_id", "barrier", "evidence_at"]].assign(earlier_evidence_at=earlier)
+        reached = reached.merge(board.catalogue)
+        self._open, self._ended = _first_open(board.barriers, reached), _ended_waits(reached)
+        self._treated = _treated_until(reached, board.day)
+
+    def waits(self) -> pd.DataFrame:
+        """The stays that a wait holds now, and the first day on which it was known and no treatment held them."""
+        rows = self._open[self._open["proposed"] != Cause.CLINICAL].merge(self._treated, how="left")
+        return rows[["stay_id"]].assign(since=rows[["known_since", "treated_until"]].max(axis=1))
+
+    def added_to(self, delays: pd.DataFrame) -> pd.DataFrame:
+        """With each delay's `proposed` cause, if any, the barrier that it is `because` of, and `treated_until`.
+
+        With nothing open that would hold a patient, it looks to what has ended since the day expected.
+        """
+        rows = delays.merge(self._treated, how="left").reset_index(names="delay")
+        ended = rows.merge(self._ended)
+        candidates = [
+            rows.merge(self._open),
+            ended[ended["ended_at"] >= ended["expected_on"] + _HALF_A_DAY],
+            rows[rows["treated_until"] > rows["expected_on"]].assign(proposed=Cause.CLINICAL, rank=_LAST + 1),
+        ]
+        best = pd.concat(candidates).sort_values("rank", kind="stable").drop_duplicates("delay")
+        return rows.merge(best[["delay", "proposed", "because"]], how="left").drop(columns="delay")
 
 
-def with_proposals(board: Board, delays: pd.DataFrame) -> pd.DataFrame:
-    """Adds each delay's `proposed` cause, if any, the barrier that it is `because` of, and `treated_until`.
-
-    With nothing open that would hold a patient, it looks to what has ended since the day expected.
-    """
-    rows = delays.reset_index(drop=True).reset_index(names="delay")
-    ended = rows.merge(_ended_waits(board))
-    ended = ended[ended["ended_at"] >= ended["expected_on"] + _HALF_A_DAY]
-    rows = rows.merge(_treated_until(board), how="left")
-    treated = rows[rows["treated_until"] > rows["expected_on"]].assign(
-        proposed=Cause.CLINICAL, rank=_LAST + 1
-    )
-    candidates = pd.concat([rows.merge(_first_open(board)), ended, treated]).sort_values(
-        "rank", kind="stable"
-    )
-    best = candidates.drop_duplicates("delay")[["delay", "proposed", "because"]]
-    return rows.merge(best, how="left").drop(columns="delay")
-
-
-def _first_open(board: Board) -> pd.DataFrame:
+def _first_open(barriers: pd.DataFrame, reached: pd.DataFrame) -> pd.DataFrame:
     """Of each stay's open barriers, the one that holds it first. One in the user's own words suggests nothing.
 
     Treatment outranks every wait, unless the chart says that the patient is ready. Poor mobility does not,
     since it is often why a facility is needed.
     """
-    rows, reached = board.barriers, _reached(board)
-    rows = rows[rows["open"] & ~rows["advice"] & rows["team"].notna()]
+    rows = barriers[barriers["open"] & ~barriers["advice"] & barriers["team"].notna()]
     is_ready = among(rows["stay_id"], reached["stay_id"][reached["barrier"] == NOT_READY])
     is_treatment = ~rows["actionable"] & (rows["barrier"] != NOT_READY)
     gives_way = is_treatment & (is_ready | (rows["category"] == "mobility"))
@@ -71,10 +74,9 @@ def _first_open(board: Board) -> pd.DataFrame:
     return rows.sort_values("rank", kind="stable").drop_duplicates("stay_id")
 
 
-def _ended_waits(board: Board) -> pd.DataFrame:
-    """The last to end comes first."""
-    rows = _reached(board)
-    rows = rows[rows["actionable"] & rows["earlier_evidence_at"].notna()]
+def _ended_waits(reached: pd.DataFrame) -> pd.DataFrame:
+    """Those that would still stand but for a milestone, the last to end first."""
+    rows = reached[reached["actionable"] & reached["earlier_evidence_at"].notna()]
     rows = rows.sort_values("evidence_at", ascending=False)
     return rows[["stay_id"]].assign(
         proposed=_cause(rows),
@@ -84,12 +86,11 @@ def _ended_waits(board: Board) -> pd.DataFrame:
     )
 
 
-def _treated_until(board: Board) -> pd.DataFrame:
+def _treated_until(reached: pd.DataFrame, today: pd.Timestamp) -> pd.DataFrame:
     """The first day whose night was not for treatment. One that went on past noon accounts for that night."""
-    rows = _reached(board)
-    rows = rows[~rows["actionable"] & ~rows["advice"]]
+    rows = reached[~reached["actionable"] & ~reached["advice"]]
     ended = rows["evidence_at"].where(rows["category"].isin(_WITH_AN_END), rows["earlier_evidence_at"])
-    days = (ended + _HALF_A_DAY).dt.normalize().clip(upper=board.day)
+    days = (ended + _HALF_A_DAY).dt.normalize().clip(upper=today)
     return days.groupby(rows["stay_id"]).max().reset_index(name="treated_until")
 
 
@@ -97,12 +98,3 @@ def _cause(barriers: pd.DataFrame) -> pd.Series:
     unnamed = (barriers["category"] == "transition").map({True: Cause.TRANSITION, False: Cause.IN_HOUSE})
     named = barriers["barrier"].astype(object).map(BY_BARRIER).astype(object)
     return named.fillna(unnamed).where(barriers["actionable"], Cause.CLINICAL)
-
-
-def _reached(board: Board) -> pd.DataFrame:
-    """The milestones. One that cleared a barrier which would still stand has its `earlier_evidence_at`."""
-    rows = board.findings[board.findings["reached"]]
-    earlier = rows.get("earlier_evidence_at", pd.NaT)  # format 1 has none
-    return (
-        rows[["stay_id", "barrier", "evidence_at"]].assign(earlier_evidence_at=earlier).merge(board.catalogue)
-    )

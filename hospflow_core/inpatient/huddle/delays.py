@@ -5,8 +5,9 @@ from datetime import date
 import pandas as pd
 
 from hospflow_core.inpatient.days import DAY
-from hospflow_core.inpatient.huddle import causes, looking_back, published, records, team
+from hospflow_core.inpatient.huddle import looking_back, published, records, team
 from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.causes import Proposals
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
@@ -21,15 +22,21 @@ def still_here(board: Board) -> pd.DataFrame:
     """A row for each delay, from `expected_on`, that `needs_cause`, is still counting or was explained today.
 
     Days in a row with no reason are one delay. A patient who `has_left` is asked about for a week.
-    One that needs a cause has the columns of `causes.with_proposals`.
+    One that needs a cause has the columns of `Proposals.added_to`.
     """
-    patients = _patients(board)
+    return _still_here(board.viewer, board.unit)
+
+
+@cached
+def _still_here(viewer: Viewer, unit: str | None) -> pd.DataFrame:
+    board = Board(viewer, unit)
+    patients, proposals = _patients(board), Proposals(board)
     given = records.read(board.viewer, records.DELAYS, patients["stay_id"])
     reasons = given.drop_duplicates(["stay_id", "expected_on"], keep="last")[_REASON].sort_values(
         "expected_on"
     )
     is_avoidable = ~reasons["stay_id"].duplicated(keep="last") & (reasons["cause"] != records.Cause.CLINICAL)
-    waits = causes.waits(board)
+    waits = proposals.waits()
     waits = waits[~among(waits["stay_id"], reasons["stay_id"][is_avoidable])]
     missed = _missed_days(board, patients[~patients["comfort_care"]], waits)
     waiting = _unexplained(missed, given)
@@ -40,7 +47,7 @@ def still_here(board: Board) -> pd.DataFrame:
         & ~among(reasons["stay_id"], asked_again)
     )
     shown = reasons[is_counting | (reasons["recorded_at"] >= board.today)]
-    waiting = causes.with_proposals(board, waiting)
+    waiting = proposals.added_to(waiting)
     rows = pd.concat([waiting, shown.drop_duplicates("stay_id", keep="last")])
     rows = rows.merge(missed, how="left").merge(patients)
     rows = rows.assign(needs_cause=rows["cause"].isna(), expected_by=rows["expected_by"].fillna(""))

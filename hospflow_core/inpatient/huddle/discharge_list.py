@@ -6,6 +6,8 @@ import pandas as pd
 from hospflow_core.inpatient.huddle import looking_back, today
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.today import Group
+from hospflow_core.workspace.cache import cached
+from hospflow_core.workspace.viewer import Viewer
 
 HOUR = pd.Timedelta(hours=1)
 _WHO = ["stay_id", "patient_id", "name", "record_number", "unit", "bed"]
@@ -14,7 +16,12 @@ _HERE = ["group", "ordered_at", "put_off", "p_discharge", "p_today", "team_date"
 
 def discharges(board: Board) -> pd.DataFrame:
     """Everyone here or gone today, and whom they were `promised_by` this morning. The oldest orders come first."""
-    workspace = board.viewer.workspace
+    return _discharges(board.viewer, board.unit)
+
+
+@cached
+def _discharges(viewer: Viewer, unit: str | None) -> pd.DataFrame:
+    board, workspace = Board(viewer, unit), viewer.workspace
     here = board.patients[[*_WHO, *_HERE]].assign(free_by=_free_by(board.patients))
     gone = board.in_unit(today.gone(board.viewer))[[*_WHO, "discharged_at"]].assign(group=Group.GONE.value)
     promised = looking_back.promises(board).set_index("stay_id")["expected_by"]

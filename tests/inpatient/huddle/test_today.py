@@ -108,7 +108,7 @@ def test_not_ready_against_a_high_chance_is_shown_with_its_age(ward, viewer_of, 
     next_export("03-03 06:00", notes)
     rescore(ward, {"ann": 0.1, "bob": 0.51, "dan": 0.9, "eve": 0})
     board = Board(viewer_of(ward))
-    rows = cells.described(board, board.patients).query("conflict")
+    rows = cells.described(board).query("conflict")
     assert rows[["stay_id", "holding"]].to_numpy().tolist() == [
         ["bob", ["Not medically ready, 14 h ago", "No ride arranged"]]
     ]
