@@ -99,7 +99,8 @@ def test_avoidable_days_in_every_month_by_group_and_by_cause(exports, viewer, ca
         assert ours["value"].to_dict() == theirs.to_dict()
         assert ours["cost"].to_dict() == (theirs * COST).to_dict()
     ours = figures.causes(viewer).set_index(["month", "cause"])["bed_days"]
-    assert ours.to_dict() == nights.groupby(["month", "cause"]).size().to_dict()
+    shown = nights[nights["month"].isin(enough.unique("month"))]
+    assert ours.to_dict() == shown.groupby(["month", "cause"]).size().to_dict()
 
 
 def test_a_viewer_or_a_choice_narrows_the_cases(viewer, viewer_of, cases):
