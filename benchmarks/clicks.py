@@ -146,6 +146,15 @@ def beds(walk: Walker) -> None:
     walk.pick("pick a level of care")
 
 
+def month(walk: Walker) -> None:
+    walk.view("Against peers", "This week", "Pilot", "Avoidable days", "Units and services")
+    walk.option("By service", "By unit")
+    walk.view("Summary")
+    for name in ("Month", "Unit"):
+        for place in (2, 0):
+            walk.choose(name, place)
+
+
 def evidence(walk: Walker) -> None:
     walk.view("What drives it")
     walk.option("One input", "One prediction", "Overall")
@@ -160,6 +169,7 @@ WORK: dict[str, Callable[[Walker], None]] = {
     "Scheduler": scheduler,
     "Readmission": readmission,
     "Beds": beds,
+    "Month": month,
     "Evidence": evidence,
     "Audit": lambda walk: walk.choose("Action", 0),
 }

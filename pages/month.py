@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session, widgets
-from dashboard.month import groups, overview, peers, pilot, toolbar, week
+from dashboard.month import avoidable, groups, overview, peers, pilot, toolbar, week
 from hospflow_core.month import figures
 from hospflow_core.month.published import TASK
 from hospflow_core.month.report import Report
@@ -32,6 +32,7 @@ if results.current(workspace, TASK) or not results.current(workspace, "case-mix"
 if results.current(workspace, TASK):
     views["Units and services"] = partial(under_toolbar, groups.show)
 if results.current(workspace, TASK) and workspace.manifest()["facts"].get("stays"):
+    views["Avoidable days"] = partial(under_toolbar, avoidable.show)
     views["Pilot"] = partial(pilot.show, viewer)
 if results.current(workspace, "census"):
     views["This week"] = partial(week.show, viewer)

@@ -1,4 +1,4 @@
-"""The month's figures, their trends, and where the avoidable days went."""
+"""The month's figures and their trends."""
 
 import pandas as pd
 import streamlit as st
@@ -7,7 +7,6 @@ from dashboard import charts, markup, tables
 from dashboard.tables import Column, Tone
 from dashboard.words import plain
 from hospflow_core.month import report as words
-from hospflow_core.month.records import Cost
 from hospflow_core.month.report import Report
 
 TRENDS = "Trends by month"
@@ -17,7 +16,7 @@ SCORECARD = [
     Column("This month", "value", "number", spec=""),
     Column("Expected", "expected", "number", spec=""),
     Column("Month before", "last_month", "number", spec=""),
-    Column("Year before", "year_before", "number", spec="", spare=True),
+    Column("Past year", "usual", "number", spec="", spare=True),
     Column("Reading", "flags", "chips", tones=TONES),
 ]
 
@@ -30,22 +29,10 @@ def show(report: Report) -> None:
     with left:
         rows = report.scorecard()
         tables.table(rows, tables.filled(rows, SCORECARD), title="The month's figures")
-        st.caption(plain(report.expectation()))
     with right:
         _trends(report)
-    if len(report.causes):
-        st.markdown(f"**{plain(report.avoidable_sentence())}**")
-        causes(report.causes, report.cost)
-
-
-def causes(rows: pd.DataFrame, cost: Cost | None) -> None:
-    columns = [
-        Column("Cause", "cause", "strong"),
-        Column("Bed-days", "bed_days", "number"),
-        Column("Beds", "beds", "number", spec=".1f"),
-        *([Column(cost.heading, "cost", "number")] if cost else []),
-    ]
-    tables.table(rows, columns, title="Avoidable bed-days by cause")
+    if said := report.expectation():
+        st.caption(plain(f"{said} In the charts it is the dashed line."))
 
 
 def _trends(report: Report) -> None:
@@ -59,4 +46,4 @@ def _trends(report: Report) -> None:
             panels[measure.heading].append(charts.line("Expected", months, own["expected"], 1))
             shown[f"{measure.title}, expected"] = own["expected"].map(measure.written).to_numpy()
     axes = {one.heading: charts.Axis(percent="%" in one.spec, zero=False) for one in report.measures}
-    charts.trends(panels, shown, title=TRENDS, y=axes, across=3 if len(panels) > 4 else 2)
+    charts.trends(panels, shown, title=TRENDS, y=axes, across=3 if len(panels) > 4 else 2, height=125)

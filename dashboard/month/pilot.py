@@ -18,12 +18,12 @@ COMPARISON = [
     Column("Measure", "title", "strong"),
     Column("Pilot units", "pilot", "number", spec=""),
     Column("Other units", "others", "number", spec=""),
-    Column("Difference (interval)", "change", "number", spec=""),
+    Column("Change beyond the others’", "change", "number", spec=""),
     Column("Verdict", "verdict", "chips", tones={pilot.BETTER: "good", pilot.WORSE: "alert"}),
 ]
 METHOD = (
     "Up to a year before going live → up to a year after. The intervals allow for units drifting apart by "
-    "themselves, and all of them together are meant to mislead at most 1 time in 20."
+    "themselves, and for judging several measures at once. A wide one means that a real change could be missed."
 )
 
 

@@ -39,16 +39,15 @@ def show(viewer: Viewer, latest: pd.Timestamp) -> Report:
 def brief(report: Report) -> dict[str, Any]:
     viewer = report.viewer
     has_pilot = not viewer.units and len(dates := records.go_lives(viewer))
-    by_group = {by: report.groups(by) for by in report.groupings()}
+    groupings = report.groupings()
+    by_group = {by: report.groups(by) for by in groupings if by != "clinic"}
     return {
         "report": report,
         "trend": report.trend.set_index(["measure", "month"]).to_dict("index"),
         "months": sorted(set(report.trend["month"])),
-        "groups": [
-            (groups.columns(report, by, rows), rows.to_dict("records"))
-            for by, rows in by_group.items()
-            if len(rows)
-        ],
+        "groups": {by: rows.to_dict("records") for by, rows in by_group.items() if len(rows)},
+        "columns": groups.columns(report, "unit", pd.concat(by_group.values())) if by_group else [],
+        "clinics": "clinic" in groupings and report.groups("clinic").to_dict("records"),
         "hidden": groups.HIDDEN,
         "pilot": has_pilot
         and {

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dashboard import charts, tables, widgets
-from dashboard.month import overview
+from dashboard.month import avoidable
 from dashboard.tables import Column
 from dashboard.words import plain
 from hospflow_core.inpatient.census import looking_back
@@ -30,24 +30,21 @@ def show(viewer: Viewer) -> None:
         if outlook:
             rows = looking_back.long_stays(outlook)
             st.markdown("**Long stays at midnight**")
-            tables.table(rows.assign(name=rows["unit"].map(named)), STAYS, title="Long stays", height=420)
+            tables.table(rows.assign(name=rows["unit"].map(named)), STAYS, title="Long stays", height=270)
+            _trend(outlook)
     with delays:
         if results.current(viewer.workspace, published.TASK):
             _avoidable(viewer)
-        if outlook:
-            _trend(outlook)
 
 
 def _avoidable(viewer: Viewer) -> None:
     rows, cost = figures.weeks_causes(viewer), records.bed_day_cost(viewer)
     if rows.empty:
         st.markdown("**No avoidable bed-day is recorded in the last seven nights.**")
-        st.caption(
-            "They come from the huddle's reasons for delay, and from patients who are ready and waiting."
-        )
+        st.caption(avoidable.SOURCES)
     else:
         st.markdown(f"**Last seven nights: {plain(report.lost_days(rows, cost))}**")
-        overview.causes(rows, cost)
+        avoidable.table(rows, cost)
 
 
 def _trend(outlook: Outlook) -> None:

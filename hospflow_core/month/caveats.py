@@ -6,7 +6,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.case_mix.published import FEWEST_SHOWN
 from hospflow_core.month import figures, measures
-from hospflow_core.month.figures import DAY, MONTH, Scope
+from hospflow_core.month.figures import MONTH, Scope
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.settings import Site
@@ -33,7 +33,7 @@ def caveats(viewer: Viewer, scope: Scope = figures.EVERYWHERE) -> pd.DataFrame:
     shares = shares.reindex(columns=[*checked, measures.STAY.key])
     usually_coded = shares[measures.CODED].tail(12).quantile(0.75)
     coding_delay = timedelta(days=viewer.workspace.settings(Site).coding_delay_days)
-    found = []
+    found, followed = [], about["last_followed"]
     for month, (coded, timed, timed_requests, settled, stay) in shares.iterrows():
         end, of_stays = month + MONTH, pd.notna(stay) and about["source"] == "stays"
         said = [
@@ -63,11 +63,11 @@ def caveats(viewer: Viewer, scope: Scope = figures.EVERYWHERE) -> pd.DataFrame:
                 "Coding may be incomplete, and stays with no abstract yet are missing.",
             ),
             (
-                of_stays and end - DAY > about["followed_until"],
+                of_stays and month > followed,
                 measures.READMITTED.key,
                 True,
-                "Follow-up is incomplete: readmissions count only the discharges up to "
-                f"{wording.day(about['followed_until'])}, which have had their 30 days.",
+                "Follow-up is incomplete: the last month whose discharges have all had their 30 days is "
+                f"{followed:%B}, so readmissions are that month's.",
             ),
             (
                 timed < 1,

@@ -11,7 +11,7 @@ import pandas as pd
 from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.inpatient.case_mix.published import FEWEST_SHOWN
 from hospflow_core.month import pilot, published, records
-from hospflow_core.month.measures import AVOIDABLE, MEASURES, STAY, Measure
+from hospflow_core.month.measures import AVOIDABLE, MEASURES, READMITTED, STAY, Measure
 from hospflow_core.month.published import PLACES, SUMS
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import Result
@@ -135,7 +135,10 @@ def pilot_comparison(viewer: Viewer) -> pd.DataFrame:
 
 @cached
 def pilot_by_month(viewer: Viewer, measure: Measure) -> pd.DataFrame:
-    return pilot.by_month(_days(viewer), records.go_lives(viewer), measure)
+    """Only the months that are over, or for readmissions followed up."""
+    rows, known = pilot.by_month(_days(viewer), records.go_lives(viewer), measure), about(viewer)
+    end = known["last_followed"] + MONTH if measure is READMITTED else known["through"]
+    return rows[rows["month"] + MONTH <= end]
 
 
 def _days(viewer: Viewer) -> pd.DataFrame:

@@ -14,6 +14,7 @@ class Measure:
     unit: str = ""
     has_expected: bool = False
     higher_is_better: bool = False
+    is_sum: bool = False  # its value is the total itself
 
     @property
     def heading(self) -> str:
@@ -32,7 +33,7 @@ STAY = Measure("stay", "Average stay", "discharge", ".1f", "days", has_expected=
 BEFORE_NOON = Measure("before_noon", "Left before noon", "discharge", ".0%", higher_is_better=True)
 ORDER_TO_LEAVING = Measure("order_to_leaving", "Order to leaving", "discharge", ".1f", "hours")
 BED_WAIT = Measure("bed_wait", "Wait for a bed", "request", ".1f", "hours")
-AVOIDABLE = Measure("avoidable", "Avoidable days", "discharge", ",.0f")  # its value is the total itself
+AVOIDABLE = Measure("avoidable", "Avoidable days", "discharge", ",.0f", is_sum=True)
 READMITTED = Measure("readmitted", "Back within 30 days", "discharge", ".1%", has_expected=True)
 MISSED = Measure("missed", "Missed visits", "visit", ".1%", has_expected=True)
 
@@ -40,6 +41,7 @@ MEASURES = {
     measure.key: measure
     for measure in (STAY, BEFORE_NOON, ORDER_TO_LEAVING, BED_WAIT, AVOIDABLE, READMITTED, MISSED)
 }
+EXCESS = Measure("excess", "Excess days", "discharge", "+z,.0f", is_sum=True)  # a reading of STAY
 
 # How complete a month is: the share of discharges with an abstract, of live discharges and of bed requests
 # with a time of day, and of past visits with an outcome.

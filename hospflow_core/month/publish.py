@@ -133,11 +133,13 @@ def _summed(by_measure: dict[str, pd.DataFrame], keys: list[str]) -> pd.DataFram
 
 def _about(facts: Facts, stays: pd.DataFrame) -> dict[str, object]:
     baseline = baseline_months(stays, facts.moment)
-    last_admission = facts.query("SELECT max(known_at) AS at FROM stays")["at"].iloc[0]
+    last_admission = facts.query("SELECT coalesce(max(known_at), $now) FROM stays", now=facts.moment).iloc[
+        0, 0
+    ]
     return {
         "source": "stays" if facts.has("stays") else "abstracts",
         "through": facts.moment,
-        "followed_until": (last_admission - timedelta(days=WINDOW_DAYS + 1)).floor("D"),
+        "last_followed": (pd.Period(last_admission - timedelta(days=WINDOW_DAYS), "M") - 1).start_time,
         "first_month": full_months(stays, facts.moment).min(),
         "baseline_first": baseline.min(),
         "baseline_last": baseline.max(),

@@ -19,8 +19,8 @@ VISITS = _result("visits", columns="month clinic measure cases total expected sq
 CAUSES = _result("causes", columns="day campus unit service cause bed_days")
 # For comparing a pilot, which may start on any day
 DAYS = _result("days", columns="day unit measure cases total expected")
-# `source` is the table that the discharges come from. Those up to `followed_until` have had their 30 days.
-ABOUT = _result("about", columns="source through followed_until first_month baseline_first baseline_last")
+# Discharges come from the table `source`. All up to the month `last_followed` have had their 30 days.
+ABOUT = _result("about", columns="source through last_followed first_month baseline_first baseline_last")
 
 # No page reads the rest, which the next refresh builds on.
 _kept = partial(Result, TASK, needs=Permission.HUDDLE, limited_by_reader=True)

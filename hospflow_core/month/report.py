@@ -8,7 +8,7 @@ import pandas as pd
 from hospflow_core.month import figures, measures, pilot, records
 from hospflow_core.month.caveats import caveats, with_provisional
 from hospflow_core.month.figures import MONTH, By, Scope
-from hospflow_core.month.measures import AVOIDABLE, MEASURES, STAY, Measure
+from hospflow_core.month.measures import BED_WAIT, EXCESS, MEASURES, READMITTED, STAY, Measure
 from hospflow_core.month.records import Cost
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
@@ -32,21 +32,30 @@ class Report:
     def cost(self) -> Cost | None:
         return records.bed_day_cost(self.viewer)
 
+    def month_of(self, measure: Measure) -> pd.Timestamp:
+        """Readmissions of a month's first few days would be mostly noise, so they are reported in arrears."""
+        followed = figures.about(self.viewer)["last_followed"]
+        return min(self.month, followed) if measure is READMITTED else self.month
+
     @cached_property
     def trend(self) -> pd.DataFrame:
         """The figures that can be shown, of this month and the year before it."""
         rows = figures.shown(self.viewer, "all", self.scope)
-        rows = rows[rows["month"].between(self.month - (MONTHS_SHOWN - 1) * MONTH, self.month)]
-        return with_provisional(self.viewer, rows, self.scope)
+        rows = rows[rows["month"].between(self.month - (MONTHS_SHOWN - 1) * MONTH, self._months(rows))]
+        rows = with_provisional(self.viewer, rows, self.scope)
+        stays = rows[rows["measure"] == STAY.key].dropna(subset="excess")
+        excess = stays[["month", "provisional"]].assign(measure=EXCESS.key, value=stays["excess"])
+        return pd.concat([rows, excess], ignore_index=True)
 
     @property
     def measures(self) -> list[Measure]:
-        return [measure for key, measure in MEASURES.items() if key in set(self.trend["measure"])]
+        first, *rest = MEASURES.values()
+        return [one for one in (first, EXCESS, *rest) if one.key in set(self.trend["measure"])]
 
     @cached_property
     def own(self) -> pd.DataFrame:
-        """By measure, this month's figures."""
-        return self.trend[self.trend["month"] == self.month].set_index("measure")
+        """By measure, the figures that are reported."""
+        return self.trend[self.trend["month"] == self._months(self.trend)].set_index("measure")
 
     @property
     def caveats(self) -> list[str]:
@@ -98,30 +107,28 @@ class Report:
         """A row for each measure, in words: this month, what was expected, and the months before."""
         rows = []
         for measure in self.measures:
-            own = self.trend[self.trend["measure"] == measure.key].set_index("month")
-            now = own.reindex([self.month]).iloc[0]
-            earlier = own[own.index < self.month]
-            base = len(earlier) if measure is AVOIDABLE else earlier["cases"].sum()
+            month, own = self.month_of(measure), self.trend[self.trend["measure"] == measure.key]
+            own = own.set_index("month")
+            now, earlier = own.reindex([month]).iloc[0], own[own.index < month]
+            weights = pd.Series(1, earlier.index) if measure.is_sum else earlier["cases"]
+            usual = weights @ earlier["value"] / weights.sum() if len(earlier) else None
             rows.append(
                 {
                     "title": measure.title,
-                    "of": ""
-                    if pd.isna(now["cases"]) or measure is AVOIDABLE
-                    else counted(now["cases"], measure.cases),
+                    "of": _basis(measure, now) + f" in {month:%B}" * (month != self.month),
                     "value": measure.written(now["value"]),
                     "expected": measure.written(now["expected"]),
-                    "last_month": measure.written(own["value"].get(self.month - MONTH)),
-                    "year_before": measure.written(earlier["total"].sum() / base if base else None),
-                    "flags": [_verdict(now), PROVISIONAL * bool(own["provisional"].get(self.month))],
+                    "last_month": measure.written(own["value"].get(month - MONTH)),
+                    "usual": measure.written(usual),
+                    "flags": [_verdict(now), PROVISIONAL * bool(own["provisional"].get(month))],
                 }
             )
-        return pd.DataFrame(
-            rows, columns=["title", "of", "value", "expected", "last_month", "year_before", "flags"]
-        )
+        return pd.DataFrame(rows)
 
     def groups(self, by: By) -> pd.DataFrame:
         """A row for each group with a figure to show, the most excess first. Columns are `<measure>_<figure>`."""
-        rows = figures.shown(self.viewer, by, self.scope).query("month == @self.month")
+        rows = figures.shown(self.viewer, by, self.scope)
+        rows = rows[rows["month"] == self._months(rows)]
         rows = rows.assign(verdict=[_verdict(row) for row in rows.to_dict("records")])
         names = ["cases", "value", "expected", "ratio", "excess", "cost", "verdict"]
         wide = pd.DataFrame(
@@ -143,6 +150,12 @@ class Report:
         found: list[By] = [by for by in ("campus", "unit", "service") if places[by].nunique() > 1]
         has_visits = not self.scope.chosen and measures.MISSED in self.measures
         return [*found, "clinic"] if has_visits else found
+
+    def _months(self, rows: pd.DataFrame) -> pd.Series:
+        """Row for row, the month that is reported of its measure."""
+        return pd.Series(self.month, rows.index).mask(
+            rows["measure"] == READMITTED.key, self.month_of(READMITTED)
+        )
 
 
 def lost_days(causes: pd.DataFrame, cost: Cost | None) -> str:
@@ -203,6 +216,15 @@ def pilot_table(viewer: Viewer) -> pd.DataFrame:
             said["change"] = f"{row['change']:{change}} ({row['low']:{change}} to {row['high']:{change}})"
         rows.append(said)
     return pd.DataFrame(rows, columns=["title", "pilot", "others", "change", "verdict"])
+
+
+def _basis(measure: Measure, figure: pd.Series) -> str:
+    if measure.is_sum:
+        return ""
+    if pd.isna(figure["cases"]):
+        return "Too few"
+    in_all = f", {counted(figure['total'], 'hour')}" if measure is BED_WAIT else ""
+    return counted(figure["cases"], measure.cases) + in_all
 
 
 def _verdict(figure: pd.Series | dict[str, float]) -> str:

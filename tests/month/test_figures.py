@@ -54,8 +54,14 @@ def test_abstracts_give_the_expected_stay_and_a_month_says_what_it_lacks(month_o
     assert expected_by_unit(viewer) == pytest.approx({"North": 2, "South": 6}, abs=0.5)
     assert Report(viewer, MAY).caveats == []
     coding, follow_up = Report(viewer, JUNE).caveats
-    assert "20% of discharges have no abstract" in coding and "up to Sat 31 May" in follow_up
-    assert Report(viewer, JUNE).own["provisional"].to_dict() == {"before_noon": False, "stay": True}
+    assert "20% of discharges have no abstract" in coding and "30 days is May" in follow_up
+    assert Report(viewer, JUNE).own["provisional"].to_dict() == {
+        "before_noon": False,
+        "readmitted": False,
+        "stay": True,
+        "excess": True,
+    }
+    assert Report(viewer, JUNE).own.loc["readmitted", ["month", "cases"]].tolist() == [MAY, 62]
 
 
 def test_an_abstract_that_only_shares_a_number_is_not_the_stays(month_of):

@@ -20,21 +20,19 @@ def labelled_abstracts(facts: Facts) -> Dataset:
     rows = _read(facts, "abstract_id, nights, discharged_on", source)
     if rows.empty:
         raise NoHistoryError("No abstract has its `nights`.")
-    cases = _by_month(grouped(rows[["abstract_id", "discharged_on"]], "abstract_id"))
+    cases = _dated(grouped(rows[["abstract_id", "discharged_on"]], "abstract_id"))
     return Dataset(cases, rows[feature_names(facts)], rows["nights"].to_numpy())
 
 
-def _by_month(cases: pd.DataFrame) -> pd.DataFrame:
-    """Dated by month, so that the model is judged on later months than it learned from.
+def _dated(cases: pd.DataFrame) -> pd.DataFrame:
+    """So that the model is judged on later months than it learned from.
 
     An undated abstract is only learned from. Where the dates leave too little to learn from, none is dated.
     """
-    month = cases["discharged_on"].dt.to_period("M").dt.start_time
-    if month.isna().all():
-        return cases
-    month = month.fillna(month.min() - pd.DateOffset(months=1))
-    earlier = month < month.quantile(1 - VALIDATION_SHARE, interpolation="lower")
-    return cases.assign(dated=month, matured_at=month) if earlier.mean() >= LEAST_LEARNED else cases
+    day = cases["discharged_on"]
+    day = day.fillna(day.min() - pd.Timedelta(days=1))
+    earlier = day < day.quantile(1 - VALIDATION_SHARE, interpolation="lower")
+    return cases.assign(dated=day, matured_at=day) if earlier.mean() >= LEAST_LEARNED else cases
 
 
 def abstract_features(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:

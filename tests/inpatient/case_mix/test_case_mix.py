@@ -201,15 +201,15 @@ def test_new_abstracts_are_compared_without_explaining_the_model_again(hospital)
     assert not results.latest(workspace, tables.DRIVERS).equals(drivers)
 
 
-def test_dated_abstracts_are_judged_on_whole_later_months(hospital):
+def test_dated_abstracts_are_judged_on_later_months(hospital):
     """Stays halve in the last months, which a model that had seen any of them would know."""
     days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(3000) // 10, "D")
     rows = abstracts(3000, slow=1).assign(discharged_on=days.strftime("%Y-%m-%d"))
-    rows.loc[days >= "2025-08", "nights"] //= 2
+    rows.loc[days >= "2025-08-28", "nights"] //= 2
     rows.loc[:99, "discharged_on"] = None
     pipeline.refresh(workspace := hospital(abstracts=rows), ["case-mix"], quick=True)
     holdout = versions.in_use(workspace, CaseMixModel).holdout("case-mix")
-    assert set(holdout.rows["abstract_id"]) == set(rows["abstract_id"][days >= "2025-08"])
+    assert set(holdout.rows["abstract_id"]) == set(rows["abstract_id"][days >= "2025-08-28"])
     assert holdout.predicted.mean() > 1.8 * holdout.rows["outcome"].mean()
     assert results.latest(workspace, tables.SUMMARY).at[0, "stays"] == 3000
 
