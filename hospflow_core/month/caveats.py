@@ -66,8 +66,7 @@ def caveats(viewer: Viewer, scope: Scope = figures.EVERYWHERE) -> pd.DataFrame:
                 of_stays and month > followed,
                 measures.READMITTED.key,
                 True,
-                "Follow-up is incomplete: the last month whose discharges have all had their 30 days is "
-                f"{followed:%B}, so readmissions are that month's.",
+                f"The 30-day follow-up is incomplete, so readmissions are those of {followed:%B}.",
             ),
             (
                 timed < 1,

@@ -163,7 +163,7 @@ def lost_days(causes: pd.DataFrame, cost: Cost | None) -> str:
         return ""
     worth = f", worth {cost.written(causes['cost'].sum())}" if cost else ""
     return (
-        f"{counted(causes['bed_days'].sum(), 'avoidable bed-day')}{worth}: "
+        f"{counted(causes['bed_days'].sum(), 'avoidable bed-day')}{worth}, "
         f"as if {causes['beds'].sum():.1f} beds were closed throughout."
     )
 

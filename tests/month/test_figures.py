@@ -54,7 +54,7 @@ def test_abstracts_give_the_expected_stay_and_a_month_says_what_it_lacks(month_o
     assert expected_by_unit(viewer) == pytest.approx({"North": 2, "South": 6}, abs=0.5)
     assert Report(viewer, MAY).caveats == []
     coding, follow_up = Report(viewer, JUNE).caveats
-    assert "20% of discharges have no abstract" in coding and "30 days is May" in follow_up
+    assert "20% of discharges have no abstract" in coding and "those of May" in follow_up
     assert Report(viewer, JUNE).own["provisional"].to_dict() == {
         "before_noon": False,
         "readmitted": False,

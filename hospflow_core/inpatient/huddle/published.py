@@ -13,7 +13,7 @@ TASK = "discharge"
 DAYS_SHOWN = 7
 DAYS_AHEAD = 15  # a date any later than this is not worth giving
 DAYS_SCORED = 30
-DAYS_KEPT = 92  # of departures, which is as far back as the ledger can look
+DAYS_KEPT = 92  # of departures, and of moves between units
 CATALOGUE_FIELDS = ("milestone", "category", "team", "placement", "advice", "expected", "actionable")
 
 _result = partial(Result, TASK, needs=Permission.HUDDLE)

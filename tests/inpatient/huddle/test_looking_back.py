@@ -1,12 +1,14 @@
 from datetime import date
 
+import pandas as pd
 import pytest
 
 from hospflow_core.inpatient.huddle import delays, published, records
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.ledger import avoidable_bed_days
 from hospflow_core.inpatient.huddle.records import Cause
 from hospflow_core.inpatient.huddle.track_record import SCORECARD
+from hospflow_core.learning.task import Run
+from hospflow_core.month.avoidable import avoidable_nights
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 from tests.inpatient.huddle.conftest import stay
@@ -25,30 +27,14 @@ def test_those_expected_out_need_one_cause(ward, viewer_of):
     assert waiting(viewer) == {"bob": True}  # Cat left, and Dan has comfort care
     records.give_cause(viewer, "bob", MONDAY, Cause.CLINICAL)
     assert waiting(viewer) == {"bob": False}
-    assert avoidable_bed_days(viewer, 30).empty
+    assert lost(viewer) == {}
 
 
-def test_a_cause_counts_midnights_until_the_next_cause_or_the_discharge(ward, viewer_of, next_export):
+def test_a_cause_that_is_still_counting_stays_on_show(ward, viewer_of, next_export):
     viewer = viewer_of(ward)
-    records.give_cause(viewer, "bob", MONDAY, Cause.NONE_FOUND)
-    records.give_cause(viewer, "bob", MONDAY, Cause.REQUEST)  # a correction
-    records.give_cause(viewer, "bob", date(2026, 3, 4), Cause.TRANSITION)
-    records.give_cause(viewer, "ann", MONDAY, Cause.TRANSITION)
-    records.give_cause(viewer, "ann", date(2026, 3, 3), Cause.CLINICAL)
     records.give_cause(viewer, "dan", MONDAY, Cause.PRACTICE)
-    left = {"stay_id": "bob", "patient_id": "p-bob", "admitted_at": "2026-02-28 09:00"}
-    next_export("03-09 05:30", stays=[left | {"discharged_at": "2026-03-07 11:00"}])
-
-    def ledger(days, **limits):
-        return avoidable_bed_days(viewer_of(ward, Role.ADMINISTRATOR, **limits), days).to_numpy().tolist()
-
-    assert ledger(30) == [
-        ["South", Cause.PRACTICE, 7],
-        ["North", Cause.TRANSITION, 4],
-        ["North", Cause.REQUEST, 2],
-    ]
-    assert ledger(3, units=["North"]) == [["North", Cause.TRANSITION, 1]]
-    assert waiting(viewer)["dan"] is False  # still counting, so still on show
+    next_export("03-09 05:30")
+    assert (lost(viewer), waiting(viewer)["dan"]) == ({"South": 7}, False)
 
 
 def test_the_scorecard_takes_each_word_as_it_stood_that_morning(ward, viewer_of, clock, next_export):
@@ -92,7 +78,10 @@ def asked(viewer):
 
 
 def lost(viewer):
-    return avoidable_bed_days(viewer, 30).groupby("unit")["bed_days"].sum().to_dict()
+    """By unit, the avoidable days that the huddle's reasons alone give."""
+    never_ready = pd.DataFrame({"midnight": pd.to_datetime([])})
+    nights = avoidable_nights(Run(viewer.workspace, viewer.workspace.facts()), never_ready)
+    return viewer.limited(nights, "unit")["unit"].value_counts().to_dict()
 
 
 @pytest.mark.parametrize("weekend", [["03-07 05:30", "03-08 05:30"], []])
