@@ -83,7 +83,7 @@ class Walker:
         titles = self.page.get_by_role("tab").all_inner_texts()
         for title in map(str.strip, [*titles[1:], *titles[:1]]):
             self.view(title)
-            if title != titles[0].strip() and self.page.locator("tr[data-key]").count() > 3:
+            if title != titles[0].strip() and self.rows() > 3:
                 self.pick(f"pick a row in {title}")
 
     def option(self, *titles: str) -> None:
@@ -93,6 +93,9 @@ class Walker:
     def act(self, *actions: str) -> None:
         for action in actions:
             self.click(action, self.page.locator(f'button[data-action="{action}"]').first)
+
+    def rows(self) -> int:
+        return self.page.locator("tr[data-key]").count()
 
     def pick(self, label: str = "pick a row") -> None:
         for place in (1, 2, 3):
@@ -118,8 +121,11 @@ def huddle(walk: Walker) -> None:
 
 
 def delays(walk: Walker) -> None:
-    walk.pick()
-    walk.act("step", "undo", "close")
+    if walk.rows() > 3:
+        walk.pick()
+        walk.act("step", "close")
+    else:
+        print("Too few patients are waiting to time work on Delays.")
 
 
 def scheduler(walk: Walker) -> None:
@@ -156,6 +162,9 @@ def month(walk: Walker) -> None:
 
 
 def evidence(walk: Walker) -> None:
+    if not walk.page.get_by_role("tab").count():
+        print("There is no evidence to time: run a full refresh first.")
+        return
     walk.view("What drives it")
     walk.option("One input", "One prediction", "Overall")
     walk.view("Results")

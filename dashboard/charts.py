@@ -223,14 +223,7 @@ _STYLE: dict[str, Any] = {
     "dragmode": False,
     "hovermode": "x unified",
     "hoverlabel": {"namelength": -1},
-    "legend": {
-        "orientation": "h",
-        "traceorder": "normal",
-        "xref": "container",
-        "x": 0,
-        "y": 1,
-        "yanchor": "bottom",
-    }
+    "legend": {"orientation": "h", "traceorder": "normal", "x": 0, "y": 1.02, "yanchor": "bottom"}
     | {"itemclick": False, "itemdoubleclick": False},
 }
 
@@ -269,7 +262,7 @@ def _axis(axis: Axis, values: list[Any]) -> dict[str, Any]:
         return drawn | {"type": "category"}
     if values and isinstance(values[0], date):
         return drawn | {"type": "date"} | _calendar(pd.DatetimeIndex(values))
-    reach = [*values, *[0] * axis.zero] or [0]
+    reach = [*values, 0] if axis.zero or not values else values
     drawn |= {"type": "linear", "rangemode": "tozero" if axis.zero else "normal", "range": axis.limits}
     if axis.percent:
         return drawn | {"tickformat": ".1~%"}

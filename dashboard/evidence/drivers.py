@@ -70,7 +70,7 @@ def _overall(report: Report, scale: str) -> None:
                 "title": charts.axis_title(f"SHAP value ({scale})"),
             },
             "yaxis2": {"anchor": "x2", "range": [len(names) - 0.5, -0.5], "visible": False},
-            "legend_x": 0.45,
+            "legend_x": 0.35,
             "legend_itemsizing": "constant",
             "showlegend": True,
         },

@@ -28,6 +28,10 @@ def test_every_view_of_a_model_its_card_and_a_link_from_today(published, serve, 
 
     open_tab("Curves")
     expect(page.get_by_test_id("stPlotlyChart").filter(has_text="Boosted trees")).to_have_count(3)
+    roc = page.get_by_role("figure", name="ROC")
+    assert (
+        roc.locator(".nsewdrag").bounding_box()["width"] > 0.7 * roc.bounding_box()["width"]
+    )  # under its legend
     page.get_by_role("slider").press("End")  # flag every visit
     metrics = page.get_by_test_id("stMetric")
     expect(metrics.filter(has_text="Sensitivity")).to_contain_text("100%")
