@@ -1,5 +1,7 @@
 """Each team's queue, for the next day or for the weekend."""
 
+from functools import lru_cache
+
 import pandas as pd
 import streamlit as st
 
@@ -140,11 +142,20 @@ def _described(board: Board, rows: pd.DataFrame) -> pd.DataFrame:
 def _items(board: Board, rows: pd.DataFrame) -> list[str]:
     """What was ticked off today stays in its row, so that it can be undone."""
     done: dict[str, list[dict]] = {}
-    for one in dicts(queues.done_today(board)):
+    for one in dicts(
+        queues.done_today(board)[["stay_id", "team", "barrier", "label", "known_at", "author", "recorded_at"]]
+    ):
         done.setdefault(f"{one['stay_id']} {one['team']}", []).append(one)
     return [
-        markup.render(
-            "delays/work.html", today=board.today, work=[] if dropped else work, done=done.get(key, [])
-        )
+        _cell(board.today, _frozen([] if dropped else work), _frozen(done.get(key, [])))
         for key, work, dropped in zip(rows["id"], rows["work"], rows["dropped"], strict=True)
     ]
+
+
+def _frozen(items: list[dict]) -> tuple:
+    return tuple(tuple(one.items()) for one in items)
+
+
+@lru_cache(maxsize=4096)  # a click changes one cell of several hundred
+def _cell(today: pd.Timestamp, work: tuple, done: tuple) -> str:
+    return markup.render("delays/work.html", today=today, work=map(dict, work), done=map(dict, done))

@@ -114,9 +114,9 @@ def friday(_friday, tmp_path, clock):
 
 @pytest.fixture
 def next_export(friday, clock):
-    """Import more, refresh at that time, and set the clock to it."""
+    """Import more, set the clock to that time, and refresh; or update only the `changed` stays."""
 
-    def refresh(when, events=(), notes=(), **tables):
+    def refresh(when, events=(), notes=(), changed=None, **tables):
         clock(when)
         frames = {name: pd.DataFrame(rows) for name, rows in tables.items()}
         frames |= ({"events": _events(events)} if events else {}) | (
@@ -124,6 +124,9 @@ def next_export(friday, clock):
         )
         if frames:
             import_frames(friday, frames)
-        pipeline.refresh(friday, ["discharge"], datetime.fromisoformat(f"2026-{when}"))
+        if changed is None:
+            pipeline.refresh(friday, ["discharge"], datetime.fromisoformat(f"2026-{when}"))
+        else:
+            assert not pipeline.update(friday, changed)
 
     return refresh

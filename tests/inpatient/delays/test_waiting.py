@@ -10,6 +10,7 @@ from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.records import Cause, Mark
+from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
 from hospflow_core.inpatient.readiness.published import STATEMENTS
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
@@ -107,16 +108,24 @@ def test_the_huddles_marks_count_here(friday, viewer_of):
     assert listed(viewer, "step") == {"ann": ("authorised",), "bob": ("accepted",), "dan": ("referred",)}
 
 
-def test_a_setback_is_shown_and_left_to_a_clinician(friday, viewer_of, next_export):
+def test_the_days_updates_add_a_patient_and_leave_a_setback_to_a_clinician(friday, viewer_of, next_export):
+    next_export("03-06 09:00", events=[("joe", "03-06 08:50", "plan", READY, "yes")], changed=["joe"])
     next_export(
-        "03-07 05:30",
-        events=[("ann", "03-06 23:00", "medication", "IV meropenem", None)],
-        notes=[("ann", "03-06 23:30", "Not medically ready for discharge.")],
+        "03-06 11:00",
+        events=[("ann", "03-06 10:30", "medication", "IV meropenem", None)],
+        notes=[("ann", "03-06 10:00", "Not medically ready for discharge.")],
+        changed=["ann"],
     )
-    assert listed(viewer_of(friday), "setbacks", "doubt")["ann"] == (
-        ["On IV antibiotics"],
-        "“Not medically ready for discharge”",
-    )
+    found = listed(viewer_of(friday), "setbacks", "doubt")
+    assert list(found) == ["ann", "bob", "cat", "dan", "joe"]
+    assert found["ann"] == (["On IV antibiotics"], "“Not medically ready for discharge”")
+
+
+def test_a_publication_with_no_statements_still_takes_corrections(friday, viewer_of):
+    STATEMENTS.file(friday, results.current(friday, "discharge")).unlink()
+    viewer = viewer_of(friday)
+    corrections.mark_ready(viewer, "bob")
+    assert listed(viewer, "destination") == {"bob": ("Facility",)}
 
 
 def test_corrections_are_refused_outside_ones_units_role_and_the_stay(friday, viewer_of):
@@ -139,6 +148,33 @@ def test_placement_is_prompted_until_there_is_a_referral(friday, viewer_of):
     assert waiting.to_start(viewer)[["stay_id", "need"]].to_numpy().tolist() == [["eve", "Facility"]]
     corrections.set_step(viewer, "eve", "referred")
     assert waiting.to_start(viewer).empty
+
+
+def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(friday, viewer_of):
+    chances = {
+        "bob": 0.9,
+        "dan": 0.9,
+        "fay": 0.5,
+        "ida": 0.8,
+        "joe": 0.1,
+    }  # Bob is referred; Dan has comfort care
+    needs = pd.DataFrame({"stay_id": list(chances), "p_placement": chances.values(), "unit": "North"})
+    needs = needs.assign(
+        patient_id="p-" + needs["stay_id"],
+        p_facility=0.0,
+        p_home_care=needs["p_placement"],
+        need=["home_care"] * 4 + [None],
+        reasons=[["Age"]] * 5,
+    )
+    with friday.change() as change:
+        model = change.manifest["models"]["discharge"][-1]
+        results.publish(change, "placement", datetime(2026, 3, 6, 5, 30), model, {PLACEMENT_NEEDS: needs})
+    viewer = viewer_of(friday)
+    rows = waiting.to_start(viewer)
+    assert rows["stay_id"].tolist() == ["eve", "fay", "ida"]
+    assert rows[["need", "why"]].iloc[-1].tolist() == ["Home with care", ["Age"]]
+    corrections.set_destination(viewer, "fay", "Home")
+    assert waiting.to_start(viewer)["stay_id"].tolist() == ["eve", "ida"]
 
 
 def test_backup_keeps_and_erasure_removes_a_plan(friday, viewer_of, tmp_path):
