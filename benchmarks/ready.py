@@ -1,6 +1,6 @@
 """How well "Ready and waiting" fills at a site that exports notes and no plan events: `python benchmarks/ready.py`.
 
-A model wrote and labelled these notes, after the rules were settled. Each goes through import and refresh.
+A model wrote and labelled these notes. Each goes through import and refresh.
 """
 
 import tempfile

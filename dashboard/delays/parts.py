@@ -31,7 +31,7 @@ def on_unit(rows: pd.DataFrame, unit: str | None) -> pd.DataFrame:
 
 
 def placed(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(place=rows["unit"] + (" · " + rows["bed"].astype("str")).fillna(""))
+    return rows.assign(place=(rows["bed"].astype("str") + " · ").fillna("") + rows["unit"])
 
 
 def days(board: Board, dates: pd.Series) -> pd.Series:

@@ -92,8 +92,8 @@ def taken_off(viewer: Viewer) -> pd.DataFrame:
 def open_barriers(viewer: Viewer) -> pd.DataFrame:
     """The huddle's open barriers, less advice and those that the plan has overtaken.
 
-    A ready patient who is going on to other care, with nothing charted for case management, has the next step.
-    An authorisation that has ended is a barrier too.
+    A ready patient who is going on to other care, with nothing charted for case management, has the next step,
+    unless ordered out today. An authorisation that has ended is a barrier too.
     """
     board, plan = Board(viewer), plans.plans(viewer)
     rows = board.barriers[board.barriers["open"] & ~board.barriers["advice"]]
@@ -105,7 +105,10 @@ def open_barriers(viewer: Viewer) -> pd.DataFrame:
     team = board.catalogue.set_index("barrier")["team"].get("placement", "Case management")
     goes_on = (plan["destination"].notna() | plan["step"].notna()) & (plan["destination"] != plans.HOME)
     has_none = ~among(plan["stay_id"], rows["stay_id"][rows["actionable"] & (rows["team"] == team)])
-    steps = plan[plan["ready_since"].notna() & goes_on & has_none].fillna({"step": NOT_STARTED})
+    is_ordered = among(
+        plan["stay_id"], board.patients["stay_id"][board.patients["ordered_at"] >= board.today]
+    )
+    steps = plan[plan["ready_since"].notna() & goes_on & has_none & ~is_ordered].fillna({"step": NOT_STARTED})
     lapsed = plan[plan["authorisation_ends"] < board.today].assign(label="Authorisation to renew")
     implied = pd.concat(
         [_evidenced(steps.merge(_NEXT_STEPS), Topic.STEP), _evidenced(lapsed, Topic.AUTHORISATION)]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import partial
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from hospflow_core.inpatient.barriers.entries import LONGEST_TEXT, NOTE_TEXT
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.barriers.sentences import Said, read_texts
 from hospflow_core.inpatient.readiness.published import COLUMNS, NO, NOT_READY, YES, Source, Topic
-from hospflow_core.inpatient.readiness.wording import is_decision, says_ready
+from hospflow_core.inpatient.readiness.wording import is_decision, plain_decision, says_ready
 from hospflow_core.workspace.facts import Facts
 
 Reading = tuple[Topic, str, Source]
@@ -78,14 +79,10 @@ def in_notes(
         wanted=_wanted(stays),
         holding=holding,
     )
-    words = [_last_word(rules, said) for said in read_texts(rules, classifier, notes["text"])]
-    rows = notes.assign(
-        topic=Topic.READY,
-        source=Source.NOTE,
-        value=[word and (NO if word.raises else YES) for word in words],
-        evidence=[word and f"“{word.sentence}”" for word in words],
-    )
-    return shaped(rows.dropna(subset="value"))
+    texts = notes["text"].tolist()
+    words = map(partial(_of_note, rules), texts, read_texts(rules, classifier, texts))
+    rows = notes.join(pd.DataFrame(words, columns=["value", "evidence"]))
+    return shaped(rows.assign(topic=Topic.READY, source=Source.NOTE).dropna(subset="value"))
 
 
 def shaped(rows: pd.DataFrame) -> pd.DataFrame:
@@ -131,6 +128,12 @@ def _in_other_words(
     if word := _last_word(rules, said):
         return Topic.READY, NO if word.raises else YES, Source.NOTE
     return None
+
+
+def _of_note(rules: Catalogue, text: str, said: list[Said]) -> tuple[str, str] | tuple[None, None]:
+    if word := _last_word(rules, said):
+        return NO if word.raises else YES, f"“{word.sentence}”"
+    return (YES, f"“{sentence}”") if (sentence := plain_decision(text)) else (None, None)
 
 
 def _waits(rules: Catalogue, said: list[Said]) -> set[str]:

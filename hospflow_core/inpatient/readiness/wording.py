@@ -7,6 +7,7 @@ import re
 from functools import partial
 
 from hospflow_core.text.assertion import assertion
+from hospflow_core.text.layout import statements
 
 _words = partial(re.compile, flags=re.IGNORECASE | re.VERBOSE)
 
@@ -34,7 +35,22 @@ _NOT_THE_TEAMS_WORD = _words(
     r"""\b(patient|pt|s?he|family|wife|husband|son|daughter)\ (states?|says?|feels?|reports?|thinks?|wants?)\b
     (?!.*\b(doctor|dr|md|team)\b.*\b(ready|cleared))|\bdefer\w*\b|\b(criteria|goals?):"""
 )
+_WITHIN_THE_HOSPITAL = _words(
+    r"\btransfer\w*\ (to|out\ of|from)\ (the\ |a\ )?(floor|ward|tele\w*|step.?down|med.?surg|[a-z]?icu|[hpc][cd]u|itu)\b"
+)
+_UNMISTAKABLE = _words(r"\b(m[fors]fd|nctr|med(ically)?\ ready|(designated|now|remains)\ alc)\b(?!\s*[:?])")
 _ONLY_STABLE = _words(r"\b(med(ically)?|clinically)\ stable\b(?!\ (for|to)\b)")
+
+
+def plain_decision(note: str) -> str | None:
+    """The first sentence with a term that has one meaning, such as "MFFD". It is for what the classifier misses."""
+    for found in _UNMISTAKABLE.finditer(note):
+        for part in statements(note):
+            sentence = note[part.start : part.end]
+            is_stated = part.start <= found.start() < part.end and not any(assertion(note, *found.span()))
+            if is_stated and is_decision(sentence, names_a_wait=False):
+                return sentence
+    return None
 
 
 def says_ready(sentence: str) -> bool:
@@ -47,6 +63,8 @@ def is_decision(sentence: str, *, names_a_wait: bool) -> bool:
     if _NOT_THE_TEAMS_WORD.search(sentence) or any(
         _CONDITION.match(_HARMLESS.sub("", one)) for one in clauses
     ):
+        return False
+    if _WITHIN_THE_HOSPITAL.search(sentence):
         return False
     if _ONLY_STABLE.search(sentence) and not (names_a_wait or _READY.search(_ONLY_STABLE.sub("", sentence))):
         return False

@@ -6,7 +6,7 @@ import pytest
 
 from hospflow_core.inpatient.readiness.spells import spells
 from hospflow_core.inpatient.readiness.statements import shaped
-from hospflow_core.inpatient.readiness.wording import is_decision
+from hospflow_core.inpatient.readiness.wording import is_decision, plain_decision
 
 START = datetime(2026, 3, 1, 9)
 SOURCES = {"f": "flag", "n": "note", "h": "hand", "o": "order"}
@@ -79,6 +79,7 @@ def test_with_flags_alone_a_day_is_ready_if_the_last_flag_says_so():
         "Fit for discharge once afebrile.",
         "If the scan is clear, ok to discharge.",
         "Clinically stable, continue IV antibiotics.",
+        "Stable for transfer to the floor.",
         "Pt states she is ready to go home.",
     ],
 )
@@ -99,3 +100,15 @@ def test_a_forecast_or_a_wish_is_no_decision(sentence):
 )
 def test_a_decision_stands_beside_the_wait(sentence):
     assert is_decision(sentence, names_a_wait=True)
+
+
+def test_an_unmistakable_term_counts_only_where_it_is_asserted():
+    assert plain_decision("Slept well. MDT: MOFD, son aware.").startswith("MDT: MOFD")
+    for note in (
+        "Not MFFD.",
+        "[ ] Medically ready",
+        "SNF when medically ready.",
+        "MFFD? No",
+        "Aim MFFD Friday",
+    ):
+        assert plain_decision(note) is None, note
