@@ -30,13 +30,16 @@ _HARMLESS = _words(
     |transport\w*|ride|equipment|dme|care|poc|family|guardian\w*|housing|accept\w*)\b.*)"""
 )
 _CONDITION = _words(r"^\W*(if|once|when|provided|assuming)\b")
-_CLAUSE_ENDS = _words(r"[,;:]|\s[-–]\s|\bbut\b")
+_CLAUSE_ENDS = _words(
+    r"[,;]|(?<!ready)(?<!discharge):|\s[-–]\s|\bbut\b"
+)  # a form's answer stays with its question
 _NOT_THE_TEAMS_WORD = _words(
     r"""\b(patient|pt|s?he|family|wife|husband|son|daughter)\ (states?|says?|feels?|reports?|thinks?|wants?)\b
     (?!.*\b(doctor|dr|md|team)\b.*\b(ready|cleared))|\bdefer\w*\b|\b(criteria|goals?):"""
 )
 _WITHIN_THE_HOSPITAL = _words(
-    r"\btransfer\w*\ (to|out\ of|from)\ (the\ |a\ )?(floor|ward|tele\w*|step.?down|med.?surg|[a-z]?icu|[hpc][cd]u|itu)\b"
+    r"""\btransfer\w*\ (to|out\ of|from)\ (the\ |a\ )?
+    (floor|ward|tele\w*|step.?down|med.?surg|[a-z]?icu|[hpc][cd]u|itu)\b"""
 )
 _UNMISTAKABLE = _words(r"\b(m[fors]fd|nctr|med(ically)?\ ready|(designated|now|remains)\ alc)\b(?!\s*[:?])")
 _ONLY_STABLE = _words(r"\b(med(ically)?|clinically)\ stable\b(?!\ (for|to)\b)")

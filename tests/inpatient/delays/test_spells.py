@@ -80,6 +80,7 @@ def test_with_flags_alone_a_day_is_ready_if_the_last_flag_says_so():
         "If the scan is clear, ok to discharge.",
         "Clinically stable, continue IV antibiotics.",
         "Stable for transfer to the floor.",
+        "Medically ready for discharge: anticipated tomorrow",
         "Pt states she is ready to go home.",
     ],
 )
