@@ -65,6 +65,7 @@ def planned_rows(rng: Generator, clock: Clock, stays: Stays) -> pd.DataFrame:
                 cancelled, booked + (planned - booked) * rng.beta(3, 1, len(rows)), np.nan
             ),
             "stay_id": pd.Series(stays["stay_id"][rows], dtype="Int64").where(arrived),
+            "patient": stays["patient"][rows],
             "unit": stays["planned_unit"][rows],
             "service": stays.about("service")[rows],
             "procedure": stays.about("name")[rows],

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from hospflow_core.simulate.clinics import ANNUAL, NEW, RETURN, SAME_DAY, Panels, with_providers
 from hospflow_core.simulate.clock import DAY, HOUR, Clock, day_of, midnight
 from hospflow_core.simulate.draws import happens, labels, pick
-from hospflow_core.simulate.people import YEAR, age_at
+from hospflow_core.simulate.people import YEAR, age_at, calendar_age
 from hospflow_core.simulate.plan import Plan
 from hospflow_core.simulate.recovery import Stays
 
@@ -45,6 +45,9 @@ class Desk:
         )
         return visits.join(patients, on="patient").assign(
             appointment_id=labels("A{:08}", visits.index + 1),
+            age=calendar_age(
+                self.clock, self.people["birth_date"].iloc[visits["patient"]], visits["starts_at"]
+            ),
             status=visits["status"].mask(undecided, "booked"),
             provider_years=(
                 visits["provider_years"] - (self.clock.morning - visits["starts_at"]) // YEAR

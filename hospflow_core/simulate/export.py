@@ -60,7 +60,7 @@ class Export:
         for column in (column for column in table.columns if column.name in chunk):
             values = chunk[column.name]
             if column.type in (Type.DATE, Type.TIME):
-                minutes = np.asarray(values, dtype=float)
+                minutes = np.floor(np.asarray(values, dtype=float))
                 if column.known:  # filled in when it happens
                     minutes = np.where(minutes <= self.now, minutes, np.nan)
                 values = self._written(minutes, column.type)

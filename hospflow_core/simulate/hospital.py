@@ -1,5 +1,6 @@
 """Runs the made-up hospital and writes its exports."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from hospflow_core.simulate.coding import abstract_rows, code_rows
 from hospflow_core.simulate.draws import catalogue, pick
 from hospflow_core.simulate.export import Export
 from hospflow_core.simulate.notes import note_rows
-from hospflow_core.simulate.people import attendings, make_people, patient_rows
-from hospflow_core.simulate.plan import Plan, Truth
+from hospflow_core.simulate.people import attendings, calendar_age, make_people, patient_rows
+from hospflow_core.simulate.plan import PLAN_FILE, Plan, Truth
 from hospflow_core.simulate.recovery import Stays, barrier_effects
 from hospflow_core.simulate.weather import make_weather, weather_rows
 
@@ -34,17 +35,21 @@ def simulate(folder: Path, plan: Plan = DEFAULT_PLAN, at: datetime | None = None
     if not clock.today * DAY <= clock.now <= clock.horizon:
         raise HospFlowError(f"The export must be on {clock.date(clock.today)}, or by 05:30 the day after.")
     export = Export(folder, clock)
+    replace(plan, today=clock.date(clock.today).item()).save(folder / PLAN_FILE)
     # Separate streams, so that a switch for one part leaves the others as they were.
     town, wards, offices, charts = np.random.default_rng(plan.seed).spawn(4)
-    people, placed, stays = _write_wards(town, wards, plan, clock, export)
+    people, placed, planned, stays = _write_wards(town, wards, plan, clock, export)
     export.write("events", event_rows(charts, clock, stays))
     export.write("codes", [code_rows(charts, clock, people, stays)])
     export.write("notes", [note_rows(charts, clock, people, stays, plan.notes)])
     visits = _write_clinics(offices, plan, clock, export, people, stays)
     stays = stays.take(stays["admitted_at"] <= clock.now)
-    seen = people.index.isin(np.r_[stays["patient"], visits["patient"], placed.requests["patient"]])
+    planned = planned[planned["booked_at"] <= clock.now]
+    seen = people.index.isin(
+        np.concatenate([one["patient"] for one in (stays, visits, placed.requests, planned)])
+    )
     export.write("patients", [patient_rows(town, people)[seen | people["waiting"]]])
-    return _truth(stays, visits)
+    return _truth(stays, visits, planned)
 
 
 def simulate_stays(folder: Path, plan: Plan = DEFAULT_PLAN) -> None:
@@ -62,31 +67,34 @@ def _deaths(rng: Generator, people: pd.DataFrame, stays: Stays) -> pd.Series:
 
 def _write_wards(
     town: Generator, rng: Generator, plan: Plan, clock: Clock, export: Export
-) -> tuple[pd.DataFrame, Placed, Stays]:
-    """Returns the people, where they were placed, and the stays that begin by the next morning."""
+) -> tuple[pd.DataFrame, Placed, pd.DataFrame, Stays]:
+    """Returns the people, their beds, the planned admissions, and the stays that begin by the next morning."""
     days = admissions.WARM_UP_DAYS + plan.days + admissions.DAYS_AHEAD
     people = make_people(town, clock, round(admissions.PEOPLE_PER_BED_DAY * plan.beds * days))
     placed = place(rng, plan, clock, admissions.admit(town, plan, clock, people), len(people))
     people["deceased_at"] = _deaths(town, people, placed.stays)
     export.write("beds", [placed.beds])
     export.write("bed_requests", [placed.requests.join(people["patient_id"], on="patient")])
-    export.write("planned_admissions", [admissions.planned_rows(rng, clock, placed.stays)])
+    planned = admissions.planned_rows(rng, clock, placed.stays).join(people["patient_id"], on="patient")
+    export.write("planned_admissions", [planned])
     stays = placed.stays.take(placed.stays["admitted_at"] <= clock.horizon)
     stays.rows["attending"] = attendings(rng, stays.about("service"), stays["admitted_at"], plan.beds)
     stays.rows["facility"] = pick(rng, catalogue("notes")["facility"], len(stays))
     export.write("stays", [_stay_rows(plan, clock, people, stays)])
     export.write("moves", [placed.moves])
     export.write("abstracts", abstract_rows(rng.spawn(1)[0], clock, people, stays, plan.abstracts))
-    return people, placed, stays
+    return people, placed, planned, stays
 
 
 def _stay_rows(plan: Plan, clock: Clock, people: pd.DataFrame, stays: Stays) -> pd.DataFrame:
-    rows = stays.rows.join(people[["patient_id", "sex", "listed_payer"]], on="patient")
+    rows = stays.rows.join(people[["patient_id", "sex", "birth_date", "listed_payer"]], on="patient")
     if plan.leak:
         rows["extra_billed_nights"] = rows["nights"]
         rows["extra_review_code"] = np.where(rows["readmitted"], "R", "N")
     return rows.assign(
         disposition=rows["disposition"].where(rows["discharged_at"] <= clock.now),
+        patient_class="inpatient",
+        age=calendar_age(clock, rows["birth_date"], rows["admitted_at"]),
         service=stays.about("service"),
         procedure=stays.about("name"),
         payer=rows["listed_payer"],
@@ -112,13 +120,14 @@ def _write_clinics(
     return visits
 
 
-def _truth(stays: Stays, visits: pd.DataFrame) -> Truth:
+def _truth(stays: Stays, visits: pd.DataFrame, planned: pd.DataFrame) -> Truth:
     findings = catalogue("findings")
     return Truth(
         appointments=visits[["appointment_id", "storm", "p_no_show", "p_late_cancel"]],
         stays=stays.rows[["stay_id", "p_readmit", "readmitted", "nights", *findings]].astype(
             {"stay_id": str}
         ),
+        planned=planned[["planned_id", "patient_id"]],
         barriers=barrier_effects(stays),
         findings=pd.DataFrame([{"name": name, **entry} for name, entry in findings.items()]),
     )

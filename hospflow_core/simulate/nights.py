@@ -1,6 +1,7 @@
 """The made-up hospital's exports on each of its last nights, with the mistakes that a ward makes and mends."""
 
 import tempfile
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import duckdb
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.simulate.hospital import simulate
-from hospflow_core.simulate.plan import Plan
+from hospflow_core.simulate.plan import PLAN_FILE, Plan
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace.facts import literal
 
@@ -24,6 +25,7 @@ def simulate_nights(folder: Path, plan: Plan, nights: int, *, changes: bool = Fa
     last = datetime.combine(plan.today or date.today(), EXPORTED_AT)
     moments = [last - timedelta(days=back) for back in reversed(range(nights))]
     folder.mkdir(parents=True, exist_ok=True)
+    replace(plan, today=last.date()).save(folder / PLAN_FILE)
     with (
         tempfile.TemporaryDirectory(dir=folder) as scratch,
         duckdb.connect(config={"temp_directory": scratch}) as database,

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from hospflow_core.simulate.clock import DAY, Clock
+from hospflow_core.simulate.clock import DAY, Clock, day_of
 from hospflow_core.simulate.draws import catalogue, expit, happens, labels, pick
 from hospflow_core.tables import MISSING_KINDS
 
@@ -49,6 +49,13 @@ def make_people(rng: Generator, clock: Clock, count: int) -> pd.DataFrame:
 def age_at(people: pd.DataFrame, patient: np.ndarray, moment: np.ndarray) -> np.ndarray:
     born = np.floor(people["birth_date"].to_numpy()[patient] / DAY) * DAY
     return ((moment - born) // YEAR).astype(np.int64)
+
+
+def calendar_age(clock: Clock, birth: pd.Series, moment: pd.Series) -> np.ndarray:
+    """As a registration system counts it, which differs from `age_at` around a birthday."""
+    born = pd.DatetimeIndex(clock.date(0) + np.floor(birth.to_numpy() / DAY).astype(np.int64))
+    day = pd.DatetimeIndex(clock.date(day_of(moment)))
+    return np.asarray(day.year - born.year - (day.month * 100 + day.day < born.month * 100 + born.day))
 
 
 def patient_rows(rng: Generator, people: pd.DataFrame) -> pd.DataFrame:

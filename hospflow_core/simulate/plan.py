@@ -1,7 +1,10 @@
 """What to make up, and what is true of it."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from datetime import date
+from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -9,6 +12,7 @@ from hospflow_core.errors import HospFlowError
 
 LIMITS = {"beds": (10, 10_000), "days": (60, 3_660), "abstracts": (1, 20_000_000)}
 MOST_BED_DAYS = 6_000_000
+PLAN_FILE = ".made-up"  # beside the exports that were made from it
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,17 @@ class Plan:
         if min(self.seed, self.notes or 0) < 0:
             raise HospFlowError("seed and notes must not be negative.")
 
+    def save(self, file: Path) -> None:
+        file.write_text(json.dumps(asdict(self), default=str), encoding="utf-8")
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        """One that was saved with its `today`."""
+        saved = json.loads(file.read_text(encoding="utf-8"))
+        if pilot := saved["pilot"]:
+            pilot |= {"units": tuple(pilot["units"]), "go_live": date.fromisoformat(pilot["go_live"])}
+        return cls(**saved | {"today": date.fromisoformat(saved["today"]), "pilot": pilot and Pilot(**pilot)})
+
 
 @dataclass(frozen=True)
 class Truth:
@@ -59,6 +74,8 @@ class Truth:
     appointments: pd.DataFrame
     # stay_id, p_readmit, readmitted, nights (even of an open stay), and a flag for each finding
     stays: pd.DataFrame
+    # planned_id and patient_id, of each planned admission
+    planned: pd.DataFrame
     # name, kind, share (of stays), days_added (to a stay that has it, on average)
     barriers: pd.DataFrame
     # name, effect (on the log odds of readmission), phrases

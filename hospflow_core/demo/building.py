@@ -1,4 +1,4 @@
-"""The demo: a made-up hospital, imported and trained like any other."""
+"""Making the demo's workspace, and finishing it while its pages are served."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from hospflow_core.demo.remote import DAY_STARTS, PLAN
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Workspace
 
@@ -40,10 +41,13 @@ def prepare(folder: Path) -> Workspace:
 
 def create(folder: Path, exports: Path) -> Workspace:
     from hospflow_core.intake import import_files
+    from hospflow_core.simulate.plan import PLAN_FILE
 
     workspace = Workspace.create(folder, demo=True)
     (folder / "settings.toml").write_text(SETTINGS, encoding="utf-8")
     import_files(workspace, [exports], made_up=True)
+    if (exports / PLAN_FILE).exists():
+        shutil.copyfile(exports / PLAN_FILE, folder / PLAN)
     return workspace
 
 
@@ -65,7 +69,7 @@ def finishing(workspace: Workspace) -> Iterator[None]:
     log.info(
         "The evidence and the notes network follow in a few minutes. Readmission risks will change then."
     )
-    command = [sys.executable, "-P", "-m", __name__, str(workspace.root)]
+    command = [sys.executable, "-P", "-m", __package__, "finish", str(workspace.root)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as training:
         try:
             yield
@@ -73,15 +77,17 @@ def finishing(workspace: Workspace) -> Iterator[None]:
             training.terminate()
 
 
-def _finish(workspace: Workspace) -> None:
+def finish(workspace: Workspace) -> None:
     if sys.platform != "win32":
         os.nice(19)
     time.sleep(HEAD_START_SECONDS)
     from hospflow_core import pipeline
 
-    pipeline.refresh(workspace)
-    pipeline.train(workspace, ["readmission"])
-    pipeline.refresh(workspace, ["readmission"])
+    now = workspace.now()
+    morning = min(now, datetime.combine(now, DAY_STARTS))  # the day may be played meanwhile
+    pipeline.refresh(workspace, as_of=morning)
+    pipeline.train(workspace, ["readmission"], morning)
+    pipeline.refresh(workspace, ["readmission"], morning)
     (workspace.root / "finished").touch()
 
 
@@ -91,7 +97,3 @@ def _clear(folder: Path) -> None:
         if not Workspace.open(folder).manifest()["demo"]:
             raise HospFlowError(f"{folder} is a hospital's workspace. Name another folder for the demo.")
         shutil.rmtree(folder)
-
-
-if __name__ == "__main__":
-    _finish(Workspace.open(sys.argv[1]))
