@@ -120,12 +120,15 @@ class Day:
 def send(kept: journal.Journal, messages: Iterable[bytes]) -> None:
     workspace = kept.workspace
     kept.number_after(workspace.manifest()["journal_position"])
-    server = Server(Feed(), workspace.root)
-    with server.bind(0) as bound, _serving(server, bound, Receiver(kept, dialect_of(workspace))):
-        with MLLPClient(*bound.getsockname()[:2]) as client:
-            for message in messages:
-                if b"MSA|AA|" not in client.send_message(message):
-                    raise HospFlowError("The feed refused a made-up message. The Data page says why.")
+    server, receiver = Server(Feed(), workspace.root), Receiver(kept, dialect_of(workspace))
+    with (
+        server.bind(0) as bound,
+        _serving(server, bound, receiver),
+        MLLPClient(*bound.getsockname()[:2]) as client,
+    ):
+        for message in messages:
+            if b"MSA|AA|" not in client.send_message(message):
+                raise HospFlowError("The feed refused a made-up message. The Data page says why.")
 
 
 @contextmanager

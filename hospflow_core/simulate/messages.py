@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime, time, timedelta
 from enum import IntEnum
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.simulate import segments
+from hospflow_core.simulate.clock import EXPORT_TIME
 from hospflow_core.simulate.hospital import simulate
 from hospflow_core.simulate.plan import Plan
 from hospflow_core.simulate.segments import Field, Row, clinician, segment, stamp, words
@@ -52,12 +53,15 @@ def simulate_messages(
     plan: Plan, start: datetime, end: datetime, *, unreliable: bool = False
 ) -> list[Message]:
     """What turns the export at `start` into that at `end`. An unreliable sender repeats and swaps a few."""
-    if end <= start:
-        raise HospFlowError(f"The messages would end at {end:%H:%M}, no later than they start.")
+    today = plan.today or date.today()
+    night = datetime.combine(today, time()) + timedelta(days=1, minutes=EXPORT_TIME)
+    if not (today <= start.date() and start < end <= night):
+        raise HospFlowError(f"Messages must start on {today}, and end later, by 05:30 the day after.")
+    first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in (start, end))
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        plans = simulate(Path(folder), plan, end).planned
-        record = HealthRecord(database, Path(folder), f"{start:%Y-%m-%d %H:%M}", dict(plans.to_numpy()))
-        messages = [record.message(draft) for draft in sorted(record.drafts())]
+        plans = simulate(Path(folder), plan, night).planned
+        record = HealthRecord(database, Path(folder), first, dict(plans.to_numpy()))
+        messages = [record.message(draft) for draft in sorted(record.drafts()) if draft.at <= last]
     return _disordered(np.random.default_rng(plan.seed), messages) if unreliable else messages
 
 
@@ -97,7 +101,7 @@ class HealthRecord:
         """All of them, or those with a time after the start in one of these columns."""
         wanted = f"greatest({', '.join(news_in)}) > '{self.start}'" if news_in else "true"
         query = f"FROM read_csv(?, all_varchar = true, header = true, quote = '\"') WHERE {wanted}"
-        return self.database.execute(query, [str(self.folder / f"{table}.csv")]).to_arrow_table().to_pylist()
+        return self.database.sql(query, params=[str(self.folder / f"{table}.csv")]).to_arrow_table().to_pylist()
 
     def _is_news(self, moment: str | None) -> bool:
         return (moment or "") > self.start

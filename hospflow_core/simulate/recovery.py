@@ -14,6 +14,7 @@ from hospflow_core.simulate.departures import depart
 from hospflow_core.simulate.draws import catalogue, expit, happens
 
 PHASES = ("acute", "workup", "setback", "exit")
+PART_WAY = (0.1, 0.55)  # of the recovery
 
 
 @cache
@@ -90,6 +91,10 @@ def recover(rng: Generator, clock: Clock, admissions: dict[str, np.ndarray]) -> 
     raised, cleared = _barriers(rng, stay)
     stay["well_at"] = np.fmax(stay["recovered_at"], _latest(cleared[:, ~_is_exit()]))
     cleared[:, _is_exit()] += (stay["well_at"] - stay["began_at"])[:, None].astype(np.float32)
+    # A referral may be made at any time until the patient is well, so the early chart often lacks it.
+    slowness = (stay["well_at"] - stay["began_at"]) / (PART_WAY[1] * stay["recovery"])
+    began = stay["began_at"][:, None]
+    raised[:, _is_exit()] = np.floor(began + (raised[:, _is_exit()] - began) * slowness[:, None])
     stay["ready_at"] = np.fmax(stay["well_at"], _latest(cleared))
     stay["ordered_at"], stay["discharged_at"] = depart(rng, clock, stay)
     return Stays(pd.DataFrame(stay), raised, cleared)
@@ -180,7 +185,7 @@ def _span(
 ) -> tuple[np.ndarray, np.ndarray]:
     began, recovery, count = stay["began_at"][has], stay["recovery"][has], len(has)
     soon = rng.uniform(0, 90, count)
-    part_way = began + recovery * rng.uniform(0.1, 0.55, count)
+    part_way = began + recovery * rng.uniform(*PART_WAY, count)
     match barrier["phase"]:
         case "acute":
             start, scale = began + soon, recovery * rng.lognormal(0, 0.22, count)

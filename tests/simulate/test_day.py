@@ -117,5 +117,4 @@ def test_messages_are_the_same_however_the_day_is_cut():
     cut = datetime.combine(PLAN.today, time(10, 7))
     halves = simulate_messages(small, MORNING, cut) + simulate_messages(small, cut, NOON)
     whole = simulate_messages(small, MORNING, NOON)
-    assert [one.sent_at for one in halves] == [one.sent_at for one in whole]
-    assert len(whole) > 50
+    assert halves == whole and len(whole) > 50

@@ -4,9 +4,11 @@ from dataclasses import replace
 from datetime import date
 
 import duckdb
+import pandas as pd
 import pytest
 
-from hospflow_core.simulate import Plan, simulate
+from hospflow_core.errors import HospFlowError
+from hospflow_core.simulate import Pilot, Plan, simulate, simulate_stays
 from hospflow_core.tables import MISSING_KINDS, TABLES, Type
 
 TODAY = date(2026, 1, 13)
@@ -110,6 +112,16 @@ IMPOSSIBLE = {
     "a shared bed": """(SELECT *, lead(moved_at) OVER (PARTITION BY bed ORDER BY moved_at) AS next_in,
         coalesce(lead(moved_at) OVER (PARTITION BY stay_id ORDER BY moved_at), discharged_at, 'infinity') AS out
         FROM moves JOIN (SELECT stay_id, discharged_at FROM stays) USING (stay_id)) WHERE next_in < out""",
+    "a request that ends before it is made, or twice": """bed_requests
+        WHERE least(placed_at, cancelled_at) <= requested_at OR placed_at NOT NULL AND cancelled_at NOT NULL""",
+    "a placing that is no move": """bed_requests r ANTI JOIN moves m ON m.stay_id = r.stay_id AND moved_at = placed_at
+        WHERE placed_at NOT NULL""",
+    "a stay for someone still waiting": """bed_requests
+        WHERE placed_at IS NULL AND (stay_id IS NULL) = (source = 'step_down')""",
+    "a request for a level that its unit lacks": """bed_requests r JOIN beds b ON unit = target_unit
+        WHERE r.level_of_care <> b.level_of_care""",
+    "two discharge orders at once": """events a JOIN events b USING (stay_id, name) WHERE name = 'discharge order'
+        AND a.occurred_at < b.occurred_at AND b.occurred_at < coalesce(a.ended_at, 'infinity')""",
     "a double booking": """appointments a JOIN appointments b USING (provider, starts_at)
         WHERE a.appointment_id < b.appointment_id AND b.booked_at < coalesce(a.cancelled_at, 'infinity')""",
     "an open slot that is held": "slots JOIN appointments USING (provider, starts_at) WHERE status = 'booked'",
@@ -224,3 +236,73 @@ def test_abstracts_match_the_stays_and_counts_are_as_asked(usual, planted):
         == coded
     )
     assert (planted.count("abstracts"), planted.count("notes")) == (20_000, 500)
+
+
+def test_discharges_are_ordered_on_rounds_and_happen_in_the_afternoon(usual):
+    assert 0.12 < usual.one("SELECT avg((hour(discharged_at) < 12)::INT) FROM stays") < 0.25
+    orders = "events JOIN stays USING (stay_id) WHERE name = 'discharge order'"
+    hours = "epoch(discharged_at - occurred_at) / 3600"
+    assert 10 <= usual.one(f"SELECT median(hour(occurred_at)) FROM {orders}") <= 12
+    assert 2 < usual.one(f"SELECT median({hours}) FROM {orders} AND ended_at = discharged_at") < 4
+    assert 0.02 < usual.one(f"SELECT avg((ended_at < discharged_at)::INT) FROM {orders}") < 0.08
+    assert usual.ratio(hours, f"{orders} AND ended_at = discharged_at", "disposition = 'facility'") > 1.15
+
+
+def test_waits_grow_when_the_hospital_is_full(usual):
+    waits = """(SELECT epoch(placed_at - requested_at) AS wait, (SELECT count(*) FROM stays
+            WHERE admitted_at <= requested_at AND coalesce(discharged_at, 'infinity') > requested_at) AS census
+        FROM bed_requests WHERE source = 'emergency' AND placed_at NOT NULL)"""
+    assert usual.ratio("wait", waits, "census > 110") > 1.4
+    assert (
+        0.03
+        < usual.one("SELECT avg((cancelled_at NOT NULL)::INT) FROM bed_requests WHERE source = 'emergency'")
+        < 0.07
+    )
+    assert usual.row("SELECT count(DISTINCT campus), count(DISTINCT level_of_care) FROM beds") == (2, 3)
+
+
+def test_a_busy_morning_has_boarders_blocked_beds_and_patients_who_are_ready(tmp_path):
+    busy = Hospital(tmp_path, replace(USUAL, days=60, notes=10, busy=True))
+    assert (
+        busy.count("bed_requests WHERE source = 'emergency' AND coalesce(placed_at, cancelled_at) IS NULL")
+        >= 8
+    )
+    now = f"(SELECT arg_max(blocked_beds, from_date) AS beds FROM beds WHERE from_date < {EXPORTED} GROUP BY unit)"
+    assert 2 <= busy.one(f"SELECT sum(beds) FROM {now}") <= 10
+    plans = """(SELECT name, arg_max(value, occurred_at) AS said FROM events JOIN stays USING (stay_id)
+        WHERE kind = 'plan' AND discharged_at IS NULL GROUP BY stay_id, name)"""
+    assert busy.count(f"{plans} WHERE name = 'medically ready' AND said = 'yes'") >= 5
+    assert busy.count(
+        f"{plans} WHERE name = 'authorisation expires' AND said IN ('2026-01-13', '2026-01-14')"
+    )
+
+
+def test_plans_are_charted_for_most_placements_and_are_sometimes_wrong(usual):
+    placed = """(SELECT disposition, bool_or(name = 'placement step') AS has_steps,
+            arg_min(value, occurred_at) FILTER (name = 'discharge destination') AS first_guess
+        FROM stays JOIN events USING (stay_id) WHERE disposition = 'facility' GROUP BY stay_id, disposition)"""
+    assert 0.8 < usual.one(f"SELECT avg(has_steps::INT) FROM {placed}") < 0.95
+    assert 0.1 < usual.one(f"SELECT avg((first_guess LIKE 'home%')::INT) FROM {placed}") < 0.45
+
+
+def test_who_went_to_a_facility_before_is_likely_to_again(usual):
+    returns = """(SELECT *, lag(disposition) OVER (PARTITION BY patient_id ORDER BY admitted_at) AS last FROM stays)
+        WHERE disposition NOT NULL"""
+    assert usual.ratio("(disposition = 'facility')::INT", returns, "last = 'facility'") > 2.5
+    assert usual.ratio("(disposition = 'facility')::INT", returns, "age >= 80") > 1.5
+
+
+def test_a_pilot_shortens_stays_on_its_units_from_its_day(tmp_path):
+    pilot = Pilot(("3 West Medicine", "3 East Medicine"), date(2025, 6, 1), days_saved=0.6)
+    stays = []
+    for plan in (USUAL, replace(USUAL, pilot=pilot)):
+        simulate_stays(tmp_path, plan)
+        rows = pd.read_csv(tmp_path / "stays.csv", parse_dates=["admitted_at", "discharged_at"]).dropna()
+        stays.append(rows.set_index(["patient_id", rows.groupby("patient_id").cumcount()]))
+    usual, piloted = stays
+    saved = (usual["discharged_at"] - piloted["discharged_at"]).dropna().dt.total_seconds() / 86_400
+    gains = piloted["unit"].isin(pilot.units) & (piloted["discharged_at"] >= "2025-06-01")
+    assert saved[gains.reindex(saved.index)].mean() == pytest.approx(0.6 + 1 / 24, abs=0.1)
+    assert not saved[~gains.reindex(saved.index)].any()
+    with pytest.raises(HospFlowError, match=r"no unit 9 North\. It has .*3 West Medicine"):
+        simulate_stays(tmp_path, replace(USUAL, pilot=replace(pilot, units=("9 North",))))
