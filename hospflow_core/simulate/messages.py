@@ -101,7 +101,9 @@ class HealthRecord:
         """All of them, or those with a time after the start in one of these columns."""
         wanted = f"greatest({', '.join(news_in)}) > '{self.start}'" if news_in else "true"
         query = f"FROM read_csv(?, all_varchar = true, header = true, quote = '\"') WHERE {wanted}"
-        return self.database.sql(query, params=[str(self.folder / f"{table}.csv")]).to_arrow_table().to_pylist()
+        return (
+            self.database.sql(query, params=[str(self.folder / f"{table}.csv")]).to_arrow_table().to_pylist()
+        )
 
     def _is_news(self, moment: str | None) -> bool:
         return (moment or "") > self.start

@@ -7,7 +7,7 @@ Field: TypeAlias = str | tuple[str | None, ...] | list[tuple[str | None, ...]] |
 
 HEADER = "MSH|^~\\&|MADEUP|"
 _ESCAPES = str.maketrans(
-    {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\", "\n": "\\.br\\"}
+    {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "~": "\\R\\", "&": "\\T\\", "\n": "\\.br\\", "\r": ""}
 )
 _PUNCTUATION = str.maketrans("", "", "-: ")
 SEXES = {"female": "F", "male": "M", "other": "O", "unknown": "U"}

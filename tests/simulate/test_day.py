@@ -53,6 +53,9 @@ def assert_same(found, expected, tables):
     for name, left_out in tables.items():
         columns = [one for one in TABLES[name].stored if one.removesuffix("_missing") not in left_out]
         own, other = (facts.query(f"SELECT {', '.join(columns)} FROM {name}") for facts in (found, expected))
+        own, other = (
+            rows.replace("\r\n", "\n", regex=True) if name == "notes" else rows for rows in (own, other)
+        )
         differing = pd.concat([own.assign(side="found"), other.assign(side="expected")])
         differing = differing.drop_duplicates(columns, keep=False).sort_values(list(TABLES[name].key))
         assert differing.empty and len(own) == len(other) > 0, f"{name}\n{differing.head(12).to_string()}"
