@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import shutil
 import socket
 import threading
@@ -12,7 +11,6 @@ from contextlib import closing, contextmanager
 from datetime import datetime, time, timedelta
 from functools import cached_property
 
-import sqlalchemy as sa
 from filelock import FileLock, Timeout
 from hl7.client import MLLPClient
 
@@ -28,7 +26,6 @@ from hospflow_core.workspace import Workspace, journal, work
 from hospflow_core.workspace.feed import Feed
 from hospflow_core.workspace.manifest import Scope
 
-BOOKMARK = "morning.json"  # how things stood before the day was played
 BRIEFLY = timedelta(minutes=15)  # after longer, and on the hour, even patients with no news are scored again
 
 
@@ -42,7 +39,6 @@ class Day:
         if not can_play(workspace):
             raise HospFlowError("Only a demo can play its day. If this is an older one, delete its folder.")
         self.workspace, self.plan = workspace, Plan.load(workspace.root / PLAN)
-        self._bookmark = workspace.root / BOOKMARK
         self._updated: object = None  # the publications that the last update amended
 
     def _at(self, clock: time) -> datetime:
@@ -58,7 +54,6 @@ class Day:
             return
         due = [message.content for message in self.messages if now <= message.sent_at <= end]
         with _alone(self.workspace):
-            self._mark_morning()
             with closing(journal.Journal(self.workspace)) as kept:
                 send(kept, due)
                 stored = Inbox(kept, dialect_of(self.workspace)).store_all()
@@ -79,35 +74,22 @@ class Day:
         for task, error in pipeline.update(self.workspace, changed).items():
             raise HospFlowError(f"Updating {task} failed. {error}") from error
 
-    def _mark_morning(self) -> None:
-        if not self._bookmark.exists():
-            with work.engine(self.workspace).connect() as connection:
-                last = {
-                    table.name: connection.scalar(sa.select(sa.func.max(table.c.id)))
-                    for table in _records(self.workspace)
-                }
-            morning = {"exported": self.workspace.manifest()["exported"], "last_records": last}
-            self._bookmark.write_text(json.dumps(morning), encoding="utf-8")
-
     def start_over(self) -> None:
-        """Take back the messages, and what people have recorded since the first of them."""
-        if not self._bookmark.exists():
-            return
-        workspace, morning = self.workspace, json.loads(self._bookmark.read_text(encoding="utf-8"))
+        """Take back the messages, and what people have recorded since the morning."""
+        workspace, morning = self.workspace, self._at(DAY_STARTS)
         with _alone(workspace):
             with workspace.change(Scope.FACTS, Scope.UPDATES) as change:
                 for parts in change.manifest["facts"].values():
                     parts[:] = [part for part in parts if not part.get("live")]
-                change.manifest.update({"exported": morning["exported"], "live_until": {}, "updates": {}})
-            # Message numbers go on from where they were, as after any lost journal.
+                exported = max(feed["fresh_until"] for feed in change.manifest["feeds"].values())
+                change.manifest.update({"exported": exported, "live_until": {}, "updates": {}})
             shutil.rmtree(workspace.root / journal.FOLDER, ignore_errors=True)
-            self._unpublish_after(self._at(DAY_STARTS).isoformat())
-            with work.engine(workspace).begin() as connection:
-                for table in reversed(_records(workspace)):
-                    connection.execute(
-                        table.delete().where(table.c.id > (morning["last_records"].get(table.name) or 0))
-                    )
-            self._bookmark.unlink()
+            self._unpublish_after(morning.isoformat())
+            engine = work.engine(workspace)
+            records = [table for table in work.tables_in(engine) if "recorded_at" in table.c]
+            with engine.begin() as connection:
+                for table in reversed(records):
+                    connection.execute(table.delete().where(table.c.recorded_at > morning))
 
     def _unpublish_after(self, moment: str) -> None:
         published = self.workspace.manifest()["publications"].values()
@@ -153,8 +135,3 @@ def _alone(workspace: Workspace) -> Iterator[None]:
         raise HospFlowError("Stop `hospflow listen` on this workspace before playing its day.") from None
     with held:
         yield
-
-
-def _records(workspace: Workspace) -> list[sa.Table]:
-    tables = work.tables_in(work.engine(workspace))
-    return [table for table in tables if {"id", "author", "recorded_at"} <= set(table.c.keys())]
