@@ -1,8 +1,8 @@
-"""The corner of the header: who is signed in, or the demo's clock and role switcher."""
+"""The corner of the header: who is signed in, or the demo's role switcher."""
 
 import streamlit as st
 
-from dashboard import demo_day, markup, session
+from dashboard import markup, session
 from hospflow_core.access.accounts import Kind
 from hospflow_core.workspace.roles import Role
 
@@ -20,9 +20,8 @@ _TITLES = {None: "All roles", Role.WALL: "Wall screen"}
 def corner(demo: bool) -> bool:
     """Returns whether the role was just switched."""
     st.html(_CORNER)
-    with st.container(key="account", width="content", horizontal=True, gap="small"):
+    with st.container(key="account", width="content"):
         if demo:
-            demo_day.control()
             return _switcher()
         _signed_in()
     return False

@@ -31,7 +31,7 @@ def prepare(folder: Path) -> Workspace:
         from hospflow_core.simulate import Plan, simulate
 
         _clear(folder)
-        log.info("First start: making up a hospital and training on it. This takes under a minute.")
+        log.info("First start: making up a hospital and training on it. This takes a minute or two.")
         with tempfile.TemporaryDirectory() as exports:
             simulate(Path(exports), Plan(busy=True))
             first_refresh(create(folder, Path(exports)))

@@ -18,7 +18,8 @@ from hospflow_core import pipeline
 from hospflow_core.demo.remote import DAY_ENDS, DAY_STARTS, PLAN, can_play
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import feeds
-from hospflow_core.intake.hl7.inbox import Inbox, dialect_of
+from hospflow_core.intake.hl7.dialect import Dialect
+from hospflow_core.intake.hl7.inbox import Inbox
 from hospflow_core.intake.hl7.receiving import Receiver
 from hospflow_core.intake.hl7.server import Server
 from hospflow_core.simulate import Message, Plan, simulate_messages
@@ -56,7 +57,7 @@ class Day:
         with _alone(self.workspace):
             with closing(journal.Journal(self.workspace)) as kept:
                 send(kept, due)
-                stored = Inbox(kept, dialect_of(self.workspace)).store_all()
+                stored = Inbox(kept, Dialect.of(self.workspace)).store_all()
             with self.workspace.change(Scope.FACTS) as change:  # the clock also moves when nothing happens
                 feeds.note_live(
                     change.manifest, dict.fromkeys(["stays", *change.manifest["live_until"]], end)
@@ -102,7 +103,7 @@ class Day:
 def send(kept: journal.Journal, messages: Iterable[bytes]) -> None:
     workspace = kept.workspace
     kept.number_after(workspace.manifest()["journal_position"])
-    server, receiver = Server(Feed(), workspace.root), Receiver(kept, dialect_of(workspace))
+    server, receiver = Server(Feed(), workspace.root), Receiver(kept, Dialect.of(workspace))
     with (
         server.bind(0) as bound,
         _serving(server, bound, receiver),

@@ -1,9 +1,7 @@
 """One day of the made-up hospital: as exports at any moment, and as HL7 through the real listener."""
 
-import re
 import shutil
-import subprocess
-import sys
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, datetime, time
 
@@ -17,6 +15,8 @@ from hospflow_core.simulate import Plan, simulate, simulate_messages
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.facts import END_OF_TIME
+from hospflow_core.workspace.journal import Journal
+from tests.hl7_feed import listening, wait_until
 
 PLAN = Plan(beds=80, days=60, seed=2, today=date(2026, 2, 10), notes=300, busy=True)
 MORNING, NOON, NIGHT = datetime(2026, 2, 10, 5, 30), datetime(2026, 2, 10, 12), datetime(2026, 2, 11, 5, 30)
@@ -76,25 +76,13 @@ def test_an_export_outside_the_last_day_is_refused(tmp_path):
 
 
 def listen_to(workspace, messages):
-    """Sends them to `hospflow listen`, which stores what it has taken before it stops."""
-    command = [
-        sys.executable,
-        "-m",
-        "hospflow_core.cli",
-        "listen",
-        "--port",
-        "0",
-        "--workspace",
-        workspace.root,
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as listener:
-        try:
-            port = next(found[1] for line in listener.stderr if (found := re.search(r"port (\d+)", line)))
-            with MLLPClient("127.0.0.1", int(port)) as client:
-                return [client.send_message(message.content) for message in messages]
-        finally:
-            listener.terminate()
-            listener.communicate()
+    """Sends them to `hospflow listen`, and waits until they are stored."""
+    with listening(workspace.root) as listener, MLLPClient("127.0.0.1", listener.port) as client:
+        replies = [client.send_message(message.content) for message in messages]
+        with closing(Journal(workspace)) as journal:
+            [(last,)] = journal.query("SELECT max(number) FROM messages")
+        wait_until(lambda: workspace.manifest()["journal_position"] == last, seconds=300)
+    return replies
 
 
 @pytest.mark.parametrize("unreliable", [False, True])
