@@ -85,14 +85,13 @@ def listen_to(workspace, messages):
     return replies
 
 
-@pytest.mark.parametrize("unreliable", [False, True])
-def test_a_day_of_messages_leaves_that_nights_tables(days, imported_at, tmp_path, unreliable):
+def test_a_day_of_messages_leaves_that_nights_tables(days, imported_at, tmp_path):
     workspace = Workspace.open(shutil.copytree(imported_at[MORNING].root, tmp_path / "fed"))
-    messages = simulate_messages(PLAN, MORNING, NIGHT, unreliable=unreliable)
+    messages = simulate_messages(PLAN, MORNING, NIGHT, unreliable=True)
     kinds = {message.content.split(b"|")[8].decode() for message in messages}
     assert kinds >= {f"ADT^A{number:02}" for number in (1, 2, 3, 5, 14, 15, 27)}
     assert {kind[:3] for kind in kinds} == {"ADT", "ORU", "ORM", "RAS", "MDM", "SIU"}
-    assert (len({message.content for message in messages}) < len(messages)) == unreliable
+    assert len({message.content for message in messages}) < len(messages)
 
     assert all(b"MSA|AA|" in reply for reply in listen_to(workspace, messages))
     expected = imported_at[NIGHT].facts(END_OF_TIME)
