@@ -11,6 +11,7 @@ import random
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -76,7 +77,7 @@ def listening(workspace: Workspace) -> Iterator[tuple[psutil.Process, MLLPClient
     command = [*HOSPFLOW, "listen", "--port", "0", "--made-up", "--workspace", str(workspace.root)]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as listener:
         port = re.findall(r"port (\d+)", listener.stderr.readline())[0]
-        threading.Thread(target=listener.stderr.read, daemon=True).start()
+        threading.Thread(target=sys.stderr.writelines, args=[listener.stderr], daemon=True).start()
         try:
             with MLLPClient("127.0.0.1", int(port)) as client:
                 yield listener, client

@@ -40,7 +40,7 @@ class Listener:
     port: int | None  # 0 takes any that is free; None takes no messages
     folder: Path | None = None  # a drop folder to watch
     profile: str | None = None
-    logging: Callable[[], AbstractContextManager] = nullcontext  # sets up the child's log
+    child_log: Callable[[], AbstractContextManager] = nullcontext
 
     def run(self) -> None:
         """Until it is interrupted or terminated."""
@@ -111,9 +111,10 @@ class Listener:
             signal.signal(number, signal.SIG_IGN)
         threading.Thread(target=obey, daemon=True).start()
         settings.keep_last_good(self.workspace.root)
+        logging.getLogger("hospflow_core.intake").setLevel(logging.WARNING)  # or each second would add lines
         from hospflow_core.live import follow
 
-        with self.logging(), Journal.if_any(self.workspace) as journal:
+        with self.child_log(), Journal.if_any(self.workspace) as journal:
             inbox = Inbox(journal, dialect) if journal else None
             follow(self.workspace, inbox, stop, self.folder)
             if inbox:

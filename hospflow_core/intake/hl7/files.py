@@ -62,7 +62,7 @@ def open_messages(scratch: Scratch, path: Path, dialect: Dialect) -> MessageFile
     return found
 
 
-def _split(name: str, content: bytes) -> list[bytes] | list[str]:
+def _split(name: str, content: bytes) -> list[bytes | str]:
     """A byte order mark says how the file was saved, whatever its messages say of themselves."""
     saved_as = next((encoding for mark, encoding in MARKED.items() if content.startswith(mark)), None)
     try:
@@ -86,4 +86,4 @@ def _split(name: str, content: bytes) -> list[bytes] | list[str]:
         raise FileError(
             name, "its last batch has no BTS segment, so it seems cut short. Export or copy it again."
         )
-    return [message.decode() for message in messages] if saved_as else messages
+    return [message.decode() if saved_as else message for message in messages]

@@ -17,7 +17,7 @@ from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.feed import Feed
 from hospflow_core.workspace.journal import LEFT_OUT, SET_ASIDE, Journal
 
-MOST_MESSAGES, MOST_BYTES = 2000, 2 * MB  # parsed, a message takes a hundred times its size
+MOST_MESSAGES, MOST_BYTES = 1000, 2 * MB  # parsed, a message takes a hundred times its size
 EXPIRE_EVERY_SECONDS = 600
 
 
