@@ -42,7 +42,7 @@ def commands(folder: Path) -> None:
     """The rest. Those that take something away work on a restored copy."""
     run, out, backup = partial(in_workspace, folder), folder / "out.csv", folder / "backup.zip"
     timed("--help", *HOSPFLOW, "--help")
-    for task in ("no-show", "discharge", "stay", "census", "readmission", "case-mix"):
+    for task in ("no-show", "discharge", "stay", "placement", "census", "readmission", "case-mix"):
         run(f"predict {task}", "predict", task, "--out", out)
     month = ["--from", date.today() - timedelta(days=30), "--to", date.today()]
     run("backtest no-show, 30 days", "backtest", "no-show", *month, "--out", out)

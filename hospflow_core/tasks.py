@@ -7,13 +7,15 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.case_mix.task import CaseMix
 from hospflow_core.inpatient.census.task import Census
 from hospflow_core.inpatient.huddle.task import Discharge
+from hospflow_core.inpatient.placement.task import Placement
 from hospflow_core.inpatient.stay.task import Stay
 from hospflow_core.learning.task import Task
 from hospflow_core.readmission.task import Readmission
 from hospflow_core.scheduling.task import NoShow
 
 TASKS: dict[str, Task] = {
-    task.name: task for task in (Discharge(), Stay(), Census(), NoShow(), Readmission(), CaseMix())
+    task.name: task
+    for task in (Discharge(), Stay(), Placement(), Census(), NoShow(), Readmission(), CaseMix())
 }
 
 

@@ -16,7 +16,7 @@ from hospflow_core.workspace import Workspace
 if TYPE_CHECKING:
     import pandas as pd
 
-_NAMES = "no-show, discharge, stay, census, readmission or case-mix."
+_NAMES = "no-show, discharge, stay, placement, census, readmission or case-mix."
 TaskArgument = Annotated[str, typer.Argument(metavar="TASK", help=_NAMES)]
 TasksArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[TASK]...", help=f"{_NAMES} Default: all.")

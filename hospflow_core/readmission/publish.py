@@ -26,7 +26,7 @@ _WHOSE = ["stay_id", "patient_id", "unit"]
 
 def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     model = run.model(ReadmissionModel)
-    patients = _patients(run.facts, cases)
+    patients = patients_of(run.facts, cases)
     notes = notes_of(run.facts, cases)
     notes["note"] = notes.groupby("case_id").cumcount()
     risks = pd.concat([patients, _scores(model, cases, features), follow_ups(run, patients)], axis=1)
@@ -34,10 +34,8 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
     risks["uses_notes"] = stages(cases).map(model.reads_notes).astype(bool)
     risks["updated"] = cases["updated"]
     risks = risks[~risks.pop("superseded")]
-    settings = run.workspace.settings(ReadmissionSettings)
-    needed = _for_the_scheduler(risks, settings)
-    since = pd.Timestamp(run.facts.moment.date()) - pd.Timedelta(days=settings.recent_days)
-    risks = risks[risks["in_bed"] | (risks["discharged_at"] >= since)]
+    needed = _for_the_scheduler(risks, run.workspace.settings(ReadmissionSettings))
+    risks = risks[is_listed(run, risks)]
 
     notes = risks[["case_id", *_WHOSE]].merge(notes)
     marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(_highlights(model, cases, features))
@@ -59,7 +57,13 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
     }
 
 
-def _patients(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
+def is_listed(run: Run, patients: pd.DataFrame) -> pd.Series:
+    days = run.workspace.settings(ReadmissionSettings).recent_days
+    since = pd.Timestamp(run.facts.moment.date()) - pd.Timedelta(days=days)
+    return patients["in_bed"] | (patients["discharged_at"] >= since)
+
+
+def patients_of(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     """Who each case is. A discharge is `superseded` once the patient is back in a bed, or has died."""
     patients = facts.query(
         f"""SELECT case_id, stay_id, cases.patient_id, name, record_number, phone,

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from hospflow_core.readmission.publish import publish
 from hospflow_core.readmission.published import RISKS, ReadmissionRow
 from hospflow_core.readmission.readers.vocabulary import reading_each_note_once
 from hospflow_core.readmission.settings import ReadmissionSettings
+from hospflow_core.readmission.update import update
 from hospflow_core.workspace.results import COMING_VISITS, Result
 
 LABELS = {"charlson": "Charlson index", "lace": "LACE score"}
@@ -91,7 +93,15 @@ class Readmission(Task):
         return cases[["stay_id"]].assign(p_readmit=chances, lace=features["lace"])
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        # The scheduler keeps a patient until the follow-up is due, which may be after they leave this list.
+        return self._tables(run, self._followed_cases(run))
+
+    def update(self, run: Run) -> dict[Result, pd.DataFrame]:
+        return update(run, self._followed_cases(run), partial(self._tables, run))
+
+    def _followed_cases(self, run: Run) -> pd.DataFrame:
+        """The scheduler keeps a patient until the follow-up is due, which may be after they leave this list."""
         settings = run.workspace.settings(ReadmissionSettings)
-        cases = self._cases_within(run, max(settings.recent_days, settings.follow_up_days))
+        return self._cases_within(run, max(settings.recent_days, settings.follow_up_days))
+
+    def _tables(self, run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         return publish(run, cases, self.features(run, cases))

@@ -32,6 +32,14 @@ def slots(run: Run, now: datetime) -> pd.DataFrame:
     return rows[rows["slot_id"].notna() | (rows["holiday"] == 0)].drop(columns="as_of")
 
 
+def without(open_slots: pd.DataFrame, booked: pd.DataFrame) -> pd.DataFrame:
+    """Less the slots that these visits have taken."""
+    taken = set(zip(booked["starts_at"], booked["clinic"], booked["provider"], strict=True))
+    rows = open_slots[open_slots["starts_at"].isin(booked["starts_at"]) & open_slots["starts_at_has_clock"]]
+    times = rows[["starts_at", "clinic", "provider"]].dropna()
+    return open_slots.drop(index=[row for row, *time in times.itertuples() if tuple(time) in taken])
+
+
 def gaps(facts: Facts, open_slots: pd.DataFrame, now: datetime) -> pd.DataFrame:
     """The next days' open slots; with no slots table, the cancellations that nobody has taken."""
     cancelled = "SELECT * FROM appointments WHERE status = 'cancelled' AND starts_at >= $today"

@@ -9,7 +9,7 @@ from hospflow_core.learning.task import Run
 from hospflow_core.scheduling.features import patient_columns
 from hospflow_core.scheduling.history import history
 from hospflow_core.workspace.facts import Facts
-from hospflow_core.workspace.stays import identities, in_bed
+from hospflow_core.workspace.stays import identities
 
 DIED, ADMITTED, DO_NOT_CONTACT = "Has died", "In hospital now", "Do not contact"
 CONTACT = ["patient_id", "name", "record_number", "phone", "language", "not_to_call"]
@@ -27,18 +27,42 @@ def patients(run: Run) -> pd.DataFrame:
                 SELECT * FROM appointments WHERE patient_id IS NOT NULL
                 QUALIFY row_number() OVER (PARTITION BY patient_id ORDER BY known_at DESC, appointment_id) = 1)
             SELECT patient_id, name, record_number, phone, clinic AS last_clinic,
-                   {patient_columns(facts, "$now")},
-                   CASE WHEN deceased_at IS NOT NULL OR patient_id IN (
-                            SELECT patient_id FROM stays WHERE disposition = 'died') THEN '{DIED}'
-                        WHEN patient_id IN (SELECT patient_id FROM admitted) THEN '{ADMITTED}'
-                        WHEN do_not_contact THEN '{DO_NOT_CONTACT}' ELSE '' END AS not_to_call
+                   {patient_columns(facts, "$now")}
             FROM ({identities(_EVERYONE)}) patients LEFT JOIN visit USING (patient_id)
             ORDER BY name, patient_id""",
-        admitted=in_bed(facts)[["patient_id"]].astype("str"),
         now=facts.moment,
     )
+    people["not_to_call"] = looked_up(people, not_to_call(facts))
     people["language"] = people["language"].where(may_need_interpreter(people["language"]))
     return people.join(history(run, people[["patient_id"]].assign(appointment_id=None, as_of=facts.moment)))
+
+
+def not_to_call(facts: Facts) -> pd.Series:
+    """By patient, the reason, for those who have one."""
+    reasons = facts.query(
+        f"""SELECT patient_id, arg_min(reason, rank) AS reason FROM (
+                SELECT patient_id, '{DIED}' AS reason, 1 AS rank FROM patients WHERE deceased_at IS NOT NULL
+                UNION ALL SELECT patient_id, '{DIED}', 1 FROM stays WHERE disposition = 'died'
+                UNION ALL SELECT patient_id, '{ADMITTED}', 2 FROM stays WHERE discharged_at IS NULL
+                UNION ALL SELECT patient_id, '{DO_NOT_CONTACT}', 3 FROM patients WHERE do_not_contact)
+            GROUP BY patient_id"""
+    )
+    return reasons["reason"].set_axis(reasons["patient_id"])
+
+
+def looked_up(rows: pd.DataFrame, reasons: pd.Series) -> pd.Series:
+    return rows["patient_id"].map(reasons).astype("str").fillna("")
+
+
+def contacts(facts: Facts, visits: pd.DataFrame) -> pd.DataFrame:
+    """`CONTACT` for the patients of these visits alone, without `not_to_call`."""
+    people = facts.query(
+        f"""SELECT patient_id, name, record_number, phone, '' AS not_to_call, if(lower(language) = (
+                       SELECT mode(lower(language)) FROM patients), NULL, language) AS language
+            FROM ({identities("visits")}) WHERE patient_id IS NOT NULL""",
+        visits=visits[["patient_id"]].astype("string"),
+    )
+    return people.astype("str")
 
 
 def may_need_interpreter(languages: pd.Series) -> pd.Series:

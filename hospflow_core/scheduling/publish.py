@@ -1,10 +1,10 @@
-"""All that the scheduler's page shows, computed at a refresh."""
+"""All that the scheduler's page shows, computed at a refresh and kept true through the day."""
 
 from datetime import datetime, timedelta
 
 import pandas as pd
 
-from hospflow_core.learning.task import Run
+from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling import openings, people, published
 from hospflow_core.scheduling.associations import associations
 from hospflow_core.scheduling.clock import present
@@ -20,6 +20,7 @@ BOOKING = [
     *("appointment_id", "patient_id", "starts_at", "starts_at_has_clock", "booked_at"),
     *("clinic", "provider", "visit_type", "mode", "distance_km"),
 ]
+_VISIT = {"appointment_id": "str", "patient_id": "str", "clinic": "str", "starts_at": "datetime64[us]"}
 
 
 def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
@@ -41,6 +42,37 @@ def publish(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         published.SESSIONS: sessions(able_to_come(facts, soon), slots, swing),
         published.ASSOCIATIONS: _associations(run),
     }
+
+
+def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
+    """Bookings made, moved or cancelled, and who is not to be called. Other visits keep this morning's risks."""
+    visits, waiting, slots = map(run.result, (COMING_VISITS, published.WAITLIST, published.SLOTS))
+    if visits is None or waiting is None or slots is None:
+        return {}
+    facts, tables = run.facts, {}
+    booked, listed = (
+        pd.util.hash_pandas_object(rows[list(_VISIT)].astype(_VISIT), index=False) for rows in (cases, visits)
+    )
+    new, stands = numbered(cases[~booked.isin(listed)]), listed.isin(booked)
+    if len(new) or not stands.all():
+        visits = visits[stands]
+        if len(new):
+            new = people.with_contact(_scored(run, new), people.contacts(facts, new))
+            visits = pd.concat([visits, new]).sort_values(["starts_at", "appointment_id"])
+            slots = openings.without(slots, new)
+        now = present(run.workspace, facts.moment)
+        tables = {
+            COMING_VISITS: visits,
+            published.SLOTS: slots,
+            published.GAPS: openings.gaps(facts, slots, now),
+            published.CANCELLATIONS: openings.cancellations(facts, now),
+        }
+    # The wards may send their news all day where the clinics send theirs at night.
+    reasons = people.not_to_call(facts.at(max(facts.moment, facts.fresh_until("stays"))))
+    for result, rows in ((COMING_VISITS, visits), (published.WAITLIST, waiting)):
+        if ((reason := people.looked_up(rows, reasons)) != rows["not_to_call"]).any():
+            tables[result] = rows.assign(not_to_call=reason)
+    return tables
 
 
 def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:

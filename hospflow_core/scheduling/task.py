@@ -12,7 +12,7 @@ from hospflow_core.scheduling import cases as visits
 from hospflow_core.scheduling.features import LABELS
 from hospflow_core.scheduling.model import LATE, MAIN, NoShowModel
 from hospflow_core.scheduling.outcomes import LATE_CANCEL, NO_SHOW, outcome
-from hospflow_core.scheduling.publish import publish
+from hospflow_core.scheduling.publish import publish, update
 from hospflow_core.scheduling.published import NoShowRow
 from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace import Workspace
@@ -84,3 +84,6 @@ class NoShow(Task):
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         return publish(run, self.present_cases(run))
+
+    def update(self, run: Run) -> dict[Result, pd.DataFrame]:
+        return update(run, self.present_cases(run))

@@ -88,7 +88,7 @@ def test_barrier_keys_are_those_open_after_the_teams_corrections(published, clie
 
 def test_a_token_reaches_only_its_roles_tasks_and_its_units(client, bearer, predicted):
     allowed = {
-        Role.CASE_MANAGER: {"discharge", "stay", "readmission", "census", "case-mix"},
+        Role.CASE_MANAGER: {"discharge", "stay", "placement", "readmission", "census", "case-mix"},
         Role.SCHEDULER: {"no-show"},
         Role.ADMINISTRATOR: {"census", "case-mix"},
         Role.ANALYST: {"census", "case-mix"},

@@ -84,6 +84,16 @@ class Charting:
         classifier = teaching.trained(run.workspace, run.facts) if is_new else self.classifier
         return Chart(run.facts, rules, cases, self.lasting, classifier)
 
+    def in_words(self, name: str) -> str:
+        """A barrier's or a milestone's input, as the ward reads it."""
+        barrier = catalogue.parsed(self.catalogue).barriers[name.partition(":")[2]]
+        return barrier.name if name.startswith(BARRIER) else barrier.milestone
+
+    def label(self, name: str) -> str | None:
+        """The same for the analyst; None for any other input."""
+        kind = {BARRIER: "Barrier", MILESTONE: "Milestone"}.get(name[: name.find(":") + 1])
+        return kind and f"{kind}: {self.in_words(name)}"
+
     def without(self, inputs: pd.DataFrame, barriers: pd.Series) -> pd.DataFrame:
         """Row for row, the inputs as they would be with that one barrier cleared and its value back to normal."""
         rules = catalogue.parsed(self.catalogue)

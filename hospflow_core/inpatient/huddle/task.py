@@ -4,8 +4,6 @@ from datetime import date
 
 import pandas as pd
 
-from hospflow_core.inpatient.barriers import catalogue
-from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.publish import publish, update
 from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS, DischargeRow
@@ -77,12 +75,9 @@ class Discharge(Task):
         return on_day(model.features(run, cases, model.day_so_far(run, cases)), 0, run.facts.site)
 
     def feature_label(self, run: Run, name: str) -> str:
-        barriers = catalogue.parsed(run.model(LeavingModel).charting.catalogue).barriers
-        if name.startswith(BARRIER):
-            return f"Barrier: {barriers[name.removeprefix(BARRIER)].name}"
-        if name.startswith(MILESTONE):
-            return f"Milestone: {barriers[name.removeprefix(MILESTONE)].milestone}"
-        return "Days past the median stay" if name == "days_past_median" else plain_name(name)
+        if name == "days_past_median":
+            return "Days past the median stay"
+        return run.model(LeavingModel).charting.label(name) or plain_name(name)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
         return numbered(patient_days(run.facts, first, last))

@@ -1,11 +1,13 @@
 """The moments at which a stay is scored."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 import pandas as pd
 
 from hospflow_core.inpatient.settings import HuddleSettings
 from hospflow_core.learning.task import Run, numbered
+from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.stays import in_bed
 
 
@@ -26,3 +28,17 @@ def admissions_of(run: Run, stays: pd.DataFrame) -> pd.DataFrame:
         "SELECT case_id, stay_id, admitted_at AS as_of FROM chosen JOIN stays USING (stay_id) ORDER BY case_id",
         chosen=numbered(stays[["stay_id"]]),
     )
+
+
+def with_newcomers(
+    run: Run, result: Result, score: Callable[[pd.DataFrame], pd.DataFrame]
+) -> dict[Result, pd.DataFrame]:
+    """The update of a list that is scored once a day: it follows who is where, and only new admissions are scored."""
+    cases, kept = morning_cases(run), run.result(result)
+    places = cases[["stay_id", "patient_id", "unit"]]
+    if kept is None or len(kept) == len(places) == len(places.merge(kept)):
+        return {}
+    rows = places.merge(kept.drop(columns=["patient_id", "unit"]))
+    if len(new := numbered(cases[~cases["stay_id"].isin(kept["stay_id"])])):
+        rows = pd.concat([rows, score(new)]).sort_values("stay_id", ignore_index=True)
+    return {result: rows}

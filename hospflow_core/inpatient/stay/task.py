@@ -1,10 +1,11 @@
 """The length-of-stay task. A case is one admission."""
 
 from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 
-from hospflow_core.inpatient.leaving.cases import admissions_of
+from hospflow_core.inpatient.leaving.cases import admissions_of, with_newcomers
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.inpatient.leaving.pairs import LAST_DAY
 from hospflow_core.inpatient.stay.model import StayModel
@@ -72,5 +73,11 @@ class Stay(Task):
         return cases[["stay_id"]].join(run.model(StayModel).predict(run, cases))
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
-        places = in_bed(run.facts)[["stay_id", "patient_id", "unit"]]
-        return {EXPECTED_STAYS: places.merge(self.predict(run, admissions_of(run, places)))}
+        return {EXPECTED_STAYS: self._expected(run, in_bed(run.facts))}
+
+    def update(self, run: Run) -> dict[Result, pd.DataFrame]:
+        return with_newcomers(run, EXPECTED_STAYS, partial(self._expected, run))
+
+    def _expected(self, run: Run, patients: pd.DataFrame) -> pd.DataFrame:
+        places = patients[["stay_id", "patient_id", "unit"]]
+        return places.merge(self.predict(run, admissions_of(run, places)))
