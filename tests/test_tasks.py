@@ -4,6 +4,7 @@ import re
 import sys
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from io import BytesIO
 from pathlib import Path
 from types import ModuleType
 
@@ -16,17 +17,21 @@ from hypothesis import strategies as st
 from hospflow_core import pipeline, renewal
 from hospflow_core.evidence.monitoring import monitor
 from hospflow_core.evidence.report import reports
+from hospflow_core.inpatient.huddle import published, readings
+from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.tables import TABLES
 from hospflow_core.tasks import TASKS, in_order, tables_of, task_named
 from hospflow_core.training import Models
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
+from hospflow_core.workspace.stays import patient_days
 
-DATED = ["no-show", "discharge", "stay", "census", "readmission"]
+DATED = ["no-show", "discharge", "stay", "placement", "census", "readmission"]
 COLUMNS = {
     "no-show": ["appointment_id", "p_no_show", "p_late_cancel"],
     "discharge": ["stay_id", "date", "p_discharge"],
     "stay": ["stay_id", "expected_nights", "median_nights", "p10", "p90"],
+    "placement": ["stay_id", "as_of", "p_placement", "p_facility", "p_home_care"],
     "census": ["made_on", "date", "unit", "mean", "p10", "p50", "p90"],
     "readmission": ["stay_id", "p_readmit"],
     "case-mix": ["abstract_id", "expected_nights", "median_nights"],
@@ -133,6 +138,61 @@ def test_nothing_after_a_moment_changes_a_feature_or_a_prediction_as_of_it(
         for step in (task.features, task.predict):
             pd.testing.assert_frame_equal(step(theirs, cases), step(ours, cases), obj=task.name)
 
+    # At that very minute, and at hours of the day before it
+    eve, times = moment.date() - timedelta(days=1), (time(7), time(11), time(15, 30))
+    days = [(moment.date(), moment.time()), *((eve, hour) for hour in times)]
+    cases = numbered(pd.concat(patient_days(ours.facts, day, day, hour) for day, hour in days))
+    model = ours.model(LeavingModel)
+    assert model.daytime.trees and model.day_so_far(ours, cases)["ordered_at"].notna().any()
+    mine, other = (model.outlook(run, cases) for run in (ours, theirs))
+    np.testing.assert_array_equal(mine.by_hour, other.by_hour)
+    np.testing.assert_array_equal(mine.curves.leaves, other.curves.leaves)
+
+
+def stored(tables):
+    return {result: pd.read_parquet(BytesIO(rows.to_parquet(index=False))) for result, rows in tables.items()}
+
+
+def through_the_day(task, run, *hours):
+    """For each of these hours after the morning's publication: its run, and the tables as the updates left them."""
+    tables = {}
+    for hour in hours:
+        run = replace(run, facts=run.facts.at(datetime.combine(CUT, time()) + timedelta(hours=hour)))
+        tables |= stored(task.update(replace(run, fresh=tables, changed=())))
+        yield run, tables
+
+
+def test_an_update_gives_the_huddle_what_a_full_publication_would(trained, replaying, monkeypatch):
+    task, read, counts = TASKS["discharge"], readings._read, []
+    monkeypatch.setattr(readings, "_read", lambda *given: counts.append(len(given[1])) or read(*given))
+    for run, tables in through_the_day(task, replaying(trained), 11, 11.5, 24.2):
+        full = stored(task.publish(run))
+        for result in (published.PATIENTS, published.FINDINGS, published.GONE, published.DEPARTURES):
+            pd.testing.assert_frame_equal(tables[result], full[result], obj=result.name)
+    _, _, soon_after, everyone, *_ = counts
+    assert soon_after < everyone / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("stay", "stay_id unit expected_nights"),
+        ("placement", "stay_id unit p_placement need"),
+        ("readmission", "stay_id unit bed in_bed discharged_at follow_up"),
+        ("no-show", "appointment_id starts_at name phone not_to_call"),
+    ],
+)
+def test_the_other_lists_follow_the_day(trained, replaying, name, columns):
+    task, start = TASKS[name], replaying(trained)
+    ((run, tables),) = through_the_day(task, start, 16)
+    morning, updated, full = (
+        rows[columns.split()].sort_values(task.key, ignore_index=True)
+        for rows in (start.result(task.served), tables[task.served], stored(task.publish(run))[task.served])
+    )
+    assert set(morning[task.key]) != set(full[task.key])
+    pd.testing.assert_frame_equal(updated, full)
+    assert not task.update(replace(run, fresh=tables))
+
 
 @pytest.mark.parametrize("name", TASKS)
 def test_predictions_have_the_documented_columns(trained, name):
@@ -168,6 +228,7 @@ def test_no_cases_and_one_case_are_scored(trained, replaying, name):
         ("no-show", "appointments"),
         ("discharge", "stays"),
         ("stay", "stays"),
+        ("placement", "stays"),
         ("readmission", "stays"),
         ("case-mix", "abstracts"),
     ],
@@ -181,7 +242,7 @@ def test_given_rows_are_all_scored_in_their_order_and_never_by_their_outcome(tra
     scored = hospital.predict(name, rows)
     assert scored[key].tolist() == list("edcba")
     other_outcome = {"no-show": {"status": "no_show", "cancelled_at": None}, "case-mix": {"nights": "99"}}
-    other_outcome["stay"] = {"discharged_at": None, "disposition": None}
+    other_outcome["stay"] = other_outcome["placement"] = {"discharged_at": None, "disposition": None}
     if name in other_outcome:
         one = hospital.predict(name, rows[:1]), hospital.predict(name, rows[:1].assign(**other_outcome[name]))
         pd.testing.assert_frame_equal(*one)
@@ -199,6 +260,7 @@ def test_required_columns_and_a_short_history_give_the_baselines(hospital, table
     )
     outcomes = pipeline.refresh(workspace)
     assert outcomes.keys() == TASKS.keys()
+    assert "No stay is known to have ended in a facility" in outcomes.pop("placement")
     assert all("baseline: too little history" in method for method in outcomes.values()), outcomes
 
 

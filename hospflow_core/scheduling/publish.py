@@ -2,8 +2,10 @@
 
 from datetime import datetime, timedelta
 
+import numpy as np
 import pandas as pd
 
+from hospflow_core.learning.sampling import stable_hash
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling import openings, people, published
 from hospflow_core.scheduling.associations import associations
@@ -50,10 +52,8 @@ def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
     if visits is None or waiting is None or slots is None:
         return {}
     facts, tables = run.facts, {}
-    booked, listed = (
-        pd.util.hash_pandas_object(rows[list(_VISIT)].astype(_VISIT), index=False) for rows in (cases, visits)
-    )
-    new, stands = numbered(cases[~booked.isin(listed)]), listed.isin(booked)
+    booked, listed = (stable_hash(rows[list(_VISIT)].astype(_VISIT)) for rows in (cases, visits))
+    new, stands = numbered(cases[~np.isin(booked, listed)]), np.isin(listed, booked)
     if len(new) or not stands.all():
         visits = visits[stands]
         if len(new):

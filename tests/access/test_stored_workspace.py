@@ -28,7 +28,8 @@ def released(tmp_path):
 
 def test_its_publications_are_served_before_any_refresh(released, viewer_of):
     before = (released.root / "manifest.json").read_bytes()
-    assert all(len(task.served_rows(viewer_of(released))) for task in TASKS.values())
+    then = [task for name, task in TASKS.items() if name != "placement"]
+    assert all(len(task.served_rows(viewer_of(released))) for task in then)
     publication = results.current(released, "census")
     assert (publication["imports"], {"beds", "notes"} <= set(publication["tables"])) == (1, True)
     with pytest.raises(HospFlowError, match="The next refresh rebuilds it"):
