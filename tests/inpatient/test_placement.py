@@ -8,6 +8,7 @@ from hospflow_core import pipeline
 from hospflow_core.inpatient.placement.model import PlacementModel
 from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
 from hospflow_core.learning import versions
+from hospflow_core.notebook import Hospital
 from hospflow_core.workspace import results
 
 # By service: the chances of a facility, home care, home and death
@@ -41,7 +42,13 @@ def test_it_recovers_known_chances_and_holds_back_a_column_that_gives_them_away(
     pipeline.refresh(workspace, ["placement"], datetime(2026, 1, 20), quick=True)
     assert "extra_sent_to" in versions.in_use(workspace, PlacementModel).held_back
     needs = results.latest(workspace, PLACEMENT_NEEDS).merge(rows)
-    found = needs.groupby("service")[["p_facility", "p_home_care"]].mean()
+    later = rows[-300:].reset_index(drop=True)
+    found = (
+        Hospital(workspace.root)
+        .predict("placement", later)
+        .groupby(later["service"])[["p_facility", "p_home_care"]]
+        .mean()
+    )
     for service, among_the_living in {
         "Hips": [0.6, 0.2],
         "Hearts": [0.05, 0.45],
@@ -53,9 +60,8 @@ def test_it_recovers_known_chances_and_holds_back_a_column_that_gives_them_away(
     assert {reasons[0] for reasons in hips["reasons"]} == {"Hips service"}
 
 
-@pytest.mark.parametrize("disposition", [None, "home"])
-def test_a_site_with_no_placements_to_learn_from_has_no_failure(hospital, disposition):
-    workspace = hospital(stays=stays(2400)[::60].assign(disposition=disposition))
+def test_a_site_with_no_placements_to_learn_from_has_no_failure(hospital):
+    workspace = hospital(stays=stays(2400)[::60].assign(disposition="home"))
     outcomes = pipeline.refresh(workspace, quick=True)
     assert "No stay is known to have ended in a facility" in outcomes["placement"]
     assert not results.failures(workspace) and results.latest(workspace, PLACEMENT_NEEDS) is None

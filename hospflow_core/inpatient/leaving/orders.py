@@ -16,9 +16,10 @@ MOST_ORDERS = 8000
 PRIOR_EVENTS, FEWEST_FOR_TREES = 5, 100
 TREES = {"objective": "poisson", "num_leaves": 8, "learning_rate": 0.2, "min_data_in_leaf": 100}
 PRIOR = "prior"
-# Assumed, by the hour, until a hospital's own orders say otherwise.
-_SINCE, _LEAVING = [0, 1, 2, 8, 24], [0.05, 0.3, 0.5, 0.4, 0.1]
-_AT_NIGHT, _CANCELLING, _ONCE_CANCELLED = 0.15, 0.007, 0.015
+# Rates an hour, at these hours since the order or its cancellation. Assumed until a hospital's own say otherwise.
+_SINCE = [0, 1, 2, 8, 24]
+_LEAVING, _CANCELLING, _ONCE_CANCELLED = [0.05, 0.3, 0.5, 0.4, 0.1], [0.01] * 5, [0.015] * 5
+_AT_NIGHT = 0.15  # times that
 
 
 def follows_order(day: pd.DataFrame) -> np.ndarray:
@@ -42,10 +43,9 @@ class AfterOrder:
             is_last & (spells["ending"] == how).to_numpy()[spell] for how in ("left", "cancelled")
         )
         stands = ~features["is_cancelled"].to_numpy()
-        self.leaving = Rate().fit(features, _usual_leaving(features), left, exposure)
-        self.cancelling = Rate().fit(
-            features[stands], np.full(stands.sum(), _CANCELLING), cancelled[stands], exposure[stands]
-        )
+        self.leaving = Rate(_LEAVING).fit(features[stands], left[stands], exposure[stands])
+        self.cancelling = Rate(_CANCELLING).fit(features[stands], cancelled[stands], exposure[stands])
+        self.once_cancelled = Rate(_ONCE_CANCELLED).fit(features[~stands], left[~stands], exposure[~stands])
         return self
 
     def outcomes(self, day: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -55,9 +55,12 @@ class AfterOrder:
         """
         spell, hour = np.divmod(np.arange(len(day) * HOURS), HOURS)
         features = _features(day, spell, hour)
-        leaving = self.leaving.predict(features, _usual_leaving(features)).reshape(-1, HOURS)
-        cancelling = self.cancelling.predict(features, np.full(len(features), _CANCELLING)).reshape(-1, HOURS)
-        cancelling *= day[["cancelled_at"]].isna().to_numpy()
+        stands = day[["cancelled_at"]].isna().to_numpy()
+        leaving, cancelling, once_cancelled = (
+            rate.predict(features).reshape(-1, HOURS)
+            for rate in (self.leaving, self.cancelling, self.once_cancelled)
+        )
+        leaving, cancelling = np.where(stands, leaving, once_cancelled), cancelling * stands
         now = hours_into(day, "as_of")
         since_start, ahead = share_after(_start(day), 0, HOURS), share_after(now, 0, HOURS)
         either = (leaving + cancelling) * ahead
@@ -73,20 +76,26 @@ class AfterOrder:
 class Rate:
     """Events an hour: an assumed rate, scaled to the hospital's count, then corrected by trees if there are many."""
 
-    def fit(self, features: pd.DataFrame, prior: np.ndarray, events: np.ndarray, hours: np.ndarray) -> Self:
-        self.scale = float((events.sum() + PRIOR_EVENTS) / (prior @ hours + PRIOR_EVENTS))
+    def __init__(self, assumed: list[float]) -> None:
+        self.assumed, self.scale = assumed, 1.0
         self.trees: BoostedTrees | None = None
+
+    def fit(self, features: pd.DataFrame, events: np.ndarray, hours: np.ndarray) -> Self:
+        self.scale = float((events.sum() + PRIOR_EVENTS) / (self._prior(features) @ hours + PRIOR_EVENTS))
         if events.sum() >= FEWEST_FOR_TREES:
             trees = BoostedTrees("regression", n_estimators=80, params=TREES, offset=PRIOR)
-            self.trees = trees.fit(
-                features.assign(**{PRIOR: np.log(prior * self.scale)}), events / hours, hours
-            )
+            self.trees = trees.fit(self._with_prior(features), events / hours, hours)
         return self
 
-    def predict(self, features: pd.DataFrame, prior: np.ndarray) -> np.ndarray:
-        if self.trees is None:
-            return prior * self.scale
-        return np.exp(self.trees.predict(features.assign(**{PRIOR: np.log(prior * self.scale)})))
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        return np.exp(self.trees.predict(self._with_prior(features))) if self.trees else self._prior(features)
+
+    def _prior(self, features: pd.DataFrame) -> np.ndarray:
+        by_day = np.interp(features["hours_since"], _SINCE, self.assumed)
+        return self.scale * by_day * np.where(features["hour"].between(8, 21), 1, _AT_NIGHT)
+
+    def _with_prior(self, features: pd.DataFrame) -> pd.DataFrame:
+        return features.assign(**{PRIOR: np.log(self._prior(features))})
 
 
 def _spells(facts: Facts) -> pd.DataFrame:
@@ -129,9 +138,3 @@ def _features(spells: pd.DataFrame, spell: np.ndarray, hour: np.ndarray) -> pd.D
         is_weekend=(spells["as_of"].dt.day_of_week.to_numpy()[spell] + hour // 24) % 7 >= 5,
         is_cancelled=spells["cancelled_at"].notna().to_numpy()[spell],
     )
-
-
-def _usual_leaving(features: pd.DataFrame) -> np.ndarray:
-    standing = np.interp(features["hours_since"], _SINCE, _LEAVING)
-    rate = np.where(features["is_cancelled"], _ONCE_CANCELLED, standing)
-    return rate * np.where(features["hour"].between(8, 21), 1, _AT_NIGHT)

@@ -31,7 +31,13 @@ WHICH = "facility, of those placed"
 MOST_STAYS, QUICK_STAYS = 8000, 2500
 UNTRIED_THRESHOLD = 0.5
 AGE_BAND, AGES = "age_band", [18, 50, 65, 75, 85]
-TREES = {"num_leaves": 8, "learning_rate": 0.12, "feature_fraction": 0.5}
+TREES = {
+    "num_leaves": 8,
+    "learning_rate": 0.12,
+    "min_data_in_leaf": 100,
+    "lambda_l2": 50,
+    "feature_fraction": 0.5,
+}
 
 
 class PlacementModel(Model):
