@@ -66,7 +66,8 @@ def is_listed(run: Run, patients: pd.DataFrame) -> pd.Series:
 def patients_of(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     """Who each case is. A discharge is `superseded` once the patient is back in a bed, or has died."""
     patients = facts.query(
-        f"""SELECT case_id, stay_id, cases.patient_id, name, record_number, phone,
+        f"""WITH events AS (FROM temp.events SEMI JOIN cases USING (stay_id))
+            SELECT case_id, stay_id, cases.patient_id, name, record_number, phone,
                    {age_on("admitted_at")} AS age, NOT leaving AS in_bed,
                    admitted_at, discharged_at, discharged_at_has_clock, disposition, as_of,
                    leaving AND (deceased_at IS NOT NULL OR EXISTS (

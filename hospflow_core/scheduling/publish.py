@@ -68,7 +68,8 @@ def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
             published.CANCELLATIONS: openings.cancellations(facts, now),
         }
     # The wards may send their news all day where the clinics send theirs at night.
-    reasons = people.not_to_call(facts.at(max(facts.moment, facts.fresh_until("stays"))))
+    wards_lead = max(facts.fresh_until("stays") - facts.fresh_until("appointments"), timedelta(0))
+    reasons = people.not_to_call(facts.at(facts.moment + wards_lead))
     for result, rows in ((COMING_VISITS, visits), (published.WAITLIST, waiting)):
         if ((reason := people.looked_up(rows, reasons)) != rows["not_to_call"]).any():
             tables[result] = rows.assign(not_to_call=reason)

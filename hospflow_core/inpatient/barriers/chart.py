@@ -1,6 +1,8 @@
 """Reading the chart: for each case, which barriers are raised, which are clear and which are unknown."""
 
+import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -31,7 +33,8 @@ class Chart:
     ) -> None:
         self.catalogue, self.lasting, self.classifier = catalogue, lasting, classifier
         self.timeline = Timeline(cases)
-        self.events_have_stopped = (cases["as_of"] > facts.fresh_until("events") + GRACE).to_numpy()
+        self._stopped_at = facts.fresh_until("events") + GRACE
+        self.events_have_stopped = (cases["as_of"] > self._stopped_at).to_numpy()
         self.entries = read_entries(facts, catalogue, classifier, cases)
         self.forms = forms_of(self.entries)
         self.times = pd.DataFrame(
@@ -42,6 +45,15 @@ class Chart:
                 "ended": seconds(self.entries["ended"]),
             }
         )
+
+    def earlier(self, cases: pd.DataFrame) -> Self:
+        """The same stays, in the same order, at earlier moments. Nothing is read twice."""
+        other = copy.copy(self)
+        for name in ("raised", "ever_raised", "clear"):
+            vars(other).pop(name, None)
+        other.signals, other.readings, other.timeline = self.signals, self.readings, Timeline(cases)
+        other.events_have_stopped = (cases["as_of"] > self._stopped_at).to_numpy()
+        return other
 
     @cached_property
     def readings(self) -> pd.DataFrame:

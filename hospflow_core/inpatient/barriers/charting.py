@@ -64,11 +64,13 @@ class Charting:
     def has_inputs(self) -> bool:
         return bool(self.milestones or self.usual or self.local_names)
 
-    def inputs(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-        """Row for row, from each case's `stay_id` and `as_of`."""
+    def inputs(self, run: Run, cases: pd.DataFrame, read: Chart | None = None) -> pd.DataFrame:
+        """Row for row, from each case's `stay_id` and `as_of`. `read` is these cases' chart, as of then or later."""
         if not self.has_inputs:
             return pd.DataFrame(index=cases.index)
         rules = catalogue.parsed(self.catalogue)
+        if read and read.catalogue is rules and read.classifier is self.classifier:
+            return self._inputs(read.earlier(cases)).set_axis(cases.index)
         order = np.argsort(pd.factorize(cases["stay_id"])[0], kind="stable")
         parts = [
             self._inputs(Chart(run.facts, rules, cases.iloc[rows], self.lasting, self.classifier)).set_axis(

@@ -70,9 +70,9 @@ def _in_order(parts: list[pd.DataFrame], cases: pd.DataFrame) -> pd.DataFrame:
 def _read(run: Run, cases: pd.DataFrame, day: pd.DataFrame, digests: np.ndarray) -> Readings:
     model, site = run.model(LeavingModel), run.facts.site
     rules, learned = catalogue.current(run.workspace), catalogue.parsed(model.charting.catalogue)
-    features = model.features(run, cases, day)
-    curves = model.curves(features, site, published.DAYS_AHEAD)
     chart = model.charting.chart(run, rules, cases.assign(as_of=_chart_moments(run.facts, day)))
+    features = model.features(run, cases, day, chart)
+    curves = model.curves(features, site, published.DAYS_AHEAD)
     found = findings(chart)
     comparable = found["raised"] & ~among(found["barrier"], pd.Index(rules.edited_since(learned)))
     found["daily_if_cleared"] = _if_cleared(run, features, found[comparable], curves.alive[:, 0])
@@ -139,12 +139,13 @@ def _if_cleared(run: Run, features: pd.DataFrame, raised: pd.DataFrame, chances:
 def _plans(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
     """Row for row, the date that the team last charted, whether the patient has comfort care, and whose they are."""
     return facts.query(
-        f"""SELECT arg_max_null(try_cast(value AS TIMESTAMP)::DATE, (occurred_at, events.known_at, value))
+        f"""WITH events AS MATERIALIZED (FROM temp.events SEMI JOIN cases USING (stay_id) WHERE kind = 'plan')
+           SELECT arg_max_null(try_cast(value AS TIMESTAMP)::DATE, (occurred_at, events.known_at, value))
                       FILTER (lower(name) = $expected) AS charted_date,
                   max(events.known_at) FILTER (lower(name) = $expected) AS charted_date_at,
                   any_value(stay_id IN {COMFORT_CARE_STAYS}) AS comfort_care,
                   any_value(attending) AS attending, any_value(payer) AS payer
-           FROM cases JOIN stays USING (stay_id) LEFT JOIN (FROM events WHERE kind = 'plan') events USING (stay_id)
+           FROM cases JOIN stays USING (stay_id) LEFT JOIN events USING (stay_id)
            GROUP BY case_id ORDER BY case_id""",
         cases=cases[["case_id", "stay_id"]],
         expected=EXPECTED_DISCHARGE,

@@ -68,7 +68,7 @@ class _Counts:
         day_of_stay = np.arange(days.sum()) - (days.cumsum() - days)[self.stay]
         self.band, self.day = band_of(day_of_stay), day_numbers(stays["admitted_at"])[self.stay] + day_of_stay
         left = day_of_stay == stays["left_on"].to_numpy(int)[self.stay]
-        self.values = np.column_stack([np.ones_like(left), left])
+        self.values = np.column_stack([np.ones_like(left), left]) * stays[["stays"]].to_numpy()[self.stay]
 
     def within(
         self, wider: _Level, by: list[str], span: int = LONG_RUN_DAYS, prior_days: int = PRIOR_DAYS
@@ -88,15 +88,30 @@ class _Counts:
 
 
 def _stays(facts: Facts, today: pd.Series) -> pd.DataFrame:
-    """An open stay is taken to go on for a week past the export, and no longer."""
+    """How many `stays` there were of each kind, date and length. An open one goes on for a week past the export.
+
+    Where only one week is asked about, the stays that lie wholly within one span are given its first date. That
+    changes no count, and leaves far fewer rows.
+    """
+    youngest = " ".join(f"WHEN years >= {age} THEN {age}" for age in reversed([0, *AGES]))
     return facts.query(
-        f"""SELECT admitted_at, service, procedure, admission_type, {age_on("admitted_at")} AS age,
-                   date_diff('day', admitted_at, coalesce(discharged_at, $fresh + INTERVAL 7 DAY)) AS nights,
-                   greatest(least(nights, {LONGEST_STAY}) + 1, 0) AS days,
-                   if(discharged_at IS NULL OR disposition = 'died', -1, nights) AS left_on
-            FROM stays LEFT JOIN patients USING (patient_id)
-            WHERE admitted_at BETWEEN $first::TIMESTAMP - INTERVAL {LONG_RUN_DAYS + LONGEST_STAY + 7} DAY
-                                  AND $last::TIMESTAMP""",
+        f"""WITH asked AS (
+                SELECT date_trunc('week', $last::TIMESTAMP)::DATE AS monday, monday <= $first::TIMESTAMP AS is_one_week,
+                       monday - {RECENT_DAYS} AS recent, monday - {LONG_RUN_DAYS} AS long_run),
+            own AS (
+                SELECT admitted_at::DATE AS began, service, procedure, admission_type, {age_on("admitted_at")} AS years,
+                       date_diff('day', admitted_at, coalesce(discharged_at, $fresh + INTERVAL 7 DAY)) AS nights,
+                       greatest(least(nights, {LONGEST_STAY}) + 1, 0)::INT AS days,
+                       if(discharged_at IS NULL OR disposition = 'died', -1, nights) AS left_on
+                FROM stays LEFT JOIN patients USING (patient_id)
+                WHERE admitted_at BETWEEN $first::TIMESTAMP - INTERVAL {LONG_RUN_DAYS + LONGEST_STAY + 7} DAY
+                                      AND $last::TIMESTAMP)
+            SELECT CASE WHEN is_one_week AND began >= recent AND began + days <= monday THEN recent
+                        WHEN is_one_week AND began >= long_run AND began + days <= recent THEN long_run
+                        ELSE began END AS admitted_at,
+                   service, procedure, admission_type, CASE {youngest} WHEN years < 0 THEN 0 END AS age, days, left_on,
+                   count(*) AS stays
+            FROM own, asked GROUP BY ALL""",
         fresh=facts.fresh_until("stays"),
         first=today.min() if len(today) else None,
         last=today.max() if len(today) else None,

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.charting import Charting
 from hospflow_core.inpatient.leaving import daytime, life_table, pairs
 from hospflow_core.inpatient.leaving.curves import Curves
@@ -117,7 +118,9 @@ class LeavingModel(Model):
         features, days = self.features(run, cases, day), max(days, FEWEST_DAYS)
         return self.clock.outlook(self.curves(features, run.facts.site, days, as_validated=as_validated), day)
 
-    def features(self, run: Run, cases: pd.DataFrame, day: pd.DataFrame | None = None) -> pd.DataFrame:
+    def features(
+        self, run: Run, cases: pd.DataFrame, day: pd.DataFrame | None = None, chart: Chart | None = None
+    ) -> pd.DataFrame:
         """Row for row, from each case's `case_id`, `stay_id` and `as_of`. After a morning, give its `day_so_far`."""
         stays = stay_features(run.facts, cases)
         stays = stays.assign(**{name: np.nan for name in self.held_back if name in stays})
@@ -131,7 +134,7 @@ class LeavingModel(Model):
                 day["read_at"] > day["began_at"], hours_into(day, "read_at"), np.nan
             )
             cases = cases.assign(as_of=day["read_at"].to_numpy())
-        return pd.concat([stays, table, self.charting.inputs(run, cases)], axis=1)
+        return pd.concat([stays, table, self.charting.inputs(run, cases, chart)], axis=1)
 
     def chance_today(self, features: pd.DataFrame, site: Site) -> np.ndarray:
         """The chance of leaving alive today: day 0 of `curves`."""

@@ -11,7 +11,6 @@ from hospflow_core.learning.trees import BoostedTrees
 from hospflow_core.workspace.facts import Facts
 
 HOURS = 48  # that are followed, from the midnight that began the day
-HOLDS_HOURS = 48  # an older order was forgotten, and says no more than the rest of the chart
 MOST_ORDERS = 8000
 PRIOR_EVENTS, FEWEST_FOR_TREES = 5, 100
 TREES = {"objective": "poisson", "num_leaves": 8, "learning_rate": 0.2, "min_data_in_leaf": 100}
@@ -24,9 +23,7 @@ _AT_NIGHT = 0.15  # times that
 
 def follows_order(day: pd.DataFrame) -> np.ndarray:
     """Whose order stands, or was cancelled today."""
-    cancelled = hours_into(day, "cancelled_at")
-    is_recent = hours_into(day, "as_of") - hours_into(day, "ordered_at") <= HOLDS_HOURS
-    return np.where(np.isnan(cancelled), is_recent, cancelled >= 0)
+    return day["ordered_at"].notna().to_numpy() & ~(hours_into(day, "cancelled_at") < 0)
 
 
 class AfterOrder:
