@@ -255,7 +255,7 @@ def test_required_columns_and_a_short_history_give_the_baselines(hospital, table
         ][:450:22],
         appointments=tables["appointments"].sort_values("starts_at")[
             ["appointment_id", "starts_at", "status"]
-        ][:60],
+        ][:240:4],
         abstracts=tables["abstracts"][["abstract_id", "nights"]][:40],
     )
     outcomes = pipeline.refresh(workspace)
