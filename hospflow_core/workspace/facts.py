@@ -131,6 +131,7 @@ class Facts:
         self._added: dict[str, pd.DataFrame] = {}
         self._hidden: frozenset[str] = frozenset()
         self._database = connect(root)
+        self._database.execute("SET GLOBAL parquet_metadata_cache = true")  # stored files never change
         self._lease = Lease(root, (part["file"] for parts in self._parts.values() for part in parts))
 
     def at(self, moment: datetime) -> Facts:

@@ -148,7 +148,10 @@ class Workspace:
     def _switch(self, edited: Mapping[str, Any], scopes: tuple[Scope, ...]) -> None:
         with FileLock(self.root / "manifest.lock", mode=0o600):
             before = manifest.parse(self._manifest_file.read_bytes())
-            after = cast(Manifest, before | {key: edited[key] for scope in scopes for key in scope.keys})
+            own = {
+                key: value for key, value in edited.items() if key != "retired" and Scope.of(key) in scopes
+            }
+            after = cast(Manifest, before | own)
             pruning.retire(self.root, after, manifest.named(before))
             manifest.switch(self._manifest_file, after)
 

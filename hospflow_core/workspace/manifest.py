@@ -124,26 +124,18 @@ class Manifest(TypedDict):
 
 
 class Scope(Enum):
-    """The parts of a workspace that can be written at the same time, each under its own lock."""
+    """The parts of a workspace that can be written at the same time, each under its own lock, by their folders."""
 
-    MODELS = ("models", "publications", "archives", "failures", "trusted_inputs"), ("models", "results")
-    FACTS = (
-        (
-            "facts",
-            "exported",
-            "feeds",
-            "live_until",
-            "journal_position",
-            "imports",
-            "earlier_imports",
-            "erased",
-        ),
-        ("facts", "imports"),
-    )
-    UPDATES = ("updates",), ("updates",)
+    MODELS = ("models", "results")
+    FACTS = ("facts", "imports")
+    UPDATES = ("updates",)
 
-    def __init__(self, keys: tuple[str, ...], folders: tuple[str, ...]) -> None:
-        self.keys, self.folders = keys, folders
+    @classmethod
+    def of(cls, key: str) -> "Scope":
+        """The scope that a key of the manifest is in."""
+        if key in ("models", "publications", "archives", "failures", "trusted_inputs"):
+            return cls.MODELS
+        return cls.UPDATES if key == "updates" else cls.FACTS
 
 
 def empty(demo: bool) -> Manifest:
