@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.published import BLOCKED, STAFFED
-from hospflow_core.inpatient.census.settings import BedSettings
 from hospflow_core.inpatient.census.wards import Wards
 from hospflow_core.learning.task import Run
 from hospflow_core.workspace import Workspace, results
@@ -32,26 +31,27 @@ class Figure(StrEnum):
         return STAFFED if self is Figure.STAFFED else BLOCKED
 
 
-def to_publish(run: Run) -> dict[Result, pd.DataFrame]:
+def to_publish(run: Run, wards: Wards, *, only_if_changed: bool = False) -> dict[Result, pd.DataFrame]:
     """The wards' figures, each with the `revision` and day (`changed_on`) that brought it, and the `last_arrival`."""
     rows = run.facts.query(
-        """SELECT unit, from_date::TIMESTAMP AS from_date, staffed_beds, coalesce(blocked_beds, 0) AS blocked_beds,
-                  last_arrival
-           FROM beds LEFT JOIN (
-               SELECT unit, max(arrived_at) AS last_arrival
-               FROM (SELECT unit, moved_at AS arrived_at FROM moves UNION ALL SELECT unit, admitted_at FROM stays)
-               GROUP BY unit) USING (unit) ORDER BY ALL"""
+        """SELECT unit, from_date::TIMESTAMP AS from_date, staffed_beds, coalesce(blocked_beds, 0) AS blocked_beds
+           FROM beds ORDER BY ALL"""
     ).astype({"unit": "str"})
-    wards = Wards.read(run.facts, run.workspace.settings(BedSettings).waiting_areas)
-    rows = rows[~rows["unit"].isin(wards.waiting_areas(rows["unit"]))].reset_index(drop=True)
-    return {
-        figure.result: _with_revisions(
-            rows.assign(beds=rows[figure.column])[[*_KEY, "last_arrival"]],
-            published(run.workspace, figure),
-            pd.Timestamp(run.facts.moment).normalize(),
-        ).rename(columns={"beds": figure.column})
-        for figure in Figure
-    }
+    rows = rows[~rows["unit"].isin(wards.waiting_areas(rows["unit"].unique()))].reset_index(drop=True)
+    now = {figure: rows.assign(beds=rows[figure.column])[_KEY] for figure in Figure}
+    before = {figure: published(run.workspace, figure) for figure in Figure}
+    if only_if_changed and all(old is not None and old[_KEY].equals(now[one]) for one, old in before.items()):
+        return {}
+    arrivals = run.facts.query(
+        """SELECT unit, max(arrived_at) AS last_arrival
+           FROM (SELECT unit, moved_at AS arrived_at FROM moves UNION ALL SELECT unit, admitted_at FROM stays)
+           GROUP BY unit"""
+    ).astype({"unit": "str"})
+    today, tables = pd.Timestamp(run.facts.moment).normalize(), {}
+    for figure in Figure:
+        dated = _with_revisions(now[figure].merge(arrivals, "left"), before[figure], today)
+        tables[figure.result] = dated.rename(columns={"beds": figure.column})
+    return tables
 
 
 def _with_revisions(rows: pd.DataFrame, before: pd.DataFrame | None, today: pd.Timestamp) -> pd.DataFrame:

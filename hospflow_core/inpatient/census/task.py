@@ -8,6 +8,7 @@ from hospflow_core.inpatient.census import exported_beds, publish
 from hospflow_core.inpatient.census.bookings import listed
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.hourly import publish as hours
+from hospflow_core.inpatient.census.hourly.timeline import Timeline
 from hospflow_core.inpatient.census.model import CensusModel
 from hospflow_core.inpatient.census.published import FORECAST, CensusRow
 from hospflow_core.inpatient.census.settings import BedSettings
@@ -86,13 +87,16 @@ class Census(Task):
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         model = run.model(CensusModel)
         nights = publish.tables(run, model, model.forecast(run, self.present_cases(run)["as_of"]))
-        return (
-            nights | exported_beds.to_publish(run) | hours.refreshed(run, may_replay=model.record is not None)
-        )
+        timeline = Timeline.read(run)
+        day = hours.refreshed(run, timeline, may_replay=model.record is not None)
+        return nights | day | exported_beds.to_publish(run, timeline.layout)
 
     def update(self, run: Run) -> dict[Result, pd.DataFrame]:
         """The position and the coming hours. The 14 nights stand as the refresh made them."""
-        return exported_beds.to_publish(run) | hours.updated(run)
+        timeline = Timeline.read(run)
+        return hours.updated(run, timeline) | exported_beds.to_publish(
+            run, timeline.layout, only_if_changed=True
+        )
 
     def settings(self, workspace: Workspace) -> tuple[object, ...]:
         return *super().settings(workspace), workspace.settings(BedSettings).waiting_areas

@@ -38,12 +38,10 @@ class Wards:
     @classmethod
     def read(cls, facts: Facts, listed: Iterable[str]) -> Wards:
         """The latest campus and level given for each unit, under one spelling of each."""
-        kinds = facts.query(
-            f"""SELECT unit, {", ".join(KIND)} FROM beds
-                ORDER BY coalesce(from_date > $now::DATE, false) DESC, from_date NULLS FIRST, unit""",
-            now=facts.moment,
-        ).astype("str")
-        kinds = kinds.groupby("unit").last().fillna("")
+        latest = "(coalesce(from_date <= $now::DATE, true), coalesce(from_date, '-infinity'))"
+        columns = ", ".join(f"coalesce(arg_max({name}, {latest}), '') AS {name}" for name in KIND)
+        kinds = facts.query(f"SELECT unit, {columns} FROM beds GROUP BY unit ORDER BY unit", now=facts.moment)
+        kinds = kinds.astype("str").set_index("unit")
         for column in KIND:
             kinds[column] = kinds[column].groupby(kinds[column].str.casefold()).transform("min")
         return cls(kinds, frozenset(name.casefold() for name in listed))

@@ -13,11 +13,12 @@ import pandas as pd
 
 from hospflow_core.inpatient.census import staffing
 from hospflow_core.inpatient.census.hourly import published
-from hospflow_core.inpatient.census.hourly.forecast import membership
+from hospflow_core.inpatient.census.hourly.places import membership
 from hospflow_core.inpatient.census.hourly.published import HOSPITAL, LEVEL, UNIT
 from hospflow_core.inpatient.census.hourly.scoring import EDGE, ranges
 from hospflow_core.inpatient.census.hourly.timeline import HOUR
 from hospflow_core.inpatient.census.outlook import named, whole
+from hospflow_core.inpatient.census.published import TODAY
 from hospflow_core.inpatient.census.settings import BedSettings, Escalation
 from hospflow_core.inpatient.huddle import today
 from hospflow_core.workspace import results
@@ -47,51 +48,16 @@ class BedBoard:
     @cached
     def of(viewer: Viewer) -> BedBoard | None:
         viewer.require(published.POSITION.needs)
-        workspace = viewer.workspace
-        publication, places = (
-            results.current(workspace, "census"),
-            results.latest(workspace, published.POSITION),
-        )
-        if publication is None or places is None:
+        publication = results.current(viewer.workspace, "census")
+        if publication is None or results.latest(viewer.workspace, published.POSITION) is None:
             return None
-        as_of, now = pd.Timestamp(publication["as_of"]), pd.Timestamp(workspace.now())
-        hospital, levels = replace(viewer, units=frozenset()), workspace.settings(BedSettings).escalation
-        hours = whole(viewer, published.HOURLY)
-        hours = hours.assign(place=np.arange(len(hours)) % len(places))
-        days = pd.date_range(as_of.normalize(), periods=3, unit="us")
-        units, members = places["unit"][places["scope"] == UNIT], membership(places)
-        staffed, blocked = (
-            _added_up(beds.reindex(columns=units).to_numpy(float), members)
-            for beds in staffing.beds(viewer, days, _in_use(places, hours))
-        )
-        has_all_figures = not np.isnan(staffed[0, : len(units)][places["occupied"][: len(units)] > 0]).any()
-        open_beds = (staffed - blocked)[0, -1] if has_all_figures else np.nan
-        staffed[:, -1] = blocked[:, -1] = np.nan
-
-        discharges = today.totals(hospital)
-        is_current = discharges is not None and discharges.day == days[0]
-        expected, by_calls = (one @ members for one in _discharges(hospital, units, is_current))
-        expected[-1] = discharges.expected if discharges and is_current else np.nan
-        places = _with_beds(places, staffed[0], blocked[0]).assign(expected_out=expected)
-        hours = _free(hours, (staffed - blocked)[(hours["at"] - days[0]).dt.days, hours["place"]], by_calls)
-        waited = (as_of - places["waiting_since"]) / HOUR
-        places["escalation"] = _escalation(
-            levels, places, places["needed"].round(), places["waiting"], waited
-        )
-        hours["escalation"] = _escalation(levels, hours, hours["p50"])
-
-        is_own = viewer.limited(places[: len(units)], "unit").index
-        is_shown = members[is_own].any(axis=0) | (places["scope"] == HOSPITAL)
-        is_idle = (
-            (places["scope"] == UNIT)
-            & ~(places["staffed"] > 0)
-            & ~places["unit"].isin(_in_use(places, hours))
-        )
-        waiting = _placing(whole(viewer, published.WAITING), places, hours, as_of, set(units[is_own]))
-        places = places[is_shown & ~is_idle]
-        return BedBoard(
-            as_of, now, places, hours[hours["place"].isin(places.index)], waiting, open_beds, discharges
-        )
+        board = _whole_hospital(replace(viewer, units=frozenset()), pd.Timestamp(publication["as_of"]))
+        places, hours = board.places, board.hours
+        wards = places[places["scope"] == UNIT]
+        own = viewer.limited(wards[wards["in_use"] | (wards["staffed"] > 0)], "unit")
+        waiting = _placing(board.waiting, places, hours, board.as_of, set(own["unit"]))
+        places = places[membership(places)[own.index].any(axis=0) | (places["scope"] == HOSPITAL)]
+        return replace(board, places=places, hours=hours[hours["place"].isin(places.index)], waiting=waiting)
 
     @property
     def times(self) -> pd.DatetimeIndex:
@@ -122,10 +88,36 @@ class BedBoard:
         return midnight.set_index("place")[["emergency", "planned"]].reindex(self.places.index)
 
 
-def _in_use(places: pd.DataFrame, hours: pd.DataFrame) -> list[str]:
-    """Wards with a patient, or with one expected."""
-    peak = hours.groupby("place")["mean"].max().reindex(places.index, fill_value=0)
-    return places["unit"][(places["scope"] == UNIT) & ((places["occupied"] > 0) | (peak >= 0.5))].tolist()
+def _whole_hospital(viewer: Viewer, as_of: pd.Timestamp) -> BedBoard:
+    places, hours = whole(viewer, published.POSITION), whole(viewer, published.HOURLY)
+    hours["place"] = np.arange(len(hours)) % len(places)  # each hour has every place, in order
+    places["in_use"] = places["unit"].isin(whole(viewer, TODAY)["unit"]) | (places["occupied"] > 0)
+    wards, members = places[places["scope"] == UNIT], membership(places)
+
+    days = pd.date_range(as_of.normalize(), periods=3, unit="us")
+    staffed, blocked = (
+        _added_up(beds.reindex(columns=wards["unit"]).to_numpy(float), members)
+        for beds in staffing.beds(viewer, days, wards["unit"][wards["in_use"]].tolist())
+    )
+    lacks_figure = np.isnan(staffed[0, wards.index[wards["occupied"] > 0]]).any()
+    open_beds = np.nan if lacks_figure else (staffed - blocked)[0, -1]
+    staffed[:, -1] = blocked[:, -1] = np.nan
+
+    discharges = today.totals(viewer)
+    is_current = discharges is not None and discharges.day == days[0]
+    expected, by_calls = (one @ members for one in _discharges(viewer, wards["unit"], is_current))
+    expected[-1] = discharges.expected if discharges and is_current else np.nan  # with those in waiting areas
+    places = _with_beds(places, staffed[0], blocked[0]).assign(expected_out=expected)
+    hours = _free(hours, (staffed - blocked)[(hours["at"] - days[0]).dt.days, hours["place"]], by_calls)
+
+    levels, waited = (
+        viewer.workspace.settings(BedSettings).escalation,
+        (as_of - places["waiting_since"]) / HOUR,
+    )
+    places["escalation"] = _escalation(levels, places, places["needed"].round(), places["waiting"], waited)
+    hours["escalation"] = _escalation(levels, hours, hours["p50"])
+    now, waiting = pd.Timestamp(viewer.workspace.now()), whole(viewer, published.WAITING)
+    return BedBoard(as_of, now, places, hours, waiting, open_beds, discharges)
 
 
 def _added_up(beds: np.ndarray, members: np.ndarray) -> np.ndarray:

@@ -7,31 +7,8 @@ import pandas as pd
 
 from hospflow_core.inpatient.census.hourly.planned import planned
 from hospflow_core.inpatient.census.hourly.position import Position
-from hospflow_core.inpatient.census.hourly.published import HOSPITAL, LEVEL, UNIT
 from hospflow_core.inpatient.census.hourly.usual import HOURS, Usual, coming_hours
-from hospflow_core.inpatient.census.wards import KIND
-from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.settings import Site
-
-
-def places(wards: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-    """Each ward, each level of care on each campus, and the hospital; and by ward, which of them it is in."""
-    levels = wards[wards["level_of_care"] != ""].drop_duplicates()
-    rows = pd.concat(
-        [
-            wards.reset_index().assign(scope=UNIT),
-            levels.assign(unit=ALL_UNITS, scope=LEVEL),
-            pd.DataFrame([{"unit": ALL_UNITS, "scope": HOSPITAL} | dict.fromkeys(KIND, "")]),
-        ],
-        ignore_index=True,
-    )
-    return rows, membership(rows)
-
-
-def membership(rows: pd.DataFrame) -> np.ndarray:
-    """By ward and place, for the rows of `places`."""
-    wards, levels = (rows.loc[rows["scope"] == scope, KIND].to_numpy(str) for scope in (UNIT, LEVEL))
-    return np.column_stack([np.eye(len(wards)), (wards[:, None] == levels).all(axis=2), np.ones(len(wards))])
 
 
 def forecast(position: Position, leaving: pd.DataFrame, site: Site) -> pd.DataFrame:
@@ -40,7 +17,7 @@ def forecast(position: Position, leaving: pd.DataFrame, site: Site) -> pd.DataFr
     `leaving` has a row for each stay, with the chance that its bed is freed in each coming hour.
     """
     timeline, hours = position.timeline, coming_hours(position.timeline.moment)
-    rows, members = places(timeline.wards)
+    rows, members = timeline.places
     usual = Usual.learn(timeline, site)
     routes = usual.routes @ members
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.hourly import published, scoring
-from hospflow_core.inpatient.census.hourly.forecast import forecast, places
+from hospflow_core.inpatient.census.hourly.forecast import forecast
 from hospflow_core.inpatient.census.hourly.position import Position
 from hospflow_core.inpatient.census.hourly.replay import days_to_replay, replay
 from hospflow_core.inpatient.census.hourly.timeline import Timeline
@@ -22,9 +22,9 @@ LONGEST_UNSCORED = 7 * DAY
 FEWEST_DAYS = 3  # of scores
 
 
-def refreshed(run: Run, *, may_replay: bool) -> dict[Result, pd.DataFrame]:
+def refreshed(run: Run, timeline: Timeline, *, may_replay: bool) -> dict[Result, pd.DataFrame]:
     """Also scores the published forecasts whose time has come. A replay starts the record, and is not repeated."""
-    timeline, unscored, scores = Timeline.read(run), _unscored(run), _scores(run)
+    unscored, scores = _unscored(run), _scores(run)
     scores = scores[scores["day"] > timeline.moment - RECENT_DAYS * DAY]
     if may_replay and timeline.has_clocks and scores["day"].nunique() < (1 if run.quick else FEWEST_DAYS):
         scores = pd.concat([scores[scores["source"] == PUBLISHED], replay(run, days_to_replay(run))])
@@ -36,8 +36,8 @@ def refreshed(run: Run, *, may_replay: bool) -> dict[Result, pd.DataFrame]:
     return {published.SCORES: scores, published.UNSCORED: unscored.drop(due.index)} | tables
 
 
-def updated(run: Run) -> dict[Result, pd.DataFrame]:
-    return _tables(run, Timeline.read(run), _scores(run), _unscored(run))
+def updated(run: Run, timeline: Timeline) -> dict[Result, pd.DataFrame]:
+    return _tables(run, timeline, _scores(run), _unscored(run))
 
 
 def _tables(
@@ -77,13 +77,15 @@ def _leaving(run: Run) -> pd.DataFrame:
 
 
 def _position(position: Position) -> pd.DataFrame:
-    rows, members = places(position.timeline.wards)
+    rows, members = position.timeline.places
     is_only_there = position.suitable @ (1 - members) == 0  # by waiting patient and place
-    since = position.waiting["since"]
+    since = position.waiting["since"].to_numpy()
     return rows.assign(
         occupied=(position.count(position.in_bed["unit"]) @ members).astype(int),
         waiting=is_only_there.sum(axis=0),
-        waiting_since=pd.array([since[chosen].min() for chosen in is_only_there.T], since.dtype),
+        waiting_since=np.array(
+            [min(since[chosen], default="NaT") for chosen in is_only_there.T], since.dtype
+        ),
         moving_out=(position.count(position.waiting["unit"][position.is_moving]) @ members).astype(int),
         needed=position.needed @ members,
         lapsed_requests=position.lapsed,

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.stats import norm
 
 from hospflow_core.inpatient.census.distribution import whole_beds
-from hospflow_core.inpatient.census.hourly.forecast import places
 from hospflow_core.inpatient.census.hourly.position import Position
 from hospflow_core.inpatient.census.hourly.published import HOSPITAL, PLACE, RULES, times_shown
 from hospflow_core.inpatient.census.hourly.timeline import Timeline
@@ -45,7 +44,7 @@ def stretch(scores: pd.DataFrame, scopes: pd.Series) -> np.ndarray:
 
 
 def needed(position: Position) -> pd.DataFrame:
-    rows, members = places(position.timeline.wards)
+    rows, members = position.timeline.places
     return rows.assign(needed=(position.needed @ members).round())
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.history import IN_USE
+from hospflow_core.inpatient.census.hourly.places import membership, places
 from hospflow_core.inpatient.census.settings import BedSettings
 from hospflow_core.inpatient.census.wards import Wards
 from hospflow_core.inpatient.days import DAY
@@ -128,6 +129,12 @@ class Timeline:
         in_use = self.spells.loc[self.spells["until"] > self.moment - IN_USE, "unit"].unique()
         names = {*in_use, *self.layout.kinds.index}
         return self.layout.kinds_of(sorted(names - self.waiting_areas) or [NO_UNIT])
+
+    @cached_property
+    def places(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """With their `membership`."""
+        rows = places(self.wards)
+        return rows, membership(rows)
 
     @cached_property
     def needs(self) -> pd.DataFrame:
