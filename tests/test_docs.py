@@ -49,7 +49,7 @@ def test_every_command_and_option_in_the_manual_exists():
         while hasattr(command, "commands") and words:
             command = command.commands[words.pop(0)]
         options = {option for parameter in command.params for option in parameter.opts} | {"--help"}
-        assert set(re.findall(r"(?<!\S)--[a-z-]+", line)) <= options, line
+        assert set(re.findall(r"(?<!\S)--[a-z0-9-]+", line)) <= options, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
