@@ -78,7 +78,7 @@ def set_step(viewer: Viewer, stay_id: str, step: str) -> None:
 
 def set_authorisation(viewer: Viewer, stay_id: str, ends_on: date | None) -> None:
     """None says that there is no authorisation to watch."""
-    _correct(viewer, stay_id, Topic.AUTHORISATION, ends_on and str(ends_on))
+    _correct(viewer, stay_id, Topic.AUTHORISATION, str(ends_on) if ends_on else None)
 
 
 def undo(viewer: Viewer, stay_id: str, correction: int) -> None:
