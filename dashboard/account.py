@@ -1,8 +1,8 @@
-"""The corner of the header: who is signed in, or the demo's role switcher."""
+"""The corner of the header: who is signed in, or the demo's clock and role switcher."""
 
 import streamlit as st
 
-from dashboard import markup, session
+from dashboard import demo_day, markup, session
 from hospflow_core.access.accounts import Kind
 from hospflow_core.workspace.roles import Role
 
@@ -10,8 +10,10 @@ _CORNER = """<style>
     [data-testid="stLayoutWrapper"]:has(> .st-key-account) {
         position: fixed; top: 0; right: 3.6rem; z-index: 1000000; width: auto; height: 3.75rem; justify-content: center;
     }
-    .st-key-account { flex: none; }
+    .st-key-account { flex: none; flex-wrap: nowrap; }
+    .st-key-account > * { flex: none; width: auto; }
     [data-testid="stToolbar"] .rc-overflow { margin-right: 13rem; }
+    .stApp:has(.st-key-demo-day) [data-testid="stToolbar"] .rc-overflow { margin-right: 19rem; }
     @media print { .st-key-account { display: none; } }
 </style>"""
 _TITLES = {None: "All roles", Role.WALL: "Wall screen"}
@@ -20,8 +22,9 @@ _TITLES = {None: "All roles", Role.WALL: "Wall screen"}
 def corner(demo: bool) -> bool:
     """Returns whether the role was just switched."""
     st.html(_CORNER)
-    with st.container(key="account", width="content"):
+    with st.container(key="account", width="content", horizontal=demo):
         if demo:
+            demo_day.control()
             return _switcher()
         _signed_in()
     return False
