@@ -67,7 +67,8 @@ def simulate_messages(
 
 def _disordered(rng: np.random.Generator, messages: list[Message]) -> list[Message]:
     """A swap is with the same patient's last message, since only then does order matter."""
-    messages, last = list(messages), {}
+    messages = list(messages)
+    last: dict[str, int] = {}
     for now, message in enumerate(messages):
         before, last[message.patient_id] = last.get(message.patient_id), now
         if before is not None and rng.random() < SWAPPED:
@@ -252,7 +253,7 @@ class HealthRecord:
             if (status := visit["status"]) != "booked":
                 event = {"attended": "S14", "no_show": "S26"}.get(status, "S15")
                 at = visit["cancelled_at"] or visit["starts_at"]
-                steps.append((event, at, FILLER_STATUSES.get(status, status), Turn.ENDING))
+                steps.append((event, at, FILLER_STATUSES.get(status) or status, Turn.ENDING))
             for event, at, status, turn in steps:
                 if self._is_news(at):
                     yield Draft(at, turn, visit["patient_id"], f"SIU^{event}", _booking(visit, status))

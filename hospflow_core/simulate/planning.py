@@ -107,7 +107,7 @@ class Planning:
 
     def _round_after(self, moment: np.ndarray) -> np.ndarray:
         """The next morning or afternoon round."""
-        morning = midnight(moment) + self.rng.integers(8.5 * HOUR, 11 * HOUR, self.count)
+        morning = midnight(moment) + self.rng.integers(8 * HOUR + 30, 11 * HOUR, self.count)
         return np.select(
             [moment < morning, moment < morning + 5 * HOUR], [morning, morning + 5 * HOUR], morning + DAY
         )
