@@ -39,7 +39,7 @@ def discharges(facts: Facts, orders: pd.DataFrame) -> pd.DataFrame:
             LEFT JOIN followed USING (stay_id)
             LEFT JOIN (SELECT patient_id, birth_date FROM patients) USING (patient_id)
             LEFT JOIN (SELECT abstract_id, nights, discharged_on, drg, diagnosis_group, severity, mortality_risk
-                       FROM abstracts SEMI JOIN ended ON abstract_id = stay_id) abstract
+                       FROM abstracts WHERE abstract_id IN (SELECT stay_id FROM stays)) abstract
                    ON abstract_id = ended.stay_id AND coalesce(abs(abstract.nights - ended.nights) <= 1, true)
                   AND coalesce(discharged_on = day, true)
             ORDER BY ended.stay_id""",
@@ -80,7 +80,8 @@ def placements(facts: Facts) -> pd.DataFrame:
                   if(is_timed = 1, greatest(epoch(placed_at - requested_at), 0) / 3600, NULL) AS hours
            FROM (FROM bed_requests WHERE placed_at IS NOT NULL) request
            LEFT JOIN (SELECT stay_id, unit, service FROM stays) stay USING (stay_id)
-           ASOF LEFT JOIN moves move ON move.stay_id = request.stay_id AND move.moved_at <= placed_at""",
+           ASOF LEFT JOIN (FROM moves SEMI JOIN (FROM bed_requests WHERE target_unit IS NULL) USING (stay_id)) move
+                       ON move.stay_id = request.stay_id AND move.moved_at <= placed_at""",
         no_unit=NO_UNIT,
         no_service=NO_SERVICE,
     )
