@@ -46,7 +46,9 @@ def read_chart(run: Run) -> dict[Result, pd.DataFrame]:
         settled = kept[result][~among(kept[result]["stay_id"], stays["stay_id"])]
         found[result] = pd.concat([settled, found[result]], ignore_index=True)
     return found | {
-        READ: pd.DataFrame([{"read_at": now, "chart_rows": size, "complete_from": complete_from}])
+        READ: pd.DataFrame(
+            [{"read_at": _read_until(run), "chart_rows": size, "complete_from": complete_from}]
+        )
     }
 
 
@@ -56,6 +58,12 @@ def _can_be_kept(last: pd.Series, run: Run, size: int) -> bool:
         and abs(size - last["chart_rows"]) <= LARGE_IMPORT * size
         and (run.quick or last["complete_from"] == ALWAYS)
     )
+
+
+def _read_until(run: Run) -> datetime:
+    """While the chart's files are late, stays go on being read until they catch up, or for two months."""
+    reached = min(run.facts.moment, *map(run.facts.fresh_until, ("events", "notes")))
+    return max(reached, _months_back(run.facts.moment, MONTHS_AGAIN))
 
 
 def _months_back(moment: datetime, months: int) -> pd.Timestamp:

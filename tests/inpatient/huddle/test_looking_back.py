@@ -80,7 +80,8 @@ def asked(viewer):
 def lost(viewer):
     """By unit, the avoidable days that the huddle's reasons alone give."""
     never_ready = pd.DataFrame({"midnight": pd.to_datetime([])})
-    nights = avoidable_nights(Run(viewer.workspace, viewer.workspace.facts()), never_ready)
+    as_of = pd.Timestamp(results.current(viewer.workspace, published.TASK)["as_of"])
+    nights = avoidable_nights(Run(viewer.workspace, viewer.workspace.facts(as_of)), never_ready)
     return viewer.limited(nights, "unit")["unit"].value_counts().to_dict()
 
 
