@@ -31,7 +31,7 @@ _POINTS_TO = {
     "placement": FACILITY,
     "hospice": HOSPICE,
 }
-_CLEARED_BY = STEP_OF | dict.fromkeys(("services", "hospice"), "accepted")
+_CLEARED_BY = STEP_OF | dict.fromkeys(_POINTS_TO, "accepted")
 
 
 def plan_of(board: Board, stay_id: str) -> dict[str, Any]:
@@ -156,6 +156,7 @@ def _steps(said: pd.DataFrame, raised: pd.DataFrame, reached: pd.DataFrame) -> p
     implied = pd.concat(
         [
             _from_barriers(raised[is_asked], dict.fromkeys(("placement", "hospice", "services"), "referred")),
+            _from_barriers(reached, dict.fromkeys(_POINTS_TO, "referred")),
             _from_barriers(reached, _CLEARED_BY),
             said[said["barrier"].notna() & (said["topic"] == Topic.STEP)],
         ],

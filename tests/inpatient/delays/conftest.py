@@ -56,6 +56,7 @@ NOTES = [
     ("bob", "03-02 08:00", "Not medically ready for discharge."),
     ("bob", "03-03 08:00", "Medically ready for discharge. Awaiting SNF bed."),
     ("bob", "03-05 08:00", "Medically ready for discharge. Awaiting SNF bed."),
+    ("ida", "03-04 08:00", "Visiting nurse confirmed for the day after discharge."),
     ("joe", "03-05 08:00", "Doing well. Discharge home tomorrow."),
 ]
 

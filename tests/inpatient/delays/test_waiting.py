@@ -146,6 +146,7 @@ def test_a_wall_shows_no_place_by_name(friday, viewer_of):
 def test_placement_is_prompted_until_there_is_a_referral(friday, viewer_of):
     viewer = viewer_of(friday)
     assert waiting.to_start(viewer)[["stay_id", "need"]].to_numpy().tolist() == [["eve", "Facility"]]
+    assert plans.plan_of(Board(viewer), "ida")["step"] == "accepted"
     corrections.set_step(viewer, "eve", "referred")
     assert waiting.to_start(viewer).empty
 
@@ -155,7 +156,7 @@ def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(frid
         "bob": 0.9,
         "dan": 0.9,
         "fay": 0.5,
-        "ida": 0.8,
+        "gus": 0.8,
         "joe": 0.1,
     }  # Bob is referred; Dan has comfort care
     needs = pd.DataFrame({"stay_id": list(chances), "p_placement": chances.values(), "unit": "North"})
@@ -171,10 +172,10 @@ def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(frid
         results.publish(change, "placement", datetime(2026, 3, 6, 5, 30), model, {PLACEMENT_NEEDS: needs})
     viewer = viewer_of(friday)
     rows = waiting.to_start(viewer)
-    assert rows["stay_id"].tolist() == ["eve", "fay", "ida"]
+    assert rows["stay_id"].tolist() == ["eve", "gus", "fay"]
     assert rows[["need", "why"]].iloc[-1].tolist() == ["Home with care", ["Age"]]
     corrections.set_destination(viewer, "fay", "Home")
-    assert waiting.to_start(viewer)["stay_id"].tolist() == ["eve", "ida"]
+    assert waiting.to_start(viewer)["stay_id"].tolist() == ["eve", "gus"]
 
 
 def test_backup_keeps_and_erasure_removes_a_plan(friday, viewer_of, tmp_path):
