@@ -46,7 +46,7 @@ def test_a_bed_managers_day(published, viewer_of, serve, visit):
     board = BedBoard.of(viewer_of(workspace))
     ward = board.wards.iloc[0]
     page = visit(f"{serve(workspace)}/beds")
-    page.get_by_role("button", name=re.compile("switch_account")).click()
+    page.get_by_role("button", name="All roles").click()
     page.get_by_role("menuitem", name="Bed manager").click()
 
     # 07:00: the position, and only the views that she needs.
