@@ -119,9 +119,7 @@ def _from_barriers(found: pd.DataFrame, meanings: dict[str, str]) -> pd.DataFram
     return shaped(
         rows.assign(
             value=rows["barrier"].map(meanings),
-            at=rows.get("first_known_at", rows["known_at"])
-            .clip(upper=rows["evidence_at"])
-            .fillna(rows["recorded_at"]),
+            at=rows.filter(["first_known_at", "evidence_at"]).min(axis=1).fillna(rows["recorded_at"]),
             has_clock=rows["has_clock"].ne(False),
             source=rows["evidence"]
             .astype("str")
