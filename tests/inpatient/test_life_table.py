@@ -42,6 +42,10 @@ def test_the_table_follows_a_change_of_pace_and_never_foresees_it(hospital):
     assert before.at[0, f"{PACE}@1"] == pytest.approx(1, abs=0.08)
     assert after.at[0, f"{PACE}@1"] > 1.2
     pd.testing.assert_frame_equal(before, table_on(facts.at(datetime(2024, 9, 16)), "2024-09-18", "hip"))
+    # One week alone is counted by a shorter way.
+    asked = pd.DataFrame({"procedure": ["hip"] * 2, "service": None, "admission_type": None, "age": np.nan})
+    together = life_table(facts, asked, pd.Series(pd.to_datetime(["2024-09-18", "2025-01-06"])), ())
+    pd.testing.assert_frame_equal(together, pd.concat([before, after], ignore_index=True))
 
 
 def test_the_way_through_the_units_is_read_from_the_moves_known_so_far(hospital):

@@ -10,6 +10,7 @@ from hospflow_core.tables import DESTINATION, DISCHARGE_ORDER
 from hospflow_core.workspace.facts import Facts
 
 HOUR = pd.Timedelta(hours=1)
+STILL_SENDING = 3 * HOUR  # for which one order shows that the next would be sent too
 ORDER_DAYS = 2  # an older order was forgotten, and says no more than the rest of the chart
 LOOK_BACK_DAYS = 14  # for an order's destination, and for the latest discharges
 # Systems that keep only the day of a discharge often write it as 00:00 or 23:59.
@@ -36,7 +37,7 @@ def day_so_far(facts: Facts, cases: pd.DataFrame, cut_off: time) -> pd.DataFrame
     - `read_at`: the moment as of which the chart is read. It moves only with news, so that a stay with none
       need not be read again, and a chart that comes once a night is not taken to have fallen silent.
     - `ordered_at`, and `cancelled_at` if so: the latest recent discharge order, and the `destination` then.
-    - `orders_until`: the hospital's last discharge order. Since then, having none may only mean that none is sent.
+    - `orders_until`: soon after the hospital's last order. Later, having none may only mean that none is sent.
     - `untimed`: the share of the last week's discharges that show only once their day is over.
     """
     day = facts.query(
@@ -76,6 +77,7 @@ def day_so_far(facts: Facts, cases: pd.DataFrame, cut_off: time) -> pd.DataFrame
         since=cases["as_of"].min() - (LOOK_BACK_DAYS + ORDER_DAYS) * DAY if len(cases) else facts.moment,
     )
     charted_until = pd.Timestamp(facts.fresh_until("events"))
+    day["orders_until"] = (day["orders_until"] + STILL_SENDING).clip(upper=charted_until)
     is_last_nights = (day["began_at"] - charted_until).between(pd.Timedelta(0), DAY)
     quiet = day["began_at"].mask(is_last_nights, charted_until)
     read_at = quiet.mask(day["news_at"] > quiet, day["news_at"])
