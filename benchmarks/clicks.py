@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import TimeoutError as MissingError
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from timing import spread
 
 from dashboard.navigation import PAGES
 
 ROUNDS = 3
+MISSING_AFTER = 8000  # ms
 NOTE = "Admitted with heart failure, the third time this year. Lives alone and has missed her diuretics."
 
 # From the press to the frame after the run's last change to the page, so that drawing a chart counts.
@@ -61,7 +63,7 @@ class Walker:
         return 1000 * np.array([self.server_seconds(), metrics["TaskDuration"]])
 
     def click(self, label: str, target: Locator, key: str = "") -> None:
-        target.hover()
+        target.hover(timeout=MISSING_AFTER)
         self.page.evaluate(STOPWATCH)
         before = self._cpu()
         self.page.keyboard.press(key) if key else (self.page.mouse.down(), self.page.mouse.up())
@@ -98,7 +100,7 @@ class Walker:
         return self.page.locator("tr[data-key]").count()
 
     def pick(self, label: str = "pick a row") -> None:
-        for place in (1, 2, 3):
+        for place in range(min(self.rows(), 4) or 1)[-3:]:
             self.click(label, self.page.locator("tr[data-key]").nth(place).locator("td").first)
 
     def choose(self, name: str, place: int) -> None:
@@ -121,11 +123,8 @@ def huddle(walk: Walker) -> None:
 
 
 def delays(walk: Walker) -> None:
-    if walk.rows() > 3:
-        walk.pick()
-        walk.act("step", "close")
-    else:
-        print("Too few patients are waiting to time work on Delays.")
+    walk.pick()
+    walk.act("step", "close")
 
 
 def scheduler(walk: Walker) -> None:
@@ -162,9 +161,6 @@ def month(walk: Walker) -> None:
 
 
 def evidence(walk: Walker) -> None:
-    if not walk.page.get_by_role("tab").count():
-        print("There is no evidence to time: run a full refresh first.")
-        return
     walk.view("What drives it")
     walk.option("One input", "One prediction", "Overall")
     walk.view("Results")
@@ -191,7 +187,7 @@ def _laptop() -> Iterator[Page]:
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
         page = browser.new_page(viewport={"width": 1366, "height": 768}, ignore_https_errors=True)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(30_000)
         page.route("**/live/**", lambda news: news.abort())  # so that every run is a click's
         yield page
 
@@ -200,7 +196,12 @@ def _round(walk: Walker) -> None:
     walk.page.get_by_role("region", name="Audit log").wait_for()
     for page in PAGES:
         walk.open(page.title)
-        WORK.get(page.title, lambda _: None)(walk)
+        try:
+            WORK.get(page.title, lambda _: None)(walk)
+        except MissingError as missing:  # a workspace may have nobody waiting, or no evidence yet
+            print(
+                f"Some work on {page.title} is left out: {missing.message.partition('waiting for')[2].strip()}"
+            )
         walk.every_view()
 
 
