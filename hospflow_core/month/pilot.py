@@ -4,6 +4,9 @@ Each unit gives one change, so its patients and weeks are never taken as indepen
 others' change takes out whatever the whole hospital went through.
 """
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
@@ -66,7 +69,7 @@ def _compared(days: pd.DataFrame, go_lives: pd.Series, measure: Measure) -> dict
     pilots["weight"] = pilots["size"] / pilots["size"].sum()
     # Each of the other units is measured around every date, in the shares that the pilots have.
     shares = pilots.groupby("date")["weight"].sum()
-    others = sum(share * changes[date] for date, share in shares.items())
+    others = reduce(add, (share * changes[date] for date, share in shares.items()))
     others = others.dropna().drop(go_lives.index, errors="ignore")
     if len(others) < FEWEST_OTHERS:
         return {"verdict": TOO_FEW}
