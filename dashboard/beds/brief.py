@@ -9,7 +9,7 @@ from dashboard import takeaway
 from dashboard.beds import meeting
 from dashboard.tables import Column
 from hospflow_core.inpatient.census import headline, looking_back
-from hospflow_core.inpatient.census.hourly.board import BedBoard
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.outlook import Outlook, named, read
 from hospflow_core.inpatient.census.published import RULES, TRACK_RECORD
 from hospflow_core.workspace import results, wording

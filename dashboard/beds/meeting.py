@@ -7,9 +7,9 @@ import pandas as pd
 
 from dashboard import tables
 from dashboard.tables import Column, Tone
-from hospflow_core.inpatient.census.hourly.board import BedBoard
-from hospflow_core.inpatient.census.hourly.trouble import clock, waited
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.outlook import Outlook
+from hospflow_core.inpatient.census.trouble import clock, waited
 
 Table = tuple[pd.DataFrame, list[Column]]
 

@@ -7,10 +7,10 @@ from dashboard import charts, tables
 from dashboard.beds import corrections, meeting
 from dashboard.charts import Axis
 from dashboard.tables import Column
-from hospflow_core.inpatient.census.hourly.board import BedBoard
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.hourly.published import LEVEL
-from hospflow_core.inpatient.census.hourly.trouble import clock
 from hospflow_core.inpatient.census.outlook import Outlook
+from hospflow_core.inpatient.census.trouble import clock
 from hospflow_core.inpatient.census.wards import KIND
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from hospflow_core import pipeline
 from hospflow_core.inpatient.census import headline
-from hospflow_core.inpatient.census.hourly.board import BedBoard
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.huddle import published as huddle
 from hospflow_core.intake import import_frames

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from dashboard.server.api import answers, shapes
 from dashboard.server.calls import Caller, Word
 from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.headline import headline
-from hospflow_core.inpatient.census.hourly.board import BedBoard
 from hospflow_core.inpatient.census.hourly.published import SCORES, UNIT
 from hospflow_core.inpatient.census.hourly.scoring import track_record
 from hospflow_core.inpatient.census.outlook import read

@@ -57,10 +57,9 @@ class Handover:
             among_units += np.outer(shares[:, area], placed / placed.sum())
         return cls(names, units, among_units)
 
-    def starting(self, names: Iterable[str]) -> np.ndarray:
+    def starting(self, names: np.ndarray) -> np.ndarray:
         """For patients on these units, the chance of each of `units`. One in a waiting area is yet to be placed."""
-        names = pd.Index(names)
-        is_own = names.to_numpy()[:, None] == np.array(self.units)
+        is_own = names[:, None] == np.array(self.units)
         return np.where(is_own.any(axis=1, keepdims=True), is_own, self.matrix(names))
 
     def matrix(self, names: Iterable[str]) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from hospflow_core.inpatient.census.hourly.board import BedBoard
-from hospflow_core.inpatient.census.hourly.trouble import Trouble, clock, shortfall, troubles, waited
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.outlook import Outlook, named
 from hospflow_core.inpatient.census.published import PUBLISHED
+from hospflow_core.inpatient.census.trouble import Trouble, clock, shortfall, troubles, waited
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import ALL_UNITS, Headline

@@ -12,10 +12,10 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.census import staffing
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.exported_beds import Figure
 from hospflow_core.inpatient.census.headline import headline
 from hospflow_core.inpatient.census.hourly import published
-from hospflow_core.inpatient.census.hourly.board import BedBoard
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.census.published import LOADS
 from hospflow_core.inpatient.census.settings import BedSettings

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hospflow_core.inpatient.census.hourly.board import BedBoard
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.hourly.timeline import HOUR
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace import wording
