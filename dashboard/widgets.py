@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -62,7 +63,7 @@ def heading(viewer: Viewer, title: str, *tasks: str, feeds: Iterable[str] = ()) 
             st.error(f"**The last refresh of {task} failed.** {shown}{cause}", icon=":material/error:")
 
 
-def _liveness(workspace: Workspace, live: list[Publication]) -> dict[str, object]:
+def _liveness(workspace: Workspace, live: list[Publication]) -> dict[str, Any]:
     """For the tasks that have been updated since their refresh. Chips, not banners, so that no row moves."""
     now, status = workspace.now(), feed_status(workspace)
     live_at = min((datetime.fromisoformat(found["as_of"]) for found in live), default=None)

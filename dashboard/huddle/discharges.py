@@ -89,7 +89,7 @@ def _why(board: Board, patient: dict, chosen: str | None) -> str:
 
 
 def _columns(board: Board, rows: pd.DataFrame) -> list[Column]:
-    late = dict.fromkeys(rows["waited_text"][rows["overdue"]], "alert")
+    late: dict[str, tables.Tone] = dict.fromkeys(rows["waited_text"][rows["overdue"]], "alert")
     columns = [
         Column("Bed", "bed", "tight", below=None if board.unit else "unit"),
         Column("Patient", "name", "strong", below="record_number"),
