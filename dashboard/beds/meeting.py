@@ -36,7 +36,7 @@ def wards(board: BedBoard, outlook: Outlook) -> Table:
     kind = (rows["level_of_care"] + ", " + rows["campus"]).str.strip(", ")
     rows = rows.assign(kind=kind, at_midnight=nights["at_midnight"], expected_in=to_come)
     flows = [
-        Column("At midnight", "at_midnight", "number", minor=True),
+        Column("Last midnight", "at_midnight", "number", minor=True),
         Column("Expected in", "expected_in", "number", spec=".1f", spare=True),
         Column("Expected out", "expected_out", "number", spec=".1f", spare=True),
     ]
@@ -142,7 +142,7 @@ def _range(low: float, high: float) -> str:
         return ""
     if low < 0 and high <= 0:
         return f"{-high:z,.0f} to {-low:,.0f} short"
-    return f"{_beds(low, 'short')} to {high:,.0f}"
+    return f"{_beds(low, 'short')} to {high:,.0f}{' free' * bool(low < 0)}"
 
 
 def _needs(group: Any, has_campuses: bool) -> str:
