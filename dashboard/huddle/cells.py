@@ -12,6 +12,7 @@ from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
 TOP = 2  # barriers shown in a row
+BLANK = "\N{NO-BREAK SPACE}"  # keeps a row its height when a word comes or goes
 COMFORT, UNKNOWN, NOT_READY = "Comfort care", "Barriers not charted", "Not medically ready"
 
 
@@ -45,7 +46,7 @@ def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
         day_text="Day " + rows["day_of_stay"].astype(int).astype("str"),
         expected_text="expected " + rows["expected_nights"].astype(int).astype("str"),
         three_days_text=[wording.chance(chance) for chance in rows["p_three_days"].tolist()],
-        standing=rows["likely"].map({True: "Review first", False: ""}).mask(is_ordered, "Ordered"),
+        standing=rows["likely"].map({True: "Review first", False: BLANK}).mask(is_ordered, "Ordered"),
         team_text=rows["team_date"].map(days).astype("str").fillna("no date"),
         team_note=passed.map({True: "passed", False: ""}).mask(rows["disagree"], "disagrees"),
         holding=pd.Series([_holding(unknown, one, now) for one in patients], rows.index, object),

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hospflow_core import pipeline
-from hospflow_core.inpatient.census.hourly.board import BedBoard
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.huddle import delays, records, today
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
