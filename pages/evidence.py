@@ -1,5 +1,6 @@
 """For the analyst: whether each model works on this hospital's own patients."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -8,7 +9,7 @@ from dashboard import session, widgets
 from dashboard.case_mix import estimator, model
 from dashboard.evidence import barriers, card, drivers, groups, monitoring, results, training
 from dashboard.huddle import scorecard
-from hospflow_core.evidence.report import reports
+from hospflow_core.evidence.report import Report, reports
 from hospflow_core.workspace.roles import Permission
 
 viewer = session.viewer()
@@ -33,7 +34,7 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
     card.download(report)
 
 results.verdict(report)
-views = {
+views: dict[str, Callable[[Report], None]] = {
     "Results": results.show,
     "Curves": results.curves,
     "What drives it": drivers.show,

@@ -17,12 +17,15 @@ from tests.server.provider import running
 
 # The page that each role lands on, and then the others that it may open.
 MAY_OPEN = {
-    Role.CASE_MANAGER: ["huddle", "today", "readmission", "beds"],
+    Role.CASE_MANAGER: ["huddle", "today", "delays", "readmission", "beds", "month"],
+    Role.BED_MANAGER: ["beds", "today", "huddle", "delays", "month"],
+    Role.CARE_TEAM: ["delays", "today", "huddle"],
     Role.SCHEDULER: ["scheduler", "today"],
-    Role.ADMINISTRATOR: ["beds", "today"],
-    Role.ANALYST: ["data", "today", "beds", "evidence", "audit"],
+    Role.ADMINISTRATOR: ["beds", "today", "month"],
+    Role.ANALYST: ["data", "today", "beds", "month", "evidence", "audit"],
     Role.WALL: ["huddle", "today"],
 }
+SEES_NAMES = (Role.CASE_MANAGER, Role.BED_MANAGER, Role.CARE_TEAM)
 SIGN_IN = re.compile("/sign-in")
 
 
@@ -86,7 +89,7 @@ def test_every_role_on_every_page_with_no_request_to_another_host(role, url, wor
     assert [one for one in requested if not re.match(rf"(http|ws|blob:http){re.escape(url[4:])}/", one)] == []
     if role is not Role.SCHEDULER:  # whose callers may be inpatients too
         everything = b"".join(received)
-        assert any(one in everything for one in names) == (role is Role.CASE_MANAGER)
+        assert any(one in everything for one in names) == (role in SEES_NAMES)
 
 
 def test_a_reload_stays_signed_in_a_download_is_audited_and_sign_out_ends_every_tab(url, workspace, visit):
