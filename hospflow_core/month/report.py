@@ -14,6 +14,7 @@ from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
 
 MONTHS_SHOWN = 13  # so that a month stands beside the same one a year ago
+FEWEST_FOR_A_YEAR = 6  # months
 ABOVE, BELOW, AS_EXPECTED = "Above expected", "Below expected", "As expected"
 PROVISIONAL = "Provisional"
 
@@ -77,8 +78,9 @@ class Report:
         if pd.isna(stay["expected"]):
             return f"{said}. An expected stay needs more months of history."
         more = "more" if stay["excess"] > 0 else "fewer"
-        worth = f", worth {self.cost.written(stay['cost'])}" if self.cost else ""
-        chance = " That is within chance." if _verdict(stay) == AS_EXPECTED else ""
+        is_chance = _verdict(stay) == AS_EXPECTED  # and so not worth pricing
+        worth = f", worth {self.cost.written(stay['cost'])}" if self.cost and not is_chance else ""
+        chance = " That is within chance." if is_chance else ""
         return (
             f"{said}, against {stay['expected']:.1f} expected: "
             f"{counted(abs(stay['excess']), f'{more} bed-day')}{worth}.{chance}"
@@ -111,7 +113,7 @@ class Report:
             own = own.set_index("month")
             now, earlier = own.reindex([month]).iloc[0], own[own.index < month]
             weights = pd.Series(1, earlier.index) if measure.is_sum else earlier["cases"]
-            usual = weights @ earlier["value"] / weights.sum() if len(earlier) else None
+            usual = weights @ earlier["value"] / weights.sum() if len(earlier) >= FEWEST_FOR_A_YEAR else None
             rows.append(
                 {
                     "title": measure.title,

@@ -39,13 +39,14 @@ def test_showing_the_chief_operating_officer_the_month(published, viewer_of, ser
     page.get_by_role("spinbutton", name="Cost").fill("800")
     page.get_by_role("textbox", name="Currency").fill("$")
     page.get_by_role("button", name="Save").click()
-    expect(page.locator(".lead")).to_contain_text("worth $")
+    expect(page.get_by_role("dialog")).to_be_hidden()
 
     open_view(page, "Units and services")
     worst = report.groups("unit").iloc[0]
     expect(rows_of(page, "The month by unit").first).to_contain_text(worst["group"])
     open_view(page, "Avoidable days")
     expect(rows_of(page, "Avoidable bed-days by cause")).to_have_count(len(report.causes))
+    expect(page.locator(".lead")).to_contain_text("worth $")
     choose(page, "Unit", worst["group"])
     expect(page.locator(".lead")).to_contain_text(f"{worst['avoidable_value']:.0f} avoidable")
     choose(page, "Unit", "All units")

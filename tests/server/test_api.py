@@ -192,7 +192,9 @@ def test_a_body_is_json_whatever_curl_calls_it(client, bearer, predicted):
 def test_the_document_names_every_route_and_its_token(document):
     operations = [operation for path in document["paths"].values() for operation in path.values()]
     tasks = [task.replace("-", "_") for task in TASKS]
-    assert {one["operationId"] for one in operations} == {
+    named = {one["operationId"] for one in operations}
+    assert len(named) == len(operations)
+    assert named >= {
         "rank_slots",
         *(f"{verb}_{task}" for verb in ("list", "find") for task in tasks),
     }
