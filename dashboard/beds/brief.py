@@ -112,6 +112,7 @@ def values(viewer: Viewer, outlook: Outlook) -> dict[str, Any]:
     return {
         "as_of": datetime.fromisoformat(publication["as_of"]),
         "headline": headline.headline(viewer),
+        "position": f"{headline.position(board) if board else ''} {headline.last_night(outlook)}",
         "parts": {title: _cells(*table) for title, table in parts.items() if table},
         "nights": coming["night"].drop_duplicates().tolist(),
         "coming": [(named(unit), rows) for unit, rows in coming.groupby("unit", sort=False)],

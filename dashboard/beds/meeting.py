@@ -68,7 +68,7 @@ _NOW = [
     Column("Staffed", "staffed", "number", spare=True),
     Column("Blocked", "blocked", "number", spare=True),
     Column("Occupied", "occupied", "number", below="moving", spare=True),
-    Column("Free now", "free_now", "number", sort_by="free", spec=""),
+    Column("Free now", "free_now", "number", below="uneven", sort_by="free", spec=""),
     Column("Waiting", "waiting", "number", below="longest"),
 ]
 
@@ -78,6 +78,10 @@ def _position(board: BedBoard, outlook: Outlook, places: pd.DataFrame) -> Table:
     rows = places.assign(
         id=places["scope"] + " " + places["name"],
         free_now=[_beds(free, "over") for free in places["free"]],
+        uneven=[
+            f"{empty:,.0f} empty, {empty - free:,.0f} over" if empty > max(free, 0) else ""
+            for empty, free in zip(places["empty"], places["free"], strict=True)
+        ],
         moving=[f"{count} to move" if count else "" for count in places["moving_out"]],
         longest=[waited(since, board.as_of) if pd.notna(since) else "" for since in places["waiting_since"]],
     )
@@ -138,7 +142,7 @@ def _beds(free: float, lacking: str) -> str | None:
 
 
 def _range(low: float, high: float) -> str:
-    if pd.isna(low):
+    if pd.isna(low) or low == high:
         return ""
     if low < 0 and high <= 0:
         return f"{-high:z,.0f} to {-low:,.0f} short"

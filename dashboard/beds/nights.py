@@ -1,11 +1,15 @@
 """The next 14 nights: one sentence, the fan chart and each ward's chance of running short."""
 
+from datetime import datetime
+
 import streamlit as st
 
 from dashboard import markup
 from dashboard.beds import brief, fan
 from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.outlook import Outlook, named
+from hospflow_core.workspace import wording
+from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.viewer import Viewer
 
@@ -39,6 +43,7 @@ def summary(viewer: Viewer, outlook: Outlook) -> str:
 
 
 def show(viewer: Viewer, outlook: Outlook) -> None:
+    _dated(viewer)
     unit, has_beds = summary(viewer, outlook), outlook.coming["staffed"].notna().any()
     chart, heat = st.columns([1, 1.1], gap="medium") if has_beds else (st.container(), st.container())
     with chart:
@@ -49,7 +54,18 @@ def show(viewer: Viewer, outlook: Outlook) -> None:
             _heat_map(outlook)
         else:
             st.caption("To see the chance of running short, import `beds.csv`, or use **Correct beds**.")
-    st.caption(f"Made at the last refresh. {brief.verdict(viewer, unit)}")
+    st.caption(brief.verdict(viewer, unit))
+
+
+def _dated(viewer: Viewer) -> None:
+    """The page's heading has the time of the last update, which leaves the nights alone."""
+    made = viewer.workspace.look_up(_refreshed, "census")
+    when = wording.time(datetime.fromisoformat(made), viewer.workspace.now().date())
+    st.markdown(f":orange-badge[Forecast as of {when}] It does not follow the day. For tonight, see **Now**.")
+
+
+def _refreshed(manifest: Manifest, task: str) -> str:
+    return manifest["publications"][task][-1]["as_of"]
 
 
 def _heat_map(outlook: Outlook) -> None:

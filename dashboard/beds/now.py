@@ -7,6 +7,7 @@ from dashboard import charts, tables
 from dashboard.beds import corrections, meeting
 from dashboard.charts import Axis
 from dashboard.tables import Column
+from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.hourly.published import LEVEL
 from hospflow_core.inpatient.census.outlook import Outlook
@@ -37,7 +38,7 @@ def show(viewer: Viewer, outlook: Outlook) -> None:
     rows, columns = meeting.kinds(board, outlook) if has_levels else meeting.wards(board, outlook)
     title = "Beds by level of care" if has_levels else "Beds by unit"
     picked = tables.worklist(rows, columns, title=title, ids="id", key=PICKED, height=330)
-    st.caption(_legend(board))
+    st.caption(f"{headline.position(board)} {headline.last_night(outlook)}  \n{_legend(board)}")
     kind = board.places.loc[rows.index[rows["id"] == picked][0] if picked else _tightest(board)]
     queue, chart = st.columns([1.5, 1], gap="medium") if len(board.times) else (st.container(), None)
     with queue:
@@ -54,7 +55,7 @@ def _legend(board: BedBoard) -> str:
     if board.places["open"].isna().all():
         return "Import `beds.csv`, or use **Correct beds**, to see free beds."
     later = (
-        "Later hours count everyone waiting as placed, with 80% ranges."
+        "Later hours, with 80% ranges, count everyone waiting. A step-down stays put until a bed is free."
         if len(board.times)
         else "The export has no times of day, so there is no forecast by hour."
     )

@@ -52,7 +52,7 @@ class PlaceNow(Place):
 class PlaceAhead(Place):
     at: Moment
     p10: int
-    p50: int = Field(description="Patients in a bed or waiting for one.")
+    p50: int = Field(description="In a bed or waiting. A step-down counts where it is until a bed is free.")
     p90: int
     free: int | None = Field(description="Open beds less `p50`. Below zero, a shortage.")
     fewest_free: int | None
@@ -116,7 +116,7 @@ def add_routes(app: FastAPI) -> None:
 
     @app.get("/api/v1/beds/hours", operation_id="beds_by_hour")
     def hours(viewer: Caller, asked: Annotated[Places, Query()]) -> shapes.Predictions[PlaceAhead]:
-        """Free beds at each of the next 36 hours, once all who wait are placed, with 80% ranges."""
+        """Free beds at each of the next 36 hours, counting all who wait, with 80% ranges."""
         return _answer(
             viewer, shapes.Predictions[PlaceAhead], PlaceAhead, _chosen(_board(viewer).hours, asked)
         )

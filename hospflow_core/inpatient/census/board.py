@@ -20,6 +20,7 @@ from hospflow_core.inpatient.census.hourly.timeline import HOUR
 from hospflow_core.inpatient.census.outlook import named, whole
 from hospflow_core.inpatient.census.published import TODAY
 from hospflow_core.inpatient.census.settings import BedSettings, Escalation
+from hospflow_core.inpatient.census.transfers import hold_back
 from hospflow_core.inpatient.huddle import today
 from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
@@ -33,7 +34,7 @@ class BedBoard:
 
     A place `is_kind` if it is a level of care on a campus, or a ward with no level given. Only beds of one kind
     are added up, so the hospital has no beds here. `hours` has the rows of `HOURLY`, by `place`, with the beds
-    that are `free` once all who wait are placed. `waiting` has those of `WAITING`, with where and by when.
+    that are `free` once all who wait are counted. `waiting` has those of `WAITING`, with where and by when.
     """
 
     as_of: pd.Timestamp
@@ -41,7 +42,7 @@ class BedBoard:
     places: pd.DataFrame
     hours: pd.DataFrame
     waiting: pd.DataFrame
-    open_beds: float  # of every kind: a total can prove a shortage, though never that there is room
+    open_beds: float  # only where no ward has a level of care: a total can prove a shortage, never room
     discharges: today.Totals | None
 
     @staticmethod
@@ -100,7 +101,7 @@ def _whole_hospital(viewer: Viewer, as_of: pd.Timestamp) -> BedBoard:
         for beds in staffing.beds(viewer, days, wards["unit"][wards["in_use"]].tolist())
     )
     lacks_figure = np.isnan(staffed[0, wards.index[wards["occupied"] > 0]]).any()
-    open_beds = np.nan if lacks_figure else (staffed - blocked)[0, -1]
+    open_beds = np.nan if lacks_figure or (places["scope"] == LEVEL).any() else (staffed - blocked)[0, -1]
     staffed[:, -1] = blocked[:, -1] = np.nan
 
     discharges = today.totals(viewer)
@@ -108,7 +109,11 @@ def _whole_hospital(viewer: Viewer, as_of: pd.Timestamp) -> BedBoard:
     expected, by_calls = (one @ members for one in _discharges(viewer, wards["unit"], is_current))
     expected[-1] = discharges.expected if discharges and is_current else np.nan  # with those in waiting areas
     places = _with_beds(places, staffed[0], blocked[0]).assign(expected_out=expected)
-    hours = _free(hours, (staffed - blocked)[(hours["at"] - days[0]).dt.days, hours["place"]], by_calls)
+    places["empty"] = places["free"][wards.index].clip(lower=0).fillna(0).to_numpy() @ members
+    hours["open"] = (staffed - blocked)[(hours["at"] - days[0]).dt.days, hours["place"]]
+    transfers = results.latest(viewer.workspace, published.TRANSFERS)
+    places, hours = hold_back(transfers, places, _with_calls(hours, by_calls))
+    hours = _with_free(hours)
 
     levels, waited = (
         viewer.workspace.settings(BedSettings).escalation,
@@ -149,16 +154,17 @@ def _discharges(hospital: Viewer, units: pd.Series, is_current: bool) -> tuple[n
     return sums["p_today"].to_numpy(), (sums["p_today"] - sums["p_discharge"]).to_numpy()
 
 
-def _free(hours: pd.DataFrame, open_beds: np.ndarray, by_calls: np.ndarray) -> pd.DataFrame:
+def _with_calls(hours: pd.DataFrame, by_calls: np.ndarray) -> pd.DataFrame:
     freed = by_calls[hours["place"]] * hours["timing"]
-    hours = hours.assign(
-        open=open_beds,
-        out=hours["out"] + freed,
-        **{name: hours[name] - freed for name in ("mean", "settled")},
+    return hours.assign(
+        out=hours["out"] + freed, **{name: hours[name] - freed for name in ("mean", "settled")}
     )
+
+
+def _with_free(hours: pd.DataFrame) -> pd.DataFrame:
     needed = ranges(hours["mean"], hours["sd"])
     free = {"free": "p50", "fewest_free": "p90", "most_free": "p10"}
-    return hours.assign(**needed, **{name: open_beds - needed[edge] for name, edge in free.items()})
+    return hours.assign(**needed, **{name: hours["open"] - needed[edge] for name, edge in free.items()})
 
 
 def _escalation(

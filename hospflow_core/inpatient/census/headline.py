@@ -13,30 +13,35 @@ from hospflow_core.workspace.stays import NO_UNIT
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import chance, counted
 
-NAMED = 2  # other places; the tables have them all
+NAMED, ALSO_NAMED = 2, 3  # other places, in a sentence and in the headline; the tables have them all
 
 
 @cached
 def headline(viewer: Viewer) -> Headline | None:
-    """The soonest trouble: now, in the coming hours, or on one of the 14 nights."""
+    """The soonest trouble: now, in the coming hours, or on one of the 14 nights. One more line has the others.
+
+    A ward within a level of care is named only while no kind of bed is in trouble.
+    """
     outlook, board = Outlook.of(viewer), BedBoard.of(viewer)
     if outlook is None:
         return None
     # The hours are newer than the morning's forecast, so they speak for the nights that they cover.
     later = outlook.after(board.times.max()) if board and len(board.times) else outlook
     found, pinch = troubles(board) if board else [], later.pinch()
-    if _is_short(pinch):
+    if _is_short(pinch) and named(pinch["unit"]) not in {one.place for one in found}:
         figure = f"{counted(pinch['short'], 'bed')} short {night(pinch['night'], later.tonight)}"
-        found.append(Trouble(figure, sentence(later), named(pinch["unit"])))
-    first, *others = found or [_no_trouble(outlook, later, board)]
-    more = f"; and {len(others) - NAMED} more" if len(others) > NAMED else ""
-    also = (
-        f"Also: {'; '.join(f'{one.place} ({one.figure})' for one in others[:NAMED])}{more}." if others else ""
+        found.append(Trouble(figure, sentence(later), named(pinch["unit"]), bool(board and board.has_levels)))
+    first, *others = (
+        [one for one in found if not one.is_part] or found or [_no_trouble(outlook, later, board)]
     )
-    if not found and first.sentence != sentence(later):
-        also = sentence(later)
-    details = (also, position(board) if board else "", last_night(outlook))
-    return Headline(first.figure, first.sentence, tuple(filter(None, details)))
+    also = _also(others) if found or first.sentence == sentence(later) else sentence(later)
+    return Headline(first.figure, first.sentence, (also,) if also else ())
+
+
+def _also(others: list[Trouble]) -> str:
+    said = [f"{one.place} ({one.figure})" for one in others[:ALSO_NAMED]]
+    said += [f"and {len(others) - ALSO_NAMED} more"] * (len(others) > ALSO_NAMED)
+    return f"Also: {'; '.join(said)}." if said else ""
 
 
 def _no_trouble(outlook: Outlook, later: Outlook, board: BedBoard | None) -> Trouble:
@@ -108,8 +113,8 @@ def also_short(outlook: Outlook, unit: str | None = None) -> str:
 def last_night(outlook: Outlook, unit: str = ALL_UNITS) -> str:
     """How yesterday's forecast did."""
     row = outlook.recent[outlook.recent["unit"] == unit].iloc[-1]
-    which = f" on the night of {wording.day(row['night'])}" if outlook.days_late else ""
-    counted_then = f"{named(unit)} at midnight{which}: {row['census']:,}."
+    when = f"on the night of {wording.day(row['night'])}" if outlook.days_late else "last midnight"
+    counted_then = f"{named(unit)} {when}: {row['census']:,}."
     if pd.isna(row["p50"]):
         return counted_then
     made = "that day's" if outlook.days_late else "yesterday's"

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from hospflow_core.inpatient.census.board import BedBoard
+from hospflow_core.inpatient.census.hourly.published import UNIT
 from hospflow_core.inpatient.census.hourly.timeline import HOUR
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace import wording
@@ -20,14 +21,17 @@ class Trouble:
     figure: str
     sentence: str
     place: str = ""
+    is_part: bool = False  # a ward within a level of care
 
 
 def troubles(board: BedBoard) -> list[Trouble]:
-    """One for each place. Of those to come, a ward's follow its level's, since patients can use another ward."""
+    """One for each place, the soonest and then the worst first."""
     found: dict[int, Trouble] = {}
     present = _present(board) if board.now - board.as_of < DAY else ()
     for place, trouble in (*present, *_coming(board)):
-        found.setdefault(place, replace(trouble, place=board.places.at[place, "name"]))
+        row = board.places.loc[place]
+        is_part = row["scope"] == UNIT and not row["is_kind"]
+        found.setdefault(place, replace(trouble, place=row["name"], is_part=is_part))
     return list(found.values())
 
 
@@ -42,7 +46,8 @@ def clock(when: pd.Timestamp, now: pd.Timestamp) -> str:
 def shortfall(short: float, least: float, most: float, when: str) -> str:
     """Such as "likely 6 beds short tonight (2 to 10)"."""
     low = f"{-least:,.0f} free" if least < 0 else f"{least:z,.0f}"
-    return f"likely {counted(short, 'bed')} short {when} ({low} to {most:,.0f}{' short' * bool(least < 0)})"
+    ends = f" ({low} to {most:,.0f}{' short' * bool(least < 0)})" if least != most else ""
+    return f"likely {counted(short, 'bed')} short {when}{ends}"
 
 
 def waited(since: pd.Timestamp, until: pd.Timestamp) -> str:
@@ -58,8 +63,8 @@ def _present(board: BedBoard) -> Iterator[tuple[int, Trouble]]:
         rows[rows["is_kind"]].sort_values("short", ascending=False, kind="stable"),
     )
     if (short := round(hospital["needed"]) - board.open_beds) > 0 and len(kinds) > 1:
-        row = pd.Series({**hospital, "open": board.open_beds, "short": short, "moving_out": 0})
-        row["waiting"] -= hospital["moving_out"]
+        movers = dict.fromkeys(["held_here", "held_elsewhere"], hospital["moving_out"])
+        row = pd.Series({**hospital, **movers, "open": board.open_beds, "short": short})
         yield rows.index[-1], _short_now(row, when)
     for place, row in kinds[kinds["short"] > 0].iterrows():
         yield place, _short_now(row, when)
@@ -75,15 +80,18 @@ def _present(board: BedBoard) -> Iterator[tuple[int, Trouble]]:
 
 def _short_now(row: Any, when: str) -> Trouble:
     """Where some who wait could go to other kinds of bed too, this one's share of them is an estimate."""
-    staying = row["occupied"] - row["moving_out"]
-    waiting = round(row["needed"]) - staying
+    leaving, elsewhere = row["moving_out"] - row["held_here"], round(row["held_elsewhere"])
+    waiting = round(row["needed"]) - (row["occupied"] - leaving) + elsewhere
     about = "about " * bool(waiting != row["waiting"])
     figure = f"{counted(row['short'], 'bed')} short"
+    moving = f", after {counted(leaving, 'move')} out" if leaving else ""
+    beds = f"{counted(row['occupied'], 'patient')} in {counted(row['open'], 'open bed')}"
+    if row["occupied"] <= row["open"]:
+        beds = f"{row['open'] - row['occupied']:,.0f} free"
     queue = f" and {about}{waiting:,} waiting" if waiting else ""
-    moving = f", after {counted(row['moving_out'], 'move')} out" if row["moving_out"] else ""
+    queue += f" ({elsewhere:,} in {'another bed' if elsewhere == 1 else 'other beds'})" if elsewhere else ""
     level = f" Escalation: {row['escalation']}." if row["escalation"] else ""
-    patients = f"{counted(row['occupied'], 'patient')} in {counted(row['open'], 'open bed')}"
-    return Trouble(figure, f"{row['name']}: {about}{figure} {when}{moving}, with {patients}{queue}.{level}")
+    return Trouble(figure, f"{row['name']}: {about}{figure} {when}{moving}, with {beds}{queue}.{level}")
 
 
 def _coming(board: BedBoard) -> Iterator[tuple[int, Trouble]]:

@@ -100,8 +100,48 @@ def test_the_headline_names_the_soonest_trouble(meeting, viewer_of):
     staffing.correct(viewer, "Acute", 3, DAY, DAY)
     assert headline(viewer).sentence == "Intensive: 1 bed short now, with 4 patients in 3 open beds."
     staffing.correct(viewer, "Surgery", 4, DAY, DAY)
-    assert headline(viewer).sentence == (
-        "Whole hospital: 1 bed short now, with 12 patients in 14 open beds and 3 waiting."
+    said = headline(viewer)
+    assert said.sentence == "Intensive: 1 bed short now, with 4 patients in 3 open beds."
+    assert said.details == ("Also: General (4 beds short by noon).",)
+
+
+def test_with_no_levels_a_full_hospital_is_told_so_first(ticking, tmp_path, viewer_of):
+    viewer = viewer_of(Workspace.open(shutil.copytree(ticking.root, tmp_path / "own")))
+    for unit, beds in {"Acute": 4, "Ward": 7, "Surgery": 4}.items():
+        staffing.correct(viewer, unit, beds, DAY, DAY)
+    assert (
+        headline(viewer).sentence == "Whole hospital: 1 bed short at 05:30, with 16 patients in 15 open beds."
+    )
+
+
+def test_a_step_down_keeps_its_bed_until_one_is_free_and_counts_once(meeting, viewer_of):
+    """Two of Acute's four ask for general beds, behind three emergencies. The other two leave it at noon."""
+    viewer, tomorrow = viewer_of(meeting), date(2026, 3, 11)
+    stays = [{"request_id": stay, "stay_id": stay, "patient_id": stay} for stay in ("0309-0", "0309-1")]
+    asked = {"requested_at": at("10:00"), "source": "step_down", "level_of_care": "General"}
+    tell(meeting, bed_requests=[stay | asked for stay in stays])
+
+    def needed(when=None):
+        """General, then Intensive."""
+        board = BedBoard.of(viewer)
+        beds = (
+            board.hours[board.hours["at"] == when].set_index("place")["mean"]
+            if when
+            else board.places["needed"]
+        )
+        assert beds[board.kinds.index].sum() == pytest.approx(beds.iloc[-1])
+        return beds[board.kinds.index].round().tolist()
+
+    assert (needed(), needed(at("12:00"))) == ([13, 2], [15, 0])
+    staffing.correct(viewer, "Surgery", 4, DAY, DAY)
+    staffing.correct(viewer, "Ward", 8, DAY, DAY)  # four free: room for one of them
+    assert (needed(), needed(at("12:00"))) == ([12, 3], [14, 1])
+    staffing.correct(viewer, "Ward", 4, DAY, DAY)
+    staffing.correct(viewer, "Ward", 30, tomorrow, tomorrow)
+    assert (needed(), needed(at("12:00"))) == ([11, 4], [13, 2])
+    assert needed(pd.Timestamp("2026-03-11 08:00"))[1] == 4  # only this afternoon's admissions
+    assert (
+        headline(viewer).sentence == "General: 3 beds short now, with 0 free and 5 waiting (2 in other beds)."
     )
 
 

@@ -11,6 +11,7 @@ from hospflow_core.inpatient.census.hourly.forecast import forecast
 from hospflow_core.inpatient.census.hourly.position import Position
 from hospflow_core.inpatient.census.hourly.published import times_shown
 from hospflow_core.inpatient.census.hourly.timeline import Timeline
+from hospflow_core.inpatient.census.hourly.usual import Usual
 from hospflow_core.learning.task import Run
 from hospflow_core.workspace.settings import Site
 
@@ -29,7 +30,7 @@ def read(workspace, moment=NOW, reach=0):
 def by_unit(timeline, leaving=None, column="mean"):
     position = Position.of(timeline)
     leaving = pd.DataFrame(0.0, position.in_bed["stay_id"], range(36)) if leaving is None else leaving
-    rows = forecast(position, leaving, Site())
+    rows = forecast(position, leaving, Usual.learn(position.timeline, Site()))
     return rows.pivot(index="at", columns="unit", values=column).loc[times_shown(timeline.moment)]
 
 
@@ -91,7 +92,10 @@ def test_emergencies_follow_a_renamed_ward(hospital, clockwork):
 def test_nothing_after_a_moment_changes_the_forecast_made_at_it(imported, moment):
     moment = pd.Timestamp(moment)
     then, later = read(imported, moment), read(imported, pd.Timestamp("2026-02-10"), reach=9).at(moment)
-    made = (forecast(Position.of(timeline), NOBODY_LEAVES, Site()) for timeline in (then, later))
+    made = (
+        forecast(Position.of(timeline), NOBODY_LEAVES, Usual.learn(timeline, Site()))
+        for timeline in (then, later)
+    )
     pd.testing.assert_frame_equal(*made)
 
 

@@ -5,6 +5,7 @@ from scipy import stats
 
 from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.inpatient.census import headline
+from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.distribution import LEVELS
 from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.census.published import LOADS
@@ -67,10 +68,13 @@ def test_an_administrator_gets_the_headline_and_a_scheduler_does_not(ticking, vi
         "No shortage",
         "No shortage now, and none likely by tomorrow 08:00.",
     )
-    assert found.details[0].startswith("No shortage likely in 13 nights.")
-    assert found.details[1].startswith("16 patients in a bed, nobody waiting. About ")
-    assert found.details[2].startswith(
-        "Whole hospital at midnight: 16. A replay of yesterday's forecast said 16"
+    (also,) = found.details
+    assert also.startswith("No shortage likely in 13 nights.")
+    assert headline.position(BedBoard.of(viewer_of(ticking))).startswith(
+        "16 patients in a bed, nobody waiting."
+    )
+    assert headline.last_night(Outlook.of(viewer_of(ticking))).startswith(
+        "Whole hospital last midnight: 16. A replay of yesterday's forecast said 16"
     )
     assert headline.headline(viewer_of(hospital())) is None
     with pytest.raises(NotAllowedError):

@@ -186,4 +186,4 @@ def test_a_late_export_does_not_move_tonight(own, viewer_of, clock):
     clock(1)
     said, _, counted, _ = headline.about_nights(viewer, "Ward")
     assert said.startswith("Ward: likely 3 beds short tonight")
-    assert counted.startswith("Ward at midnight on the night of Mon 9 Mar: 8.")
+    assert counted.startswith("Ward on the night of Mon 9 Mar: 8.")

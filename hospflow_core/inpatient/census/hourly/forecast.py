@@ -8,24 +8,22 @@ import pandas as pd
 from hospflow_core.inpatient.census.hourly.planned import planned
 from hospflow_core.inpatient.census.hourly.position import Position
 from hospflow_core.inpatient.census.hourly.usual import HOURS, Usual, coming_hours
-from hospflow_core.workspace.settings import Site
 
 
-def forecast(position: Position, leaving: pd.DataFrame, site: Site) -> pd.DataFrame:
+def forecast(position: Position, leaving: pd.DataFrame, usual: Usual) -> pd.DataFrame:
     """The rows of `published.HOURLY`, with the spread as the model has it.
 
     `leaving` has a row for each stay, with the chance that its bed is freed in each coming hour.
     """
     timeline, hours = position.timeline, coming_hours(position.timeline.moment)
     rows, members = timeline.places
-    usual = Usual.learn(timeline, site)
     routes = usual.routes @ members
 
     ward = timeline.wards.index.get_indexer(position.settled["unit"])
     remains = _remains(position.settled, leaving, usual)
     settled = remains[..., None] * routes[ward]  # by patient, hour and place
     still_waiting = _remains(position.waiting, leaving, usual)
-    waiting = still_waiting[..., None] * np.tensordot(position.destinations, routes, 1)
+    waiting = once_placed(position, leaving, usual) @ members
     listed, unlisted = (beds @ members for beds in planned(position, usual))
     emergency = usual.arrivals[0] @ members
 
@@ -44,6 +42,12 @@ def forecast(position: Position, leaving: pd.DataFrame, site: Site) -> pd.DataFr
     }
     repeated = rows.iloc[np.tile(np.arange(len(rows)), HOURS)].reset_index(drop=True)
     return repeated.assign(at=hours.repeat(len(rows)), **{name: one.ravel() for name, one in columns.items()})
+
+
+def once_placed(position: Position, leaving: pd.DataFrame, usual: Usual) -> np.ndarray:
+    """By waiting patient, hour and ward, the chance of needing a bed there."""
+    remains = _remains(position.waiting, leaving, usual)
+    return remains[..., None] * np.tensordot(position.destinations, usual.routes, 1)
 
 
 def _remains(patients: pd.DataFrame, leaving: pd.DataFrame, usual: Usual) -> np.ndarray:

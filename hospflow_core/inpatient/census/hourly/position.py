@@ -77,6 +77,14 @@ class Position:
         return chosen
 
     @cached_property
+    def open_to(self) -> np.ndarray:
+        """Likewise, with every other ward of the same kind: a patient can go there too."""
+        wards = self.timeline.wards
+        kinds = wards.to_numpy(str)
+        alike = (kinds[:, None] == kinds).all(axis=2) & (wards[["level_of_care"]].to_numpy() != "")
+        return self.suitable | self.suitable @ alike
+
+    @cached_property
     def destinations(self) -> np.ndarray:
         """The chance of each suitable ward, from where such patients have gone lately."""
         weights = (

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.census.hourly import published, scoring
-from hospflow_core.inpatient.census.hourly.forecast import forecast
+from hospflow_core.inpatient.census.hourly.forecast import forecast, once_placed
 from hospflow_core.inpatient.census.hourly.position import Position
 from hospflow_core.inpatient.census.hourly.replay import days_to_replay, replay
 from hospflow_core.inpatient.census.hourly.timeline import Timeline
-from hospflow_core.inpatient.census.hourly.usual import HOURS
+from hospflow_core.inpatient.census.hourly.usual import HOURS, Usual
 from hospflow_core.inpatient.census.published import PUBLISHED, RECENT_DAYS
 from hospflow_core.inpatient.census.wards import KIND
 from hospflow_core.inpatient.days import DAY
@@ -46,8 +46,11 @@ def _tables(
     position = Position.of(timeline)
     tables = {published.POSITION: _position(position), published.WAITING: _waiting(position)}
     if not timeline.has_clocks:
-        return tables | {published.HOURLY: published.empty(published.HOURLY)}
-    hourly = forecast(position, _leaving(run), run.facts.site)
+        transfers = _transfers(position, position.destinations[:, None])
+        return tables | {published.TRANSFERS: transfers, published.HOURLY: published.empty(published.HOURLY)}
+    leaving, usual = _leaving(run), Usual.learn(timeline, run.facts.site)
+    hourly = forecast(position, leaving, usual)
+    tables[published.TRANSFERS] = _transfers(position, once_placed(position, leaving, usual))
     if not (unscored["made_at"] >= scoring.meeting_of(timeline.moment)).any():
         tables[published.UNSCORED] = pd.concat([unscored, scoring.to_score(hourly, position, scores)])
     factor = scoring.stretch(scores, hourly["scope"])
@@ -92,12 +95,22 @@ def _position(position: Position) -> pd.DataFrame:
     )
 
 
+def _transfers(position: Position, ahead: np.ndarray) -> pd.DataFrame:
+    is_moving = position.is_moving
+    if not is_moving.any():
+        return published.empty(published.TRANSFERS)
+    rows = {
+        "from_unit": position.waiting["unit"][is_moving].tolist(),
+        "queue": (position.destinations.cumsum(axis=0) * position.open_to).sum(axis=1)[is_moving],
+        "open_to": list(position.open_to[is_moving]),
+        "destinations": list(position.destinations[is_moving]),
+        "ahead": [one.ravel() for one in ahead[is_moving]],
+    }
+    return pd.DataFrame(rows)
+
+
 def _waiting(position: Position) -> pd.DataFrame:
-    """A patient can go to any ward of the right kind, though a request may ask for one."""
-    wards, waiting = position.timeline.wards, position.waiting
-    kinds = wards.to_numpy(str)
-    alike = (kinds[:, None] == kinds).all(axis=2) & (wards[["level_of_care"]].to_numpy() != "")
-    open_to = position.suitable | position.suitable @ alike
+    wards, waiting, open_to = position.timeline.wards, position.waiting, position.open_to
     keys = [waiting["source"].fillna(""), [one.tobytes() for one in open_to], _unknown_level(position)]
     rows = []
     for (source, _, unknown_level), own in waiting.groupby(keys, sort=False):

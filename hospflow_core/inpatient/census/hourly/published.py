@@ -28,6 +28,9 @@ POSITION = _result(
 WAITING = _result(
     "waiting", columns="source campus level_of_care units is_one_kind asked_for patients since queue"
 )
+# Each who waits in a ward's bed for another, and is number `queue` for the wards that are `open_to` them. That and
+# `destinations` are by ward, in the order of `POSITION`. `ahead` is their part of `HOURLY`, by hour and then ward.
+TRANSFERS = _result("transfers", columns="from_unit queue open_to destinations ahead")
 # The beds needed `at` each coming hour, and its parts up to then. `settled` are those filled by the patients who
 # now have their bed. For `timing`, see `forecast`. Empty where the export has no times of day.
 HOURLY = _result("hourly", columns=f"{_place} at mean sd settled settled_sd emergency planned out timing")

@@ -9,6 +9,7 @@ from hospflow_core.inpatient.census.hourly.forecast import forecast
 from hospflow_core.inpatient.census.hourly.position import Position
 from hospflow_core.inpatient.census.hourly.published import SCORES, empty, times_shown
 from hospflow_core.inpatient.census.hourly.timeline import Timeline
+from hospflow_core.inpatient.census.hourly.usual import Usual
 from hospflow_core.inpatient.census.published import REPLAYED
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.leaving.model import LeavingModel
@@ -36,8 +37,9 @@ def replay(run: Run, days: pd.Series, *, as_validated: bool = True) -> pd.DataFr
     for moment in moments:
         position = Position.of(timeline.at(moment))
         own = leaving[leaving.index.get_level_values("as_of") == moment].droplevel("as_of")
+        usual = Usual.learn(position.timeline, run.facts.site)
         made = scoring.to_score(
-            forecast(position, own, run.facts.site), position, scores[scores["day"] < moment.normalize()]
+            forecast(position, own, usual), position, scores[scores["day"] < moment.normalize()]
         )
         scores = pd.concat([scores, scoring.score(made, happened, REPLAYED)])
     return scoring.by_day(scores)
