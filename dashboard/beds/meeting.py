@@ -19,7 +19,7 @@ SOURCES = {
     "outside": "Outside transfer",
     "step_down": "Step-down",
 }
-NO_FIGURE, MOST_NAMED = "No bed figure", 3
+NO_FIGURE, HELD_UP, MOST_NAMED = "No bed figure", "Full, moves held up", 3
 
 
 def kinds(board: BedBoard, outlook: Outlook) -> Table:
@@ -118,7 +118,8 @@ def _statuses(board: BedBoard, rows: pd.DataFrame) -> list[list[str]]:
     coming = [f"Short by {clock(at, board.now)}" if pd.notna(at) else "" for at in first_short]
     is_short = rows["needed"].round() > rows["open"]
     lacks_figure = rows["open"].isna() & (rows["scope"] == "unit") & board.places["open"].notna().any()
-    warnings = np.select([is_short, lacks_figure], ["Short now", NO_FIGURE], coming)
+    is_held_up = (rows["held_here"] > 0) & (rows["free"] <= 0) & first_short.isna()
+    warnings = np.select([is_short, lacks_figure, is_held_up], ["Short now", NO_FIGURE, HELD_UP], coming)
     return [
         [text for text in pair if text] for pair in zip(rows["escalation"], warnings.tolist(), strict=True)
     ]
@@ -126,7 +127,7 @@ def _statuses(board: BedBoard, rows: pd.DataFrame) -> list[list[str]]:
 
 def _status(rows: pd.DataFrame) -> Column:
     tones: dict[str, Tone] = {
-        text: "watch" if text.startswith(("Short by", NO_FIGURE)) else "alert"
+        text: "watch" if text.startswith(("Short by", NO_FIGURE, HELD_UP)) else "alert"
         for status in rows["status"]
         for text in status
     }
