@@ -5,10 +5,12 @@ import streamlit as st
 from dashboard import markup, navigation, session, widgets
 from dashboard.words import plain
 from hospflow_core.inpatient.census import headline as beds
+from hospflow_core.inpatient.delays import waiting
 from hospflow_core.inpatient.huddle import headline as huddle
 from hospflow_core.readmission import headline as readmission
 from hospflow_core.scheduling import headline as scheduler
 from hospflow_core.workspace import results
+from hospflow_core.workspace.wording import counted
 
 ANSWERS = (
     ("How many will leave?", navigation.HUDDLE, "discharge", "stays", huddle.headline),
@@ -29,6 +31,11 @@ for place, (question, page, task, table, headline) in enumerate(answers):
             st.header(question)
             if widgets.is_lit(viewer, task, table) and (answer := headline(viewer)):
                 markup.show("headline.html", key=f"headline-{task}", answer=answer)
+                if page is navigation.HUDDLE and navigation.DELAYS.is_offered(viewer):
+                    ready = waiting.ready(viewer)
+                    days = counted(ready["days_waiting"].sum(), "bed-day")
+                    words = f"{len(ready):,} ready and waiting, {days} so far"
+                    st.page_link(navigation.DELAYS.file, label=words, icon=navigation.DELAYS.icon)
                 if rule := results.rule_of_thumb(viewer.workspace, task):
                     st.caption(plain(rule))
         st.page_link(page.file, label=f"Open {page.title}", icon=page.icon)

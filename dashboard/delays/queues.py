@@ -98,6 +98,7 @@ def _show(
 _COUNTED = {
     Effect.FREES: "Frees a bed",
     Effect.SHARED: "With others",
+    Effect.UNCHARTED: "Not known",
     Effect.CLEAR: "Review",
     Effect.LATER: "Later",
 }
@@ -111,12 +112,13 @@ _COLUMNS = [
 
 
 def _headline(rows: pd.DataFrame, by_when: str) -> str:
-    frees, shared = (
-        rows["stay_id"][rows["effect"] == one].nunique() for one in (Effect.FREES, Effect.SHARED)
+    frees, shared, uncharted = (
+        rows["stay_id"][rows["effect"] == one].nunique()
+        for one in (Effect.FREES, Effect.SHARED, Effect.UNCHARTED)
     )
     return (
         f"Ready or due out {by_when}: **{frees:,} wait on one team only**, and {shared:,} on more than that."
-    )
+    ) + f" For {uncharted:,}, the next step is not charted." * bool(uncharted)
 
 
 def _teams(rows: pd.DataFrame, own: str | None) -> pd.DataFrame:

@@ -128,7 +128,7 @@ def _standing(board: Board, who: dict) -> list[str]:
     has_ended = who["authorisation_due"] and who["authorisation_ends"] < board.today
     warnings = {
         EXPIRED if has_ended else EXPIRING: who["authorisation_due"],
-        CHECK: who["doubt"] or who["setbacks"],
+        CHECK: who["in_doubt"],
         COMFORT: who["comfort_care"],
         "Discharge ordered": who["ordered_at"],
     }

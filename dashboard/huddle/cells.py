@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pandas as pd
 
+from hospflow_core.inpatient.delays import on_board
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.tasks import open_tasks
@@ -24,7 +25,7 @@ def described(board: Board) -> pd.DataFrame:
 @cached
 def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
     board = Board(viewer, unit, line)
-    rows = board.patients
+    rows = on_board.patients(board)
     days = {day: wording.day(day, board.today) for day in rows["team_date"].dropna().unique()}
     passed = rows["team_date"] < board.today
     is_ordered = rows["ordered_at"].notna()
@@ -32,6 +33,9 @@ def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
     facts = [
         "to_act_on",
         "being_treated",
+        "is_ready",
+        "days_waiting",
+        "in_doubt",
         "conflict",
         "not_ready_at",
         "comfort_care",
@@ -60,6 +64,12 @@ def tones(rows: pd.DataFrame) -> dict:
     return {UNKNOWN: "watch", COMFORT: "watch"} | dict.fromkeys(conflicts, "alert")
 
 
+def readiness(patient: dict) -> str:
+    """Of one whom a clinician has called ready."""
+    waited = f"for {wording.counted(days, 'day')}" if (days := patient["days_waiting"]) else "since today"
+    return f"Ready {waited}" + ". Still ready?" * patient["in_doubt"]
+
+
 def _holding(unknown: list[str], patient: dict, now: datetime) -> list[str]:
     if patient["comfort_care"]:
         return [COMFORT]
@@ -73,8 +83,8 @@ def _holding(unknown: list[str], patient: dict, now: datetime) -> list[str]:
 
 
 def _aside(patient: dict, tasks: list[dict]) -> str:
-    """Who is on it, and the treatment, folded down to a line."""
-    parts = []
+    """Who is on it, and the readiness or treatment, folded down to a line."""
+    parts = [readiness(patient)] if patient["is_ready"] else []
     if tasks:
         owners = ", ".join(dict.fromkeys(task["owner"] for task in tasks))
         parts.append(f"On it: {owners}" + " (overdue)" * any(task["overdue"] for task in tasks))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard import audit, live, markup
 from dashboard.huddle import actions
-from hospflow_core.inpatient.huddle import delays
+from hospflow_core.inpatient.delays import still_here
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.records import Cause
@@ -13,7 +13,7 @@ HAVE_LEFT = "huddle-have-left"
 
 
 def show(board: Board) -> None:
-    rows = delays.still_here(board)
+    rows = still_here.delays(board)
     have_left, with_left = rows["stay_id"][rows["has_left"]].nunique(), st.session_state.get(HAVE_LEFT, False)
     rows = rows[with_left | ~rows["has_left"]]
     audit.shown("Still here", rows)
@@ -25,7 +25,11 @@ def show(board: Board) -> None:
         board=board,
         rows=[
             row
-            | {"on_accepting": [[stay, day.isoformat(), cause] for stay, day, cause in delays.proposed(row)]}
+            | {
+                "on_accepting": [
+                    [stay, day.isoformat(), cause] for stay, day, cause in still_here.proposed(row)
+                ]
+            }
             for row in dicts(live.steady(f"Still here, {board.unit}, {with_left}", rows, "row"))
         ],
         causes=list(Cause),

@@ -27,7 +27,7 @@ _BY_UNIT = [
 
 def show(board: Board, totals: today.Totals) -> None:
     rows, chosen = discharges(board), st.session_state.get(SHOWN)
-    promised = rows[rows["promised_by"].notna()]
+    promised = rows[rows["promised"]]
     markup.show(
         "huddle/groups.html",
         on_action=_choose,
@@ -58,7 +58,7 @@ def _only(rows: pd.DataFrame, chosen: str | None) -> pd.DataFrame:
     if chosen == OVERDUE:
         return rows[rows["overdue"]]
     if chosen == PROMISED:
-        return rows[rows["promised_by"].notna()]
+        return rows[rows["promised"]]
     return rows[rows["group"] == chosen] if chosen else rows[rows["group"].notna()]
 
 
@@ -76,8 +76,8 @@ def _described(board: Board, rows: pd.DataFrame, chosen: str | None) -> pd.DataF
 
 
 def _why(board: Board, patient: dict, chosen: str | None) -> str:
-    if chosen == PROMISED and patient["promised_by"]:
-        return f"Promised by the {patient['promised_by'].lower()}"
+    if chosen == PROMISED and patient["promised"]:
+        return "Promised by the team"
     if patient["discharged_at"]:
         return f"Left {wording.time(patient['discharged_at'], board.today)}"
     team = f"team says {wording.day(patient['team_date'], board.today)}" if patient["team_date"] else ""

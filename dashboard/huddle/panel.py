@@ -6,11 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import markup, widgets
-from dashboard.huddle import actions
+from dashboard.huddle import actions, cells
+from hospflow_core.inpatient.delays.on_board import PlannedPatient
 from hospflow_core.inpatient.delays.plans import plan_of
 from hospflow_core.inpatient.huddle import looking_back
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.patient import Patient
 
 PICKED, CHASED = "huddle-picked", "huddle-chased"  # in the list of patients, and in today's discharges
 OPENED = "huddle-opened"
@@ -38,6 +38,7 @@ def _show(board: Board, stay_id: str) -> None:
         board=board,
         patient=patient,
         who=patient.row,
+        readiness=cells.readiness,
         can_work=actions.allowed(board),
     )
     show_part("huddle/panel_top.html", key="panel-top", plan=plan_of(board, stay_id))
@@ -55,8 +56,8 @@ def departed(board: Board, stay_id: str, name: str) -> None:
         actions.menus(board, stay_id)
 
 
-def opened(board: Board, stay_id: str) -> Patient:
-    patient = Patient(board, stay_id)
+def opened(board: Board, stay_id: str) -> PlannedPatient:
+    patient = PlannedPatient(board, stay_id)
     if st.session_state.get(OPENED) != stay_id:
         board.viewer.audit("view", "huddle patient", [patient.row["patient_id"]])
         st.session_state[OPENED] = stay_id

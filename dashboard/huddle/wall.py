@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dashboard import live, markup
-from dashboard.huddle import actions, panel
+from dashboard.huddle import actions, cells, panel
 from hospflow_core.inpatient.huddle import looking_back
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import dicts
@@ -38,6 +38,7 @@ def show(usual: Board) -> None:
         on_action=_on_action,
         board=board,
         patient=patient,
+        readiness=cells.readiness,
         who=patient.row if patient else dicts(beds[place : place + 1])[0],
         whereabouts=None if patient else looking_back.whereabouts(board, [stays[place]])[0],
         initials=initials(beds["name"][place : place + 1]).iloc[0],

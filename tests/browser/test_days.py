@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from hospflow_core import pipeline
 from hospflow_core.inpatient.census.board import BedBoard
-from hospflow_core.inpatient.huddle import delays, records, today
+from hospflow_core.inpatient.delays import on_board, still_here
+from hospflow_core.inpatient.huddle import records, today
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
 from hospflow_core.tasks import TASKS
@@ -63,9 +64,10 @@ def rows_of(page, title):
 
 def test_the_case_managers_day(arrive, workspace, viewer_of):
     viewer = viewer_of(workspace)
-    unit = delays.still_here(Board(viewer)).dropna(subset="proposed")["unit"].mode()[0]
+    unit = still_here.delays(Board(viewer)).dropna(subset="proposed")["unit"].mode()[0]
     board = Board(viewer, unit)
-    who = board.patients[board.patients["being_treated"].map(len) > 0].query("not comfort_care").iloc[-1]
+    listed = on_board.patients(board)
+    who = listed[listed["being_treated"].map(len) > 0].query("not comfort_care").iloc[-1]
     barrier = next(
         one for one in Patient(board, who["stay_id"]).barriers if one["label"] in who["being_treated"]
     )
@@ -136,7 +138,7 @@ def test_the_case_managers_day(arrive, workspace, viewer_of):
     page.get_by_role("tab", name="Still here").click()
     button(page, re.compile(r"Accept \d+ proposed")).click()
     expect(page.get_by_text("Given by demo").first).to_be_visible()
-    assert delays.still_here(Board(viewer, unit))["proposed"].isna().all()
+    assert still_here.delays(Board(viewer, unit))["proposed"].isna().all()
     button(page, "Change").first.click()
     page.get_by_role("listbox", name="Reason").select_option("Variation in clinical practice")
     button(page, "Save").click()
@@ -152,7 +154,7 @@ def test_the_case_managers_day(arrive, workspace, viewer_of):
     go(page, "Huddle", "Today's discharges")
     button(page, "The morning’s promises").click()
     row = rows_of(page, "Today's discharges").filter(has_text=who["record_number"])
-    expect(row).to_contain_text(re.compile("Promised by the.* team.*On it: Social work"))
+    expect(row).to_contain_text(re.compile("Promised by the team.*On it: Social work"))
     row.click()
     button(page, "Edit: Ring the care home").click()
     page.get_by_role("combobox", name="What").fill("Ring the daughter")

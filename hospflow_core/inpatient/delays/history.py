@@ -9,7 +9,7 @@ from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.entries import has_prose
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.delays import corrections, plans
-from hospflow_core.inpatient.huddle.causes import BY_BARRIER
+from hospflow_core.inpatient.delays.causes import BY_BARRIER, by_plan
 from hospflow_core.inpatient.huddle.lookups import among, last_by
 from hospflow_core.inpatient.huddle.records import MARKS, Cause, Mark, whole_hospital
 from hospflow_core.inpatient.readiness import statements
@@ -75,7 +75,7 @@ def waits(
     by_barrier = raised.sort_values(["coded_at", "rank"], ascending=[False, True]).drop_duplicates("night")
     cause = by_barrier.set_index("night")["barrier"].map(_causes(rules)).reindex(nights.index).astype("str")
     needed_approval = among(nights["stay_id"], said["stay_id"][said["value"] == "authorised"])
-    return found, nights.assign(cause=cause.fillna(_by_plan(step["value"], place["value"], needed_approval)))
+    return found, nights.assign(cause=cause.fillna(by_plan(step["value"], place["value"], needed_approval)))
 
 
 def _causes(rules: Catalogue) -> dict[str, Cause]:
@@ -115,17 +115,3 @@ def _raised(
     kinds = {"night": "int", "stay_id": "str", "barrier": "str", "rank": "int"}
     kinds |= dict.fromkeys(("at", "coded_at"), "datetime64[us]")
     return pd.concat([pd.DataFrame(columns=list(kinds)).astype(kinds), *parts], ignore_index=True)
-
-
-def _by_plan(steps: pd.Series, places: pd.Series, needed_approval: np.ndarray) -> pd.Series:
-    """Where no barrier is charted, the patient is waiting for the step after the one reached."""
-    places = plans.in_words(places)
-    return pd.Series(Cause.NONE_FOUND, steps.index, "str").case_when(
-        [
-            (steps.isin(["authorised", "transport"]), Cause.TRANSPORT),
-            ((steps == "accepted") & needed_approval, Cause.PAYER),
-            (places == plans.HOME_CARE, Cause.HOME_CARE),
-            (steps == "accepted", Cause.TRANSITION),
-            ((places != plans.HOME) & (places.notna() | (steps == "referred")), Cause.FACILITY),
-        ]
-    )

@@ -15,6 +15,7 @@ from hospflow_core.workspace.viewer import Viewer
 NO_TEAM = "No team yet"  # for a barrier in someone's own words
 WEEKEND_COVER = "Weekend cover"
 SUNDAY = 6
+_ONCE_ACCEPTED = ["authorised", "transport"]  # steps that many patients do not need
 _OF_AN_ITEM = [
     "stay_id",
     "team",
@@ -33,6 +34,7 @@ class Effect(StrEnum):
 
     FREES = "frees a bed"  # the patient is ready or due out, and nothing else is open
     SHARED = "needs others too"  # ready or due out, but another team's work or a treatment remains
+    UNCHARTED = "not known"  # ready, and the next step is only inferred
     CLEAR = "nothing to chase"  # due out on a Saturday or Sunday; only on the weekend list
     LATER = "not due yet"
 
@@ -69,7 +71,9 @@ def _work(viewer: Viewer, last_day: pd.Timestamp, for_weekend: bool) -> pd.DataF
     """A patient is due if ready, ordered out, or expected out by `last_day`.
 
     With no date from the team, so is one who would be likely to leave today if one barrier were cleared.
-    Treatment does not hold back a patient whom a clinician has called ready.
+    Treatment does not hold back a patient whom a clinician has called ready, and poor mobility does not count
+    against the team that is to assess it. A step that is only inferred frees no bed, and holds up another team's
+    only while no place has accepted the patient.
     """
     patients, barriers = waiting.everyone(viewer), waiting.open_barriers(viewer)
     patients = patients[~patients["comfort_care"]]
@@ -81,12 +85,11 @@ def _work(viewer: Viewer, last_day: pd.Timestamp, for_weekend: bool) -> pd.DataF
     best = work.groupby("stay_id")["chance_if_cleared"].max()
     is_cleared = patients["is_ready"] | patients["ordered_at"].notna()
     is_close = ~patients["by_team"] & (patients["stay_id"].map(best) >= Board(viewer).line)
-    treatments = lists_by_stay(barriers[~barriers["actionable"]], "label", patients)
+    holding = work[~work["next_step"].isin(_ONCE_ACCEPTED)]
     patients = patients.assign(
         is_due=is_cleared | is_close | (patients["leaves_on"] <= last_day),
         is_cleared=is_cleared,
-        teams=lists_by_stay(work.drop_duplicates(["stay_id", "team"]), "team", patients),
-        being_treated=[[] if cleared else own for cleared, own in zip(is_cleared, treatments, strict=True)],
+        teams=lists_by_stay(holding.drop_duplicates(["stay_id", "team"]), "team", patients),
     )
 
     items: dict[tuple[str, str], list[dict]] = {}
@@ -97,12 +100,14 @@ def _work(viewer: Viewer, last_day: pd.Timestamp, for_weekend: bool) -> pd.DataF
     others = [
         [one for one in teams if one != own] for own, teams in zip(rows["team"], rows["teams"], strict=True)
     ]
-    rows = rows.assign(other_teams=pd.Series(others, dtype=object))
+    rows = rows.assign(other_teams=pd.Series(others, dtype=object), being_treated=_treatments(rows, barriers))
+    is_inferred = rows["work"].map(lambda work: all(one["next_step"] for one in work)).astype(bool)
     is_alone = rows["other_teams"].map(len).eq(0) & rows["being_treated"].map(len).eq(0)
     effect = pd.Series(Effect.SHARED, rows.index, "str").case_when(
         [
             (rows["team"] == WEEKEND_COVER, Effect.CLEAR),
             (~rows["is_due"], Effect.LATER),
+            (is_inferred, Effect.UNCHARTED),
             (is_alone, Effect.FREES),
         ]
     )
@@ -115,3 +120,11 @@ def _work(viewer: Viewer, last_day: pd.Timestamp, for_weekend: bool) -> pd.DataF
         position=rows.groupby("team").cumcount() + 1,
         to_do=rows["work"].map(lambda work: [one["label"] for one in work]),
     )
+
+
+def _treatments(rows: pd.DataFrame, barriers: pd.DataFrame) -> pd.Series:
+    """Row for row, those that would still hold the patient once the team's work is done."""
+    found = rows.loc[~rows["is_cleared"], ["stay_id", "team"]].reset_index(names="row")
+    found = found.merge(barriers[~barriers["actionable"]], on="stay_id", suffixes=("", "_treating"))
+    found = found[(found["category"] != "mobility") | (found["team"] != found["team_treating"])]
+    return lists_by_stay(found.assign(stay_id=found["row"]), "label", rows.assign(stay_id=rows.index))

@@ -10,19 +10,21 @@ from hospflow_core.inpatient.huddle.lookups import among, lists_by_stay
 from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
 from hospflow_core.inpatient.readiness.published import NOT_READY, YES, Source, Topic
 from hospflow_core.inpatient.settings import HuddleSettings
+from hospflow_core.tables import MISSING_KINDS
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
-# For a patient who is going on to other care: the step reached, what is then awaited, and the step that follows
+# For a patient who is going on to other care: the step reached, what the chart then lacks, and the step that follows
 _NEXT_STEPS = pd.DataFrame(
     [
-        (NOT_STARTED, "Referral to send", "referred"),
-        ("referred", "Referral not yet accepted", "accepted"),
-        ("accepted", "Authorisation, if needed", "authorised"),
-        ("authorised", "Transport to book", "transport"),
+        (NOT_STARTED, "No referral charted", "referred"),
+        ("referred", "No acceptance charted", "accepted"),
+        ("accepted", "Next step not charted", "authorised"),
+        ("authorised", "No transport charted", "transport"),
     ],
     columns=["step", "label", "next_step"],
 )
+TO_RENEW = "Authorisation to renew"
 _ACUTE = ["medicines", "vitals"]  # categories whose news may mean a setback
 _KEPT = [
     *(
@@ -50,11 +52,15 @@ def everyone(viewer: Viewer) -> pd.DataFrame:
     rows = board.patients.reindex(columns=[*_KEPT, "payer", "attending"]).merge(plans.plans(viewer))
     is_new = barriers["evidence_at"] > barriers["confirmed_at"]
     notice = viewer.workspace.settings(HuddleSettings).placement_notice_days
+    setbacks = lists_by_stay(barriers[is_new & barriers["category"].isin(_ACUTE)], "label", rows)
+    payer = rows["payer"].astype("str")
     return rows.assign(
+        payer=payer.mask(payer.str.lower().str.replace(" ", "_").isin(MISSING_KINDS)),
         is_ready=rows["ready_since"].notna(),
         days_waiting=(board.today - rows["ready_since"].dt.normalize()).dt.days.clip(lower=0).astype("Int64"),
         waiting_for=lists_by_stay(barriers[barriers["actionable"]], "label", rows),
-        setbacks=lists_by_stay(barriers[is_new & barriers["category"].isin(_ACUTE)], "label", rows),
+        setbacks=setbacks,
+        in_doubt=rows["doubt"].fillna("").astype(bool) | setbacks.map(len).gt(0),
         authorisation_due=rows["authorisation_ends"] <= board.today + notice * DAY,
         # The day that the team gave, while it has not passed; otherwise the model's.
         leaves_on=rows["team_date"].where(
@@ -88,14 +94,18 @@ def taken_off(viewer: Viewer) -> pd.DataFrame:
     return rows[among(rows["stay_id"], last["stay_id"]) & ~rows["is_ready"]]
 
 
-@cached
-def open_barriers(viewer: Viewer) -> pd.DataFrame:
+def open_barriers(viewer: Viewer, *, on_wall: bool = False) -> pd.DataFrame:
     """The huddle's open barriers, less advice and those that the plan has overtaken.
 
-    A ready patient who is going on to other care, with nothing charted for case management, has the next step,
-    unless ordered out today. An authorisation that has ended is a barrier too.
+    Two more come `from_plan`. One is an authorisation that has ended. The other is only inferred: the `next_step`
+    of a ready patient going on to other care, with nothing charted for case management and no order today.
     """
-    board, plan = Board(viewer), plans.plans(viewer)
+    return _open_barriers(viewer, on_wall)
+
+
+@cached
+def _open_barriers(viewer: Viewer, on_wall: bool) -> pd.DataFrame:
+    board, plan = Board(viewer, on_wall=on_wall), plans.plans(viewer)
     rows = board.barriers[board.barriers["open"] & ~board.barriers["advice"]]
     rows = rows.merge(plan[["stay_id", "step", "step_at", "ready_since", "confirmed_at"]])
     raised_at = rows.get("first_known_at", rows["known_at"]).fillna(rows["recorded_at"])
@@ -109,16 +119,21 @@ def open_barriers(viewer: Viewer) -> pd.DataFrame:
         plan["stay_id"], board.patients["stay_id"][board.patients["ordered_at"] >= board.today]
     )
     steps = plan[plan["ready_since"].notna() & goes_on & has_none & ~is_ordered].fillna({"step": NOT_STARTED})
-    lapsed = plan[plan["authorisation_ends"] < board.today].assign(label="Authorisation to renew")
+    lapsed = plan[plan["authorisation_ends"] < board.today]
+    lapsed = lapsed.assign(label=TO_RENEW, recorded_at=lapsed["authorisation_ends"] + DAY)
     implied = pd.concat(
         [_evidenced(steps.merge(_NEXT_STEPS), Topic.STEP), _evidenced(lapsed, Topic.AUTHORISATION)]
     )
-    return pd.concat([rows, implied.assign(team=team, actionable=True)], ignore_index=True)
+    implied = implied.assign(team=team, open=True, advice=False, actionable=True, from_plan=True)
+    implied = implied.assign(evidence="") if board.discreet else implied
+    return pd.concat([rows.assign(from_plan=False), implied], ignore_index=True)
 
 
 def _evidenced(rows: pd.DataFrame, topic: Topic) -> pd.DataFrame:
     names = {f"{topic}_evidence": "evidence", f"{topic}_at": "evidence_at", f"{topic}_has_clock": "has_clock"}
-    return rows.rename(columns=names).filter(["stay_id", "label", "next_step", *names.values()])
+    return rows.rename(columns=names).filter(
+        ["stay_id", "label", "next_step", "recorded_at", *names.values()]
+    )
 
 
 @cached

@@ -108,7 +108,7 @@ class Board:
 
     @cached_property
     def patients(self) -> pd.DataFrame:
-        """Everyone listed, the likeliest to leave first, with a flag for each of `FILTERS`."""
+        """Everyone listed, the likeliest to leave first, with a flag for each of `FILTERS` that needs no plan."""
         return _patients(self.viewer, self.unit, self.line, self.discreet)
 
 
@@ -137,7 +137,6 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
     rows = rows.drop(columns="ordered_at", errors="ignore").merge(
         weighed.drop(columns=["unit", "p_discharge"])
     )
-    treatments = standing[~standing["actionable"] & ~standing["advice"]]
     not_ready = standing[standing["barrier"] == NOT_READY].set_index("stay_id").reindex(rows["stay_id"])
     rows = rows.assign(
         attending=rows.get("attending"),  # format 1 has none
@@ -145,8 +144,6 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
         median_date=rows["model_date"],
         model_date=rows["model_date"].clip(lower=next_day).mask(likely, board.day),
         barriers=lists_by_stay(standing, "label", rows),
-        to_act_on=lists_by_stay(standing[standing["actionable"]], "label", rows),
-        being_treated=lists_by_stay(treatments, "label", rows),
         not_ready_at=not_ready["evidence_at"].fillna(not_ready["recorded_at"]).to_numpy(),
         band=_looked_up(viewer, READMISSION_BANDS, "band", rows),
         expected_nights=_looked_up(viewer, EXPECTED_STAYS, "median_nights", rows).fillna(
@@ -161,14 +158,12 @@ def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> 
 def _flags(board: Board, rows: pd.DataFrame, standing: pd.DataFrame) -> dict[str, pd.Series]:
     settings = board.viewer.workspace.settings(HuddleSettings)
     soon = board.today + settings.placement_notice_days * DAY
-    things_left = standing["stay_id"][~standing["advice"]].value_counts()
     is_settled = rows["ordered_at"].notna() & ~rows["put_off"]  # the order is the team's newer word
     is_going = rows["likely"] | rows["group"].isin([today.Group.CONFIRMED, today.Group.PROBABLE])
     flags = {
         "conflict": is_going & rows["not_ready_at"].notna(),
         "disagree": (rows["likely"] & (rows["team_date"] > board.today) & ~is_settled)
         | ((rows["team_date"] == board.today) & ~(rows["model_date"] <= board.today)),
-        "one_left": among(rows["stay_id"], things_left.index[things_left == 1]),
         "placement_soon": among(rows["stay_id"], standing["stay_id"][standing["placement"]])
         & ((rows["team_date"] <= soon) | (rows["model_date"] <= soon)),
         "long_stay": rows["day_of_stay"] >= settings.long_stay_days,

@@ -5,6 +5,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.huddle import looking_back, today
 from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.inpatient.huddle.today import Group
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
@@ -15,7 +16,7 @@ _HERE = ["group", "ordered_at", "put_off", "p_discharge", "p_today", "team_date"
 
 
 def discharges(board: Board) -> pd.DataFrame:
-    """Everyone here or gone today, and whom they were `promised_by` this morning. The oldest orders come first."""
+    """Everyone here or gone today, and whether the team `promised` them this morning. The oldest orders come first."""
     return _discharges(board.viewer, board.unit)
 
 
@@ -24,10 +25,9 @@ def _discharges(viewer: Viewer, unit: str | None) -> pd.DataFrame:
     board, workspace = Board(viewer, unit), viewer.workspace
     here = board.patients[[*_WHO, *_HERE]].assign(free_by=_free_by(board.patients))
     gone = board.in_unit(today.gone(board.viewer))[[*_WHO, "discharged_at"]].assign(group=Group.GONE.value)
-    promised = looking_back.promises(board).set_index("stay_id")["expected_by"]
     rows = pd.concat([here, gone], ignore_index=True)
     rows = rows.assign(
-        promised_by=promised.reindex(rows["stay_id"]).to_numpy(),
+        promised=among(rows["stay_id"], looking_back.promises(board)["stay_id"]),
         waited=workspace.now() - rows["ordered_at"],
         overdue=today.is_overdue(rows["ordered_at"], workspace),
         rank=rows["group"].map({"confirmed": 0, "probable": 1, "possible": 2, "gone": 4}).fillna(3),

@@ -1,6 +1,5 @@
 """The board against earlier mornings: what changed, and what this one promised."""
 
-import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.huddle import published, records, team
@@ -60,11 +59,11 @@ def whereabouts(board: Board, stays: list[str]) -> list[str]:
 
 
 def promises(board: Board) -> pd.DataFrame:
-    """Those on this morning's list who were `expected_by` the model or the team to leave, and whether they `left`."""
+    """Those on this morning's list whom the team had for today by noon, and whether they `left`."""
     rows = board.in_unit(first_lists(board.viewer, 0)).query("not comfort_care")
     rows = rows.merge(board.read(published.DEPARTURES).drop(columns="patient_id"), how="left")
     rows = team.morning_word(rows, *dates_given(board, rows))
-    return rows.assign(expected_by=expected_by(rows)).query("expected_by != ''")
+    return rows[rows["by_team"]]
 
 
 @cached
@@ -72,9 +71,7 @@ def first_lists(viewer: Viewer, days: int) -> pd.DataFrame:
     """Each `day`'s first list."""
     rows = viewer.mornings(published.PATIENTS, days)
     assert rows is not None  # today's is there
-    return rows[_LISTED].assign(
-        day=rows["published_as_of"].dt.normalize(), by_model=rows["p_discharge"] >= rows["line"]
-    )
+    return rows[_LISTED].assign(day=rows["published_as_of"].dt.normalize())
 
 
 def dates_given(board: Board, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -83,8 +80,3 @@ def dates_given(board: Board, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Data
     if charted is None:  # format 1 kept only the date that each list showed
         charted = first_lists(board.viewer, published.DAYS_SCORED)
     return charted, records.read(board.viewer, records.CALLS, rows["stay_id"])
-
-
-def expected_by(rows: pd.DataFrame) -> np.ndarray:
-    by_model, by_team = rows["by_model"], rows["by_team"]
-    return np.select([by_model & by_team, by_model, by_team], ["Model and team", "Model", "Team"], "")

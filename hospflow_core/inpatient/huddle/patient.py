@@ -71,7 +71,9 @@ class Patient:
 
     @property
     def suggested_actions(self) -> list[str]:
-        to_chase = [one["label"] for one in self.barriers if one["team"] and not one["advice"]]
+        to_chase = [
+            one["label"] for one in self.barriers if one["team"] and one["barrier"] and not one["advice"]
+        ]
         return [*(tasks.CHASE + label for label in to_chase), *tasks.USUAL_ACTIONS]
 
     @property

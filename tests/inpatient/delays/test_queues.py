@@ -29,15 +29,41 @@ def test_a_team_is_credited_only_with_the_beds_that_it_alone_would_free(friday, 
     ]
     # Eve's authorisation has ended. Dan has comfort care, and nobody can chase Hal's antibiotics.
     assert list(queues.by_team(rows).T.to_dict("list").items()) == [
-        ("Case management", [3, 0, 0, 1]),
-        (THERAPY, [1, 2, 0, 1]),
-        ("Radiology", [0, 1, 0, 0]),
+        ("Case management", [2, 0, 1, 0, 1]),
+        (THERAPY, [1, 2, 0, 0, 1]),
+        ("Radiology", [0, 1, 0, 0, 0]),
     ]
     records.mark(viewer, "gus", "imaging", Mark.RESOLVED, datetime(2026, 3, 5, 10))
     corrections.mark_ready(viewer, "hal")
     assert queue(queues.queues(viewer), THERAPY)[:3] == [
         (stay, Effect.FREES) for stay in ("hal", "fay", "gus")
     ]
+
+
+def test_a_step_that_nobody_charted_frees_no_bed(friday, viewer_of):
+    """Ann is ready and authorised, and the chart says nothing of transport."""
+    viewer = viewer_of(friday)
+
+    def effects():
+        return queues.queues(viewer).query("stay_id == 'ann'").set_index("team")["effect"].to_dict()
+
+    assert effects() == {"Case management": Effect.UNCHARTED}
+    records.mark(viewer, "ann", "imaging", Mark.ADDED)
+    assert effects() == {"Case management": Effect.UNCHARTED, "Radiology": Effect.FREES}
+    corrections.set_step(viewer, "ann", "referred")  # a scan frees no bed while she has nowhere to go
+    assert effects() == {"Case management": Effect.UNCHARTED, "Radiology": Effect.SHARED}
+
+
+def test_pharmacy_and_therapy_free_a_bed_when_theirs_is_the_last_work(friday, viewer_of, next_export):
+    next_export("03-06 09:00", [("joe", "03-06 08:00", "order", "Discharge medications", None)])
+    viewer = viewer_of(friday)
+    records.call(viewer, "joe", date(2026, 3, 6))
+    for stay in ("fay", "gus"):
+        records.mark(viewer, stay, "needs_help_walking", Mark.ADDED)
+    rows = queues.queues(viewer)
+    assert queue(rows, "Pharmacy") == [("joe", Effect.FREES)]
+    assert queue(rows, THERAPY)[0] == ("fay", Effect.FREES)
+    assert rows.query("team == 'Radiology'")["being_treated"].tolist() == [["Needs help to walk"]]
 
 
 def test_the_weekend_list_reaches_to_sunday(friday, viewer_of):

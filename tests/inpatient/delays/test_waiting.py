@@ -33,7 +33,7 @@ def last_correction(viewer):
 def test_the_list_is_filled_from_fields_notes_orders_and_delay_codes(friday, viewer_of):
     found = listed(viewer_of(friday), "days_waiting", "ready_source", "destination", "step", "waiting_for")
     assert list(found.items()) == [
-        ("ann", (5, "flag", "Oakview Care Centre", "authorised", ["Transport to book"])),
+        ("ann", (5, "flag", "Oakview Care Centre", "authorised", ["No transport charted"])),
         ("bob", (3, "note", "Facility", "referred", ["Waiting for a facility bed"])),
         ("cat", (2, "delay code", None, None, ["Waiting for home equipment"])),
         ("dan", (1, "flag", "Hospice", "referred", ["Waiting for hospice"])),

@@ -5,7 +5,8 @@ import pytest
 
 from dashboard import markup
 from hospflow_core import pipeline
-from hospflow_core.inpatient.huddle import delays, looking_back, published, records
+from hospflow_core.inpatient.delays import on_board, still_here
+from hospflow_core.inpatient.huddle import looking_back, published, records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.headline import headline
 from hospflow_core.inpatient.huddle.lookups import completed
@@ -16,11 +17,11 @@ from tests.inpatient.huddle.conftest import stay
 
 
 def by_stay(board, column):
-    return board.patients.set_index("stay_id")[column].to_dict()
+    return on_board.patients(board).set_index("stay_id")[column].to_dict()
 
 
 def flagged(board, name):
-    return set(board.patients["stay_id"][board.patients[name]])
+    return set(on_board.patients(board).query(name)["stay_id"])
 
 
 def test_everyone_in_a_bed_is_listed_in_walking_order(ward, viewer_of):
@@ -115,7 +116,7 @@ def test_a_late_export_does_not_move_today(ward, viewer_of, clock):
     html = markup.render(
         "huddle/wall.html",
         board=board,
-        patient=(bob := Patient(board, "bob")),
+        patient=(bob := on_board.PlannedPatient(board, "bob")),
         who=bob.row,
         initials="",
         beds=[],
@@ -141,7 +142,7 @@ def test_an_empty_hospital_has_an_empty_board(hospital, viewer_of):
     workspace = hospital(stays=[stay])
     pipeline.refresh(workspace, ["discharge"], datetime(2026, 3, 9))
     board = Board(viewer_of(workspace))
-    assert board.patients.empty and delays.still_here(board).empty and looking_back.promises(board).empty
+    assert board.patients.empty and still_here.delays(board).empty and looking_back.promises(board).empty
     assert not any(map(len, looking_back.changes(board).values()))
 
 

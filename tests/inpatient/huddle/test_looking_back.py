@@ -3,7 +3,8 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from hospflow_core.inpatient.huddle import delays, published, records
+from hospflow_core.inpatient.delays import still_here
+from hospflow_core.inpatient.huddle import published, records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.records import Cause
 from hospflow_core.inpatient.huddle.track_record import SCORECARD
@@ -17,7 +18,7 @@ MONDAY = date(2026, 3, 2)
 
 
 def waiting(viewer):
-    rows = delays.still_here(Board(viewer))
+    rows = still_here.delays(Board(viewer))
     return dict(zip(rows["stay_id"], rows["needs_cause"], strict=True))
 
 
@@ -73,7 +74,7 @@ def test_the_scorecard_counts_a_date_charted_between_the_export_and_noon(ward, v
 
 
 def asked(viewer):
-    rows = delays.still_here(Board(viewer)).query("needs_cause")
+    rows = still_here.delays(Board(viewer)).query("needs_cause")
     return [(row.stay_id, f"{row.reason_from:%a}", row.has_left) for row in rows.itertuples()]
 
 
@@ -111,7 +112,7 @@ def test_a_new_reason_leaves_earlier_nights_to_the_old_one(ward, viewer_of, next
     records.give_cause(viewer, "bob", MONDAY, Cause.TRANSITION)
     next_export("03-05 05:30")
     clock("03-05 08:50")
-    (bob,) = delays.still_here(Board(viewer)).itertuples()
+    (bob,) = still_here.delays(Board(viewer)).itertuples()
     records.give_cause(viewer, "bob", bob.reason_from.date(), Cause.CLINICAL)
     assert lost(viewer) == {"North": 2}  # Monday night and Tuesday night
 

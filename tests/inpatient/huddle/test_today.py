@@ -8,7 +8,8 @@ import pytest
 
 from dashboard.huddle import cells
 from hospflow_core.errors import NotAllowedError
-from hospflow_core.inpatient.huddle import delays, published, records, today
+from hospflow_core.inpatient.delays import on_board, still_here
+from hospflow_core.inpatient.huddle import published, records, today
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.discharge_list import discharges
 from hospflow_core.inpatient.huddle.headline import headline
@@ -114,9 +115,17 @@ def test_not_ready_against_a_high_chance_is_shown_with_its_age(ward, viewer_of, 
     ]
 
 
+def test_only_the_team_makes_promises(ward, viewer_of):
+    morning = published.PATIENTS.file(ward, results.current(ward, published.TASK))
+    pd.read_parquet(morning).assign(p_discharge=1.0).to_parquet(morning)  # the model flags everyone
+    viewer = viewer_of(ward)
+    records.call(viewer, "bob", TUESDAY)
+    assert discharges(Board(viewer)).query("promised")["stay_id"].tolist() == ["bob"]
+
+
 def proposals(viewer):
-    rows = dicts(delays.still_here(Board(viewer)).query("needs_cause"))
-    return {row["stay_id"]: [given[1:] for given in delays.proposed(row)] for row in rows}
+    rows = dicts(still_here.delays(Board(viewer)).query("needs_cause"))
+    return {row["stay_id"]: [given[1:] for given in still_here.proposed(row)] for row in rows}
 
 
 @pytest.mark.parametrize(
@@ -152,7 +161,7 @@ def test_a_wait_that_ended_overnight_is_still_the_reason(ward, viewer_of, next_e
     next_export("03-03 08:00", notes=[note])
     viewer = viewer_of(ward)
     records.mark(viewer, "bob", "needs_help_walking", Mark.ADDED)
-    assert Board(viewer).patients.set_index("stay_id")["to_act_on"]["bob"] == []
+    assert on_board.patients(Board(viewer)).set_index("stay_id")["to_act_on"]["bob"] == []
     assert proposals(viewer) == {"bob": [(MONDAY, Cause.TRANSPORT)]}
 
 

@@ -2,12 +2,13 @@
 
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.days import DAY
+from hospflow_core.inpatient.delays.causes import Proposals
 from hospflow_core.inpatient.huddle import looking_back, published, records, team
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.causes import Proposals
 from hospflow_core.inpatient.huddle.lookups import among
 from hospflow_core.workspace import results
 from hospflow_core.workspace.cache import cached
@@ -18,17 +19,17 @@ _WHO = ["stay_id", "patient_id", "name", "record_number", "unit", "bed"]
 _REASON = ["stay_id", "expected_on", "cause", "author", "recorded_at"]
 
 
-def still_here(board: Board) -> pd.DataFrame:
+def delays(board: Board) -> pd.DataFrame:
     """A row for each delay, from `expected_on`, that `needs_cause`, is still counting or was explained today.
 
     Days in a row with no reason are one delay. A patient who `has_left` is asked about for a week.
     One that needs a cause has the columns of `Proposals.added_to`.
     """
-    return _still_here(board.viewer, board.unit)
+    return _delays(board.viewer, board.unit)
 
 
 @cached
-def _still_here(viewer: Viewer, unit: str | None) -> pd.DataFrame:
+def _delays(viewer: Viewer, unit: str | None) -> pd.DataFrame:
     board = Board(viewer, unit)
     patients, proposals = _patients(board), Proposals(board)
     given = records.read(board.viewer, records.DELAYS, patients["stay_id"])
@@ -107,8 +108,13 @@ def _missed_days(board: Board, patients: pd.DataFrame, waits: pd.DataFrame) -> p
     is_borne_out = waits.set_index("stay_id")["since"].reindex(rows["stay_id"]).to_numpy() <= rows["day"]
     by_team = at_noon | at_night | (rows["ordered_at"].dt.normalize() == rows["day"])
     rows = rows.assign(by_model=rows["by_model"].eq(True) & (by_team | is_borne_out), by_team=by_team)
-    rows = rows.assign(expected_on=rows["day"], expected_by=looking_back.expected_by(rows))
+    rows = rows.assign(expected_on=rows["day"], expected_by=_expected_by(rows))
     return rows.loc[rows["expected_by"] != "", ["stay_id", "expected_on", "expected_by"]]
+
+
+def _expected_by(rows: pd.DataFrame) -> np.ndarray:
+    by_model, by_team = rows["by_model"], rows["by_team"]
+    return np.select([by_model & by_team, by_model, by_team], ["Model and team", "Model", "Team"], "")
 
 
 def _unexplained(missed: pd.DataFrame, reasons: pd.DataFrame) -> pd.DataFrame:
