@@ -23,7 +23,6 @@ from hospflow_core.intake import (
 from hospflow_core.intake.batch import Batch
 from hospflow_core.intake.dating import Dated
 from hospflow_core.intake.erased import leave_out_erased
-from hospflow_core.intake.hl7.importing import store_messages
 from hospflow_core.intake.report import SET_ASIDE_FILE, FileReport, Report, TableReport
 from hospflow_core.intake.set_aside import note_excluded, note_removed, write_set_aside
 from hospflow_core.intake.store import Store
@@ -88,6 +87,8 @@ class _Application:
         """After the other files, whose stays they may speak of."""
         if not self.batch.message_files:
             return []
+        from hospflow_core.intake.hl7.importing import store_messages  # slow to import
+
         reports, tables = store_messages(self.change, replace(self.batch, validated=self.batch.validated[:]))
         for name, store in self.stores.items():
             store.fold()

@@ -10,7 +10,6 @@ from datetime import datetime
 from pathlib import Path
 
 from hospflow_core.intake import files
-from hospflow_core.intake.hl7 import translation
 from hospflow_core.intake.hl7.dialect import Dialect
 from hospflow_core.intake.hl7.text import PADDING, RefusedError
 from hospflow_core.intake.settings import MB
@@ -45,6 +44,8 @@ def is_hl7(path: Path) -> bool:
 
 
 def open_messages(scratch: Scratch, path: Path, dialect: Dialect) -> MessageFile:
+    from hospflow_core.intake.hl7 import translation  # slow to import
+
     found, most = MessageFile(path.name, dialect), scratch.settings.memory_mb // 8
     whole = files.unpacked(scratch, path)
     if whole.stat().st_size > most * MB:
