@@ -21,6 +21,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.S)
 
 
+@pytest.mark.slow
 def test_the_walk_through_and_the_python_example_run(tmp_path):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HOSPFLOW_")}
     for line in blocks(ROOT / "docs/commands.md", "sh")[0].splitlines():

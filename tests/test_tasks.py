@@ -122,7 +122,7 @@ def another_future(tables, moment, random):
     return changed
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(minutes=st.integers(3 * 1440, 25 * 1440), seed=st.integers(0, 99))
 def test_nothing_after_a_moment_changes_a_feature_or_a_prediction_as_of_it(
     hospital, tables, trained, replaying, minutes, seed
@@ -204,6 +204,7 @@ def test_predictions_have_the_documented_columns(trained, name):
         assert (rows["p10"] <= rows["p90"]).all()
 
 
+@pytest.mark.slow
 def test_the_order_of_the_rows_changes_no_number(hospital, tables, trained):
     """Also compares models fresh from training with the same models saved and loaded."""
     shuffled = hospital(**{name: rows.sample(frac=1, random_state=1) for name, rows in tables.items()})

@@ -1,5 +1,6 @@
 """The analyst tries a sentence, and a case manager strikes a milestone."""
 
+import pytest
 from playwright.sync_api import expect
 
 from hospflow_core import pipeline
@@ -7,6 +8,7 @@ from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.patient import Patient
 
 
+@pytest.mark.slow
 def test_a_sentence_is_tried_and_a_milestone_struck(published, serve, visit, viewer_of):
     workspace = published("discharge")
     pipeline.refresh(workspace, ["discharge"])

@@ -41,6 +41,7 @@ def correct(page, unit, figure, beds, reason=""):
     page.get_by_role("button", name="Save").click()
 
 
+@pytest.mark.slow
 def test_a_bed_managers_day(published, viewer_of, serve, visit):
     workspace = published("discharge", "census")
     board = BedBoard.of(viewer_of(workspace))

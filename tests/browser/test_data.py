@@ -69,6 +69,7 @@ def test_a_file_starts_folded_only_if_nothing_in_it_is_guessed(name, headers, kn
     assert known_tables(Sheet(name, tmp_path, {header: [] for header in headers})) == known
 
 
+@pytest.mark.slow
 def test_a_renamed_day_first_windows_export_goes_from_upload_to_a_filled_page(
     exports, serve, visit, tmp_path
 ):

@@ -1,6 +1,8 @@
+import pytest
 from playwright.sync_api import expect
 
 
+@pytest.mark.slow
 def test_the_demo_skips_to_a_bed_meeting_and_starts_over(published, serve, visit):
     page = visit(f"{serve(published('discharge'))}/huddle")
     clock = page.locator(".st-key-demo-day button").first

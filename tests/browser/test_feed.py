@@ -9,7 +9,8 @@ def test_the_analyst_sees_why_a_message_was_refused_and_takes_it_away(tmp_path, 
     workspace = Workspace.create(tmp_path / "hospital", demo=True)
     refused = message("ADT^A01", "202603020800", stay="")
     take_messages(workspace, [message("ADT^A04", "202603020700", pv1={2: "E"}), refused])
-    page = visit(f"{serve(workspace)}/data?view=Live feed")
+    page = visit(f"{serve(workspace)}/data")
+    page.get_by_role("tab", name="Live feed").click()
     expect(page.get_by_text("The last message came on")).to_be_visible()
     expect(page.get_by_role("row").filter(has_text="Refused")).to_contain_text(
         "PV1-19.1, the stay_id, is empty"

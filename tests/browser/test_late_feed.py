@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from hospflow_core import pipeline
@@ -12,6 +13,7 @@ from hospflow_core.workspace.roles import Role
 from tests.browser.signing_in import add_account, sign_in
 
 
+@pytest.mark.slow
 def test_the_huddle_is_as_of_its_stays_and_says_that_they_are_late(serve, visit, tmp_path):
     first, *later = simulate_nights(tmp_path / "exports", Plan(beds=20, days=90, notes=100), 4, changes=True)
     workspace = Workspace.create(tmp_path / "workspace")

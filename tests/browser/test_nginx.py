@@ -48,6 +48,7 @@ def site(workspace, tmp_path):
         yield running
 
 
+@pytest.mark.slow
 def test_two_processes_behave_as_one_server(workspace, site, visit, tmp_path):
     def ask(path, cookie="", method="GET", **request):
         headers = {"Cookie": f"{cookie_name(True)}={cookie}"} if cookie else {}

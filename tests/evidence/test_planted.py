@@ -49,6 +49,7 @@ def flawed(clinic):
     return in_use_for_months(clinic(bias=True, drift=True, leak=True)[0])
 
 
+@pytest.mark.slow
 def test_nothing_is_reported_when_nothing_is_planted(sound, viewer_of):
     for report in reports(viewer_of(sound[0])).values():
         assert len(report.evaluated("groups")) > 10
@@ -58,16 +59,19 @@ def test_nothing_is_reported_when_nothing_is_planted(sound, viewer_of):
         assert report.evaluated("held_back").empty
 
 
+@pytest.mark.slow
 def test_planted_bias_is_pointed_out_for_one_race(flawed, viewer_of):
     groups = reports(viewer_of(flawed))["No-shows"].evaluated("groups")
     (underrated,) = groups[groups["gap"].str.contains("too low")].itertuples()
     assert underrated.attribute == "race"
 
 
+@pytest.mark.slow
 def test_planted_drift_raises_an_alarm(flawed, viewer_of):
     assert "above those of the months" in reports(viewer_of(flawed))["No-shows"].alarms[0]
 
 
+@pytest.mark.slow
 def test_planted_leaks_are_named_and_held_out_until_confirmed(flawed, viewer_of):
     assert leaks.suspects(flawed.facts(), "stays").keys() == {"extra_billed_nights", "extra_review_code"}
     report = reports(viewer_of(flawed))["No-shows"]
@@ -81,6 +85,7 @@ def test_planted_leaks_are_named_and_held_out_until_confirmed(flawed, viewer_of)
     assert report.league()["AUROC"].max() > 0.9
 
 
+@pytest.mark.slow
 def test_a_vendors_score_joins_the_table_unless_it_came_too_late(sound, viewer_of):
     workspace, truth = sound
     visits = (
@@ -112,6 +117,7 @@ def test_a_vendors_score_joins_the_table_unless_it_came_too_late(sound, viewer_o
     assert not any(outside in card for outside in ("<script", "<link", "http"))
 
 
+@pytest.mark.slow
 def test_evidence_holds_no_ids_and_is_the_analysts_alone(sound, viewer_of):
     files = list(sound[0].root.glob("results/evidence/**/*.parquet"))
     assert files

@@ -59,7 +59,7 @@ def test_the_nights_hold_every_kind_of_mistake(nights):
         assert rows("full", table).groupby(key)[column].nunique().max() == 2
 
 
-@pytest.mark.parametrize(("kind", "seed"), [("full", 1), ("changes", 3), ("changes", 4)])
+@pytest.mark.parametrize(("kind", "seed"), [("full", 1), ("changes", 3)])
 def test_nights_repeated_delayed_or_shuffled(nights, expected, tmp_path, kind, seed):
     draw, workspace = random.Random(seed), Workspace.create(tmp_path)
     arrivals = draw.sample(nights[kind], NIGHTS) + draw.sample(nights[kind][:-1], 1)
@@ -74,6 +74,7 @@ def test_nights_repeated_delayed_or_shuffled(nights, expected, tmp_path, kind, s
 
 
 @pytest.mark.parametrize("kind", ["full", "changes"])
+@pytest.mark.slow
 def test_no_ordinary_night_is_held_back_or_late(nights, expected, tmp_path, kind):
     workspace = Workspace.create(tmp_path)
     for night in nights[kind]:

@@ -38,7 +38,7 @@ def _own_server(monkeypatch):
 def site(published, client_of, monkeypatch):
     """A workspace of its own with two tasks published, and a program with every role that calls it."""
     monkeypatch.setenv("HOSPFLOW_SITE_TIME_ZONE", "America/Chicago")
-    workspace = published("no-show", "discharge")
+    workspace = published("discharge", "no-show")
     client = client_of(workspace)
     token = programs.issue_token(workspace, Account.new("feed", Kind.TOKEN, STAFF_ROLES), "it")
     client.headers["authorization"] = f"Bearer {token}"

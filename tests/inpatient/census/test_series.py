@@ -5,6 +5,7 @@ import pytest
 from hospflow_core.inpatient.census.handover import Handover
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.series import LEVELS, RECENT_LEVEL, TIME_OF_YEAR, Series
+from hospflow_core.inpatient.census.wards import KIND, Wards
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.workspace.calendar import is_holiday
 from hospflow_core.workspace.settings import Site
@@ -14,7 +15,7 @@ NO_COUNTRY = Site()
 
 def forecasts(census, site=NO_COUNTRY):
     """From the last midnight of a table of units."""
-    history = History(pd.DataFrame(), census.index[0], census.index[-1])
+    history = History(pd.DataFrame(), census.index[0], census.index[-1], Wards(pd.DataFrame(columns=KIND)))
     vars(history)["census"] = census
     handover = Handover(list(census), list(census), np.eye(census.shape[1]))
     series = Series().fit(history, history.first, handover, site)

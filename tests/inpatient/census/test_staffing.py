@@ -63,7 +63,7 @@ def test_an_open_ended_correction_lasts_until_the_export_has_a_newer_figure(own,
     import_frames(
         own, {"beds": pd.DataFrame([{"unit": "Ward", "staffed_beds": 14, "from_date": "2026-03-20"}])}
     )
-    pipeline.refresh(own, ["census"])
+    pipeline.refresh(own, ["census"], quick=True)
     assert staffed(viewer, "Ward") == [12] + [5] * 9 + [14] * 4
 
 
