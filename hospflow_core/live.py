@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 IDLE_SECONDS, RETRY_SECONDS = 0.2, 10
 BACKLOG = 500  # after so many messages at once, more are likely to be waiting
 RESCORE_ALL_SECONDS = 900  # barriers also come and go as time passes
-MOST_SECONDS_BEHIND = 10  # while a backlog is stored, the lists are still updated this often
+MOST_SECONDS_BEHIND = 60  # a backlog is stored first, but the lists are still updated this often
 
 
 class Inbox(Protocol):
