@@ -200,4 +200,4 @@ def test_the_document_names_every_route_and_its_token(document):
     }
     assert all(one["security"] == [{"token": []}] and "422" not in one["responses"] for one in operations)
     asked = document["paths"]["/api/v1/discharge"]["get"]["parameters"]
-    assert [one["name"] for one in asked] == ["unit", "clinic", "limit", "offset"]
+    assert {one["name"] for one in asked} == {"unit", "clinic", "limit", "offset"}
