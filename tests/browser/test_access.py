@@ -58,7 +58,13 @@ def go(page, path):
     )
 
 
-@pytest.mark.parametrize("role", Role)
+@pytest.mark.parametrize(
+    "role",
+    [
+        pytest.param(one, marks=[pytest.mark.slow] * (one not in (Role.BED_MANAGER, Role.WALL)))
+        for one in Role
+    ],
+)
 def test_every_role_on_every_page_with_no_request_to_another_host(role, url, workspace, visit):
     folder = workspace.root / results.current(workspace, "discharge")["folder"]
     names = [name.encode() for name in pd.read_parquet(folder / "patients.parquet")["name"]]
@@ -147,6 +153,7 @@ def test_single_sign_on_in_a_browser(url, workspace, visit):
     expect(page.get_by_title("administrator")).to_have_text("ann")
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_sign_in_and_switches_roles(serve, visit, tmp_path):
     url = serve(Workspace.create(tmp_path, demo=True))
     page = visit(url)

@@ -72,6 +72,7 @@ def test_a_bed_managers_day(published, viewer_of, serve, visit):
     expect(own.nth(2)).to_have_text(f"{ward['blocked']:.0f}")
 
 
+@pytest.mark.slow
 def test_an_administrators_day(workspace, viewer_of, serve, visit):
     viewer = viewer_of(workspace)
     outlook, patients = Outlook.of(viewer), viewer.read(huddle.PATIENTS)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from hospflow_core.inpatient.delays import queues, waiting
@@ -20,6 +21,7 @@ def printed(page):
     return page.frame_locator("#print-sheet")
 
 
+@pytest.mark.slow
 def test_a_correction_reaches_a_colleague_and_a_therapist_works_her_queue(published, serve, visit, viewer_of):
     workspace = published("discharge")
     with workspace.change() as change:

@@ -2,11 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from hospflow_core import pipeline
 
 
+@pytest.mark.slow
 def test_every_view_of_a_model_its_card_and_a_link_from_today(published, serve, visit):
     workspace = published("no-show")
     pipeline.refresh(workspace, ["no-show"])

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from hospflow_core import pipeline
@@ -24,6 +25,7 @@ def choose(page, label, option):
     page.get_by_role("option", name=option, exact=True).click()
 
 
+@pytest.mark.slow
 def test_showing_the_chief_operating_officer_the_month(published, viewer_of, serve, visit, plan):
     viewer = viewer_of(published("discharge", "census", "case-mix"))
     pipeline.refresh(viewer.workspace, ["month"], quick=True)

@@ -7,6 +7,7 @@ def address(published, serve):
     return serve(published("no-show", "readmission")) + "/readmission"
 
 
+@pytest.mark.slow
 def test_a_case_manager_works_the_list(address, visit):
     page = visit(address)
     rows = page.locator("tr[data-key]")
@@ -31,6 +32,7 @@ def test_a_case_manager_works_the_list(address, visit):
     expect(colleague.get_by_text("Marked wrong by demo").first).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_pasted_note_is_highlighted_and_its_markup_stays_text(address, visit):
     findings = "Unstable housing. Pitting edema. Daily alcohol use. Dyspnea at rest. Missed medication doses."
     note = f"<img src=x> **Bold** [link](x). {findings}"

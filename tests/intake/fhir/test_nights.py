@@ -1,5 +1,7 @@
 """Exports of only what changed, one after another."""
 
+import pytest
+
 from hospflow_core.access.erasure import erase
 from hospflow_core.intake import import_files, take_drop_folder, undo_import
 from tests.intake.fhir.resources import (
@@ -29,6 +31,7 @@ def diagnosis(name, code, **fields):
     return charted(f"Condition/{name}", code=coded("urn:local|1", f"{ICD10}|{code}"), **fields)
 
 
+@pytest.mark.slow
 def test_names_and_stays_are_remembered_until_undone(site, night):
     via_ed = {"code": "EMER", "hospitalization": {}, "location": [lay_in("w")]}
     part = encounter("icu", partOf=to("Encounter/s"), subject=to("Patient/of-s"))
@@ -54,6 +57,7 @@ def test_names_and_stays_are_remembered_until_undone(site, night):
     assert not site.rows("fhir_references", "reference", "reference LIKE 'Encounter/%'")
 
 
+@pytest.mark.slow
 def test_an_id_does_not_replace_a_units_name_from_before_names_were_remembered(site, night):
     site.take("stays.csv", f"stay_id,patient_id,admitted_at\ns,of-s,{stored(1)}\n")
     site.take("moves.csv", f"stay_id,moved_at,unit\ns,{stored(1)},Birch\n")
@@ -62,6 +66,7 @@ def test_an_id_does_not_replace_a_units_name_from_before_names_were_remembered(s
     assert "Export Location too" in report.notices[0]
 
 
+@pytest.mark.slow
 def test_a_server_that_gives_only_the_present_bed_still_gives_moves(site, night):
     night(location("a", "Ash", "wa"), location("b", "Birch", "wa"), encounter("s", location=[lay_in("a")]))
     night(encounter("s", location=[lay_in("b")], updated=day(3)))
@@ -69,12 +74,14 @@ def test_a_server_that_gives_only_the_present_bed_still_gives_moves(site, night)
     assert site.rows("moves", "moved_at, unit") == [(stored(1), "Ash"), (stored(3), "Birch")]
 
 
+@pytest.mark.slow
 def test_what_was_charted_in_the_emergency_department_follows_the_admission(site, night):
     night(encounter("s", code="EMER"), result("1", **FEVER))
     night(encounter("s"))
     assert site.rows("events", "stay_id, value") == [(*site.column("stays", "stay_id"), "39")]
 
 
+@pytest.mark.slow
 def test_corrections_replace_moves_codes_and_components(site, night):
     night(
         encounter("s", location=[lay_in("a", day(1)), lay_in("b", day(3))]),
@@ -98,6 +105,7 @@ def test_corrections_replace_moves_codes_and_components(site, night):
     assert site.column("events", "name") == ["Panel"]
 
 
+@pytest.mark.slow
 def test_deleted_and_erroneous_resources_are_withdrawn_and_may_return(site, night):
     first = [
         resource("Patient/a"),
@@ -141,6 +149,7 @@ def test_deleted_and_erroneous_resources_are_withdrawn_and_may_return(site, nigh
     assert {table: site.column(table, name) for table, name in tables.items()} == before
 
 
+@pytest.mark.slow
 def test_merges_are_read_from_either_record_and_can_be_reversed(site, night):
     def link(kind, other):
         return [{"type": kind, "other": to(f"Patient/{other}")}]
@@ -161,6 +170,7 @@ def test_merges_are_read_from_either_record_and_can_be_reversed(site, night):
     assert site.column("stays", "patient_id") == ["new", "of-b"]
 
 
+@pytest.mark.slow
 def test_a_late_export_replaces_nothing_newer_even_beside_a_new_one(site, night):
     first = night(encounter("s", updated=day(2)), encounter("t", updated=day(2)), take=False)
     night(encounter("s", end=day(3), updated=day(3)))
@@ -169,6 +179,7 @@ def test_a_late_export_replaces_nothing_newer_even_beside_a_new_one(site, night)
     assert site.column("stays", "discharged_at") == [stored(3), stored(4)]
 
 
+@pytest.mark.slow
 def test_only_a_full_list_of_slots_removes_those_that_it_lacks(site, night):
     night(*CLINIC, visit("1", "Patient/a"), *(slot(str(number)) for number in range(6)))
     night(slot("0", "busy"), slot("6"))
@@ -180,6 +191,7 @@ def test_only_a_full_list_of_slots_removes_those_that_it_lacks(site, night):
     assert site.column("slots", "slot_id") == list("1234")
 
 
+@pytest.mark.slow
 def test_planned_admissions_and_the_wait_list_follow_their_resources(site, night):
     waiting = {"status": "waitlist", "start": None, "end": None, "requestedPeriod": [{"end": "2025-06-01"}]}
     night(
@@ -201,6 +213,7 @@ def test_planned_admissions_and_the_wait_list_follow_their_resources(site, night
     assert site.rows("waitlist", "patient_id, clinic, due_by") == [("c", "Eye clinic", "2025-06-01")]
 
 
+@pytest.mark.slow
 def test_a_drop_folder_takes_a_small_night_after_a_full_one(site, night):
     night(*(encounter(str(number), updated=day(2)) for number in range(30)), take=False)
     assert not take_drop_folder(site.workspace, site.folder).held_back
