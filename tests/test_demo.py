@@ -14,6 +14,8 @@ from hospflow_core.workspace import results
 from hospflow_core.workspace.facts import END_OF_TIME
 from hospflow_core.workspace.roles import Permission
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_day_plays_to_a_moment_and_starts_over(published, plan, viewer_of, tmp_path):
     def state():

@@ -12,6 +12,8 @@ from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.facts import END_OF_TIME
 
+pytestmark = pytest.mark.slow
+
 PLAN, NIGHTS = Plan(beds=30, days=60, seed=5, today=date(2026, 2, 10), notes=300), 5
 
 
@@ -74,7 +76,6 @@ def test_nights_repeated_delayed_or_shuffled(nights, expected, tmp_path, kind, s
 
 
 @pytest.mark.parametrize("kind", ["full", "changes"])
-@pytest.mark.slow
 def test_no_ordinary_night_is_held_back_or_late(nights, expected, tmp_path, kind):
     workspace = Workspace.create(tmp_path)
     for night in nights[kind]:

@@ -27,6 +27,8 @@ from hospflow_core.learning.preprocessing import target_encoding
 from hospflow_core.learning.selection import ModelSelection
 from hospflow_core.learning.trees import BoostedTrees
 
+pytestmark = pytest.mark.slow
+
 # Parameters, for those that need some or are slow without.
 PARAMETERS = {
     GroupAverage: lambda: ("By unit", "unit"),

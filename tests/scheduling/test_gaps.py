@@ -14,6 +14,8 @@ from tests.scheduling.test_calls import BOB, listed, row_of
 from tests.scheduling.test_claims import at_once, call, on_each_database
 from tests.scheduling.test_slots import offered
 
+pytestmark = pytest.mark.slow
+
 FRIDAY, MONDAY = "2026-03-06 11:00", "2026-03-09 09:00"  # cancelled in the export; Bob's
 with_or_without_slots = pytest.mark.parametrize("without", [None, "slots"])
 BOB_CANCELLED = visit("bob-mon", "bob", MONDAY, "cancelled", cancelled_at="2026-03-05 08:00")

@@ -19,6 +19,8 @@ from hospflow_core.workspace import Workspace
 from tests.access.stored_workspace import STORED
 from tests.scheduling.test_claims import call
 
+pytestmark = pytest.mark.slow
+
 PAGE = Path(__file__).parents[2] / "pages" / "scheduler.py"
 VIEWS = ["Calls", "Find a slot", "Gaps", "Next 14 days", "Sessions", "What helps"]
 PAST = [("1", "2026-03-02", "attended"), ("2", "2026-03-03", "no_show")]

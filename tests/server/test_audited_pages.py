@@ -18,6 +18,8 @@ from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.roles import operator
 from tests.access.rows import audit_lines, everything
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def opened(monkeypatch, viewer_of):

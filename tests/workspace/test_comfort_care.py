@@ -1,7 +1,7 @@
 import pandas as pd
 
-from hospflow_core.inpatient.huddle.publish import _plans
-from hospflow_core.readmission.publish import _patients
+from hospflow_core.inpatient.huddle.readings import _plans
+from hospflow_core.readmission.publish import patients_of
 
 # Each stay's entries, a day apart, and whether the patient has comfort care after the last.
 CHARTED = {
@@ -30,4 +30,4 @@ def test_the_huddle_and_the_readmission_list_agree(hospital):
     cases = cases.assign(case_id=cases.index, as_of=facts.moment, leaving=False)
     expected = [has for _, has in CHARTED.values()]
     assert _plans(facts, cases)["comfort_care"].tolist() == expected
-    assert _patients(facts, cases)["comfort_care"].tolist() == expected
+    assert patients_of(facts, cases)["comfort_care"].tolist() == expected

@@ -15,6 +15,8 @@ from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning import versions
 from hospflow_core.workspace import Workspace, results
 
+pytestmark = pytest.mark.slow
+
 TODAY = pd.Timestamp("2026-03-10")
 
 

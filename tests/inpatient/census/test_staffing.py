@@ -20,7 +20,7 @@ from hospflow_core.workspace.roles import Role
 
 TONIGHT = pd.Timestamp("2026-03-10")
 
-pytestmark = pytest.mark.usefixtures("clock")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("clock")]
 
 
 @pytest.fixture
