@@ -20,9 +20,9 @@ from hospflow_core.intake.erased import leave_out_erased
 from hospflow_core.intake.parsing import IS_EMPTY
 from hospflow_core.intake.source import FileError
 from hospflow_core.intake.staging import SET_ASIDE
-from hospflow_core.intake.store import Store, columns_in, hashed_key, main_time
+from hospflow_core.intake.store import Store, as_text, columns_in, hashed_key, main_time
 from hospflow_core.intake.validation import Validated
-from hospflow_core.tables import TABLES, Column, Type
+from hospflow_core.tables import TABLES, Column
 from hospflow_core.workspace import Change, Workspace
 from hospflow_core.workspace.facts import extras_in, identifier
 from hospflow_core.workspace.manifest import Scope
@@ -192,7 +192,7 @@ class _Storing:
             near += f""" AND ({time} IN (SELECT try_cast({time} AS TIMESTAMP) FROM asked)
                               OR {table.own_id} IN (SELECT {table.own_id} FROM asked))"""
         found = self.scratch.rows(f"""
-            SELECT withdrawn, source_as_of, message_as_of, {hashed_key(table)}, {", ".join(map(_as_text, columns))}
+            SELECT withdrawn, source_as_of, message_as_of, {hashed_key(table)}, {", ".join(map(as_text, columns))}
             FROM {store.rows()} WHERE {near}""")
         names = [column.name for column in columns]
         return [
@@ -246,14 +246,3 @@ class _Storing:
 
 def _named(changes: Iterable[RowChange], *columns: str) -> set[str]:
     return {value for change in changes for column in columns if (value := change.values.get(column))}
-
-
-def _as_text(column: Column) -> str:
-    name = identifier(column.name)
-    if column.type is Type.TIME:
-        return f"if({column.name}_has_clock, {name}::VARCHAR, {name}::DATE::VARCHAR)"
-    return (
-        f"coalesce({name}::VARCHAR, {column.name}_missing)"
-        if column.keeps_missing_kind
-        else f"{name}::VARCHAR"
-    )

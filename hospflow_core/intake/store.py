@@ -10,9 +10,9 @@ from datetime import datetime
 from pathlib import Path
 
 from hospflow_core.intake.source import Scratch
-from hospflow_core.tables import Table, Type
+from hospflow_core.tables import Column, Table, Type
 from hospflow_core.workspace import Change
-from hospflow_core.workspace.facts import as_imported, bookkeeping, literal, stored
+from hospflow_core.workspace.facts import as_imported, bookkeeping, identifier, literal, stored
 from hospflow_core.workspace.manifest import Part
 
 PART_ROWS = {"notes": 24_576}
@@ -63,6 +63,18 @@ def group_rows(table: Table) -> int:
 def main_time(table: Table) -> str | None:
     """The column that dates a table's rows."""
     return next((c.name for c in table.columns if c.required and c.type in (Type.TIME, Type.DATE)), None)
+
+
+def as_text(column: Column) -> str:
+    """SQL for a stored column as a clean file would have it."""
+    name = identifier(column.name)
+    if column.type is Type.TIME:
+        return f"if({column.name}_has_clock, {name}::VARCHAR, {name}::DATE::VARCHAR)"
+    return (
+        f"coalesce({name}::VARCHAR, {column.name}_missing)"
+        if column.keeps_missing_kind
+        else f"{name}::VARCHAR"
+    )
 
 
 def timestamp(moment: datetime | str | None) -> str:

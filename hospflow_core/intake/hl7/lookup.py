@@ -13,8 +13,8 @@ from hospflow_core.intake.changes import RowChange
 from hospflow_core.intake.hl7.message import Message
 from hospflow_core.intake.hl7.records import FOUND_BY, Row
 from hospflow_core.intake.hl7.rewinding import MADE_WITH
-from hospflow_core.intake.store import main_time, same_key, timestamp
-from hospflow_core.tables import TABLES, Column, Table, Type
+from hospflow_core.intake.store import as_text, main_time, same_key, timestamp
+from hospflow_core.tables import TABLES, Table
 from hospflow_core.workspace.facts import as_imported, connect, literal
 from hospflow_core.workspace.manifest import Manifest
 
@@ -53,7 +53,7 @@ class Lookup:
     def __call__(self, table: str) -> list[Row]:
         if not self._parts.get(table):
             return []
-        columns = [f"{_as_text(column)} AS {column.name}" for column in TABLES[table].columns]
+        columns = [f"{as_text(column)} AS {column.name}" for column in TABLES[table].columns]
         columns += ["withdrawn", *["resolved_patient_id AS survivor"] * (table == "stays")]
         if made_with := MADE_WITH.get(table):  # when messages made the row, withdrew it, and last changed it
             is_exported = f"source_as_of > {timestamp(dating.LONG_AGO)}"
@@ -132,10 +132,3 @@ def _ids(*values: str | None) -> set[str]:
 def _among(column: str, ids: Iterable[str]) -> str:
     listed = ", ".join(map(literal, ids))
     return f"{column} IN (SELECT unnest([{listed}]))" if listed else "false"
-
-
-def _as_text(column: Column) -> str:
-    name = column.name
-    if column.type is Type.TIME:
-        return f"if({name}_has_clock, {name}::VARCHAR, {name}::DATE::VARCHAR)"
-    return f"coalesce({name}::VARCHAR, {name}_missing)" if column.keeps_missing_kind else f"{name}::VARCHAR"
