@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time
+from functools import partial
+from graphlib import TopologicalSorter
 
 import pandas as pd
 
 from hospflow_core import renewal
-from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError, is_disk_full, safe_to_show
-from hospflow_core.evidence import monitoring
+from hospflow_core.attempts import EVIDENCE, Attempts, Outcomes
+from hospflow_core.errors import HospFlowError
+from hospflow_core.evidence.monitoring import Monitored, alarms, monitor
 from hospflow_core.evidence.publish import publish_evidence
 from hospflow_core.learning import versions
 from hospflow_core.learning.task import Run, Task
@@ -20,17 +24,14 @@ from hospflow_core.month.publish import publish_month
 from hospflow_core.month.published import TASK as MONTH
 from hospflow_core.scheduling.weather.open_meteo import fetch_weather
 from hospflow_core.tables import TABLES
-from hospflow_core.tasks import TASKS, in_order, needs_of, tables_of, task_named
+from hospflow_core.tasks import TASKS, in_order, predecessors, tables_of, task_named
 from hospflow_core.training import Models
 from hospflow_core.workspace import Change, Workspace, archives, results
 from hospflow_core.workspace.facts import END_OF_TIME, Facts
 from hospflow_core.workspace.feed import expire_messages
-from hospflow_core.workspace.manifest import Failure, Scope
+from hospflow_core.workspace.manifest import Scope
 
 log = logging.getLogger(__name__)
-
-EVIDENCE = "evidence"  # under this name goes a failure that holds no prediction back
-Outcomes = dict[str, str]  # for each task, the method now in use or why there is none
 
 
 def train(
@@ -45,7 +46,7 @@ def train(
     with workspace.change(Scope.MODELS) as change:
         models = Models(workspace, as_of, change)
         change.manifest["trusted_inputs"] = sorted({*change.manifest["trusted_inputs"], *trust})
-        attempts = _Attempts(_possible(models.facts, names), by_name=bool(names))
+        attempts = Attempts(_possible(models.facts, names), by_name=bool(names))
         for task in in_order(attempts.tasks):
             with attempts.of(task.name), task.caching():
                 attempts.require_needs(task, models)
@@ -70,48 +71,82 @@ def refresh(
         expire_messages(workspace)  # the listener does too, but may be off
     with workspace.change(Scope.MODELS) as change:
         models = Models(workspace, as_of, change, quick)
-        tasks = (
-            [] if set(names) == {MONTH} else _possible(models.facts, [one for one in names if one != MONTH])
-        )
-        attempts = _Attempts(tasks, by_name=bool(names))
-        for task in in_order(attempts.tasks):
-            with attempts.of(task.name), task.caching():
-                attempts.require_needs(task, models)
-                models.prepare(task)
-                if task in attempts.tasks:
-                    _refresh(change, models, task, attempts)
+        wanted = [name for name in names if name != MONTH]
+        attempts = Attempts(_possible(models.facts, wanted) if wanted or not names else [], bool(names))
+        monitored = _prepare(models, attempts)
+        jobs: dict[str, Callable[[], None]] = {
+            task.name: partial(_publish, change, models, task) for task in monitored
+        }
         if MONTH in names or not names:
-            change.manifest["failures"].pop(MONTH, None)
-            with attempts.of(MONTH):
-                publish_month(
-                    change, Run(workspace, models.facts, quick=quick, fresh=models.published), as_of
-                )
+            jobs[MONTH] = partial(_publish_month, change, models)
+        _side_by_side(jobs, attempts)
+        for task in monitored:
+            if not quick and task.name not in attempts.errors:
+                with attempts.of(EVIDENCE, f"Working out the evidence for {task.name} failed."):
+                    publish_evidence(change, models.run(task), task, models.version(task), monitored[task])
         _tidy(change, attempts)
-        attempts.record(change)
+        attempts.record(change, jobs)
     return attempts.outcomes(models)
 
 
-def _refresh(change: Change, models: Models, task: Task, attempts: _Attempts) -> None:
-    monitored: monitoring.Monitored = {}
+def _prepare(models: Models, attempts: Attempts) -> dict[Task, Monitored]:
+    """Load, check and renew the models. Returns each task that can be published, with its checks."""
+    monitored = {}
+    for task in in_order(attempts.tasks):
+        with attempts.of(task.name), task.caching():
+            attempts.require_needs(task, models)
+            models.prepare(task)
+            if task in attempts.tasks:
+                monitored[task] = _check_and_renew(models, task, attempts)
+    return monitored
+
+
+def _check_and_renew(models: Models, task: Task, attempts: Attempts) -> Monitored:
+    monitored: Monitored = {}
     with attempts.of(EVIDENCE, f"Checking and renewing the {task.name} model failed."):
         if not models.quick:
-            monitored = monitoring.monitor(models.run(task), task, models.version(task))
-        if reason := renewal.reason_to_renew(models, task, monitoring.alarms(monitored)):
+            monitored = monitor(models.run(task), task, models.version(task))
+        if reason := renewal.reason_to_renew(models, task, alarms(monitored)):
             renewal.renew(models, task, reason)
-            monitored = monitored and monitoring.monitor(models.run(task), task, models.version(task))
+            monitored = monitored and monitor(models.run(task), task, models.version(task))
+    return monitored
 
+
+def _side_by_side(jobs: Mapping[str, Callable[[], None]], attempts: Attempts) -> None:
+    """Two at a time, each after those whose results it reads. DuckDB and LightGBM release the GIL."""
+
+    def attempt(name: str) -> str:
+        with attempts.of(name):
+            jobs[name]()
+        return name
+
+    after = {name: predecessors(task) for name, task in TASKS.items()} | {MONTH: ["discharge"]}
+    order = TopologicalSorter({name: [one for one in after[name] if one in jobs] for name in jobs})
+    order.prepare()
+    running: set[Future[str]] = set()
+    with ThreadPoolExecutor(2) as pool:
+        while order.is_active():
+            running |= {pool.submit(attempt, name) for name in order.get_ready()}
+            finished, running = wait(running, return_when=FIRST_COMPLETED)
+            order.done(*(future.result() for future in finished))
+
+
+def _publish(change: Change, models: Models, task: Task) -> None:
     log.info("Scoring %s", task.name)
-    run, version = models.run(task), models.version(task)
-    tables = task.publish(run)
+    run = models.run(task)
+    with task.caching():
+        tables = task.publish(run)
     read = [*task.shows, *(table for result in task.uses for table in tables_of(TASKS[result.task]))]
-    results.publish(change, task.name, run.facts.moment, version, tables, read)
+    results.publish(change, task.name, run.facts.moment, models.version(task), tables, read)
     models.published |= tables
-    if not models.quick:
-        with attempts.of(EVIDENCE, f"Working out the evidence for {task.name} failed."):
-            publish_evidence(change, run, task, version, monitored)
 
 
-def _tidy(change: Change, attempts: _Attempts) -> None:
+def _publish_month(change: Change, models: Models) -> None:
+    run = Run(change.workspace, models.facts, quick=models.quick, fresh=models.published)
+    publish_month(change, run, models.as_of)
+
+
+def _tidy(change: Change, attempts: Attempts) -> None:
     versions.drop_old(change.manifest)
     for name in change.manifest["publications"]:
         with attempts.of(EVIDENCE, f"Packing the past mornings of {name} failed."):
@@ -126,7 +161,7 @@ def update(workspace: Workspace, changed: Collection[str] | None = None) -> dict
     with workspace.change(Scope.UPDATES) as change:
         models, manifest = Models(workspace, change=change), change.manifest
         published = [task for task in TASKS.values() if manifest["publications"].get(task.name)]
-        attempts = _Attempts([task for task in published if type(task).update is not Task.update], False)
+        attempts = Attempts([task for task in published if type(task).update is not Task.update], False)
         for task in in_order(attempts.tasks):
             with attempts.of(task.name), task.caching():
                 attempts.require_needs(task, models)
@@ -187,67 +222,3 @@ def _possible(facts: Facts, names: Sequence[str]) -> list[Task]:
         missing = sorted({task.table for task in tasks if task not in possible})
         raise HospFlowError(f"Import a table first: {' or '.join(missing)}.")
     return possible
-
-
-@dataclass
-class _Attempts:
-    """How each task of one command went. Lack of history is a failure only of a task that was asked for `by_name`."""
-
-    tasks: list[Task]
-    by_name: bool
-    errors: dict[str, HospFlowError] = field(default_factory=dict)
-
-    @contextmanager
-    def of(self, name: str, context: str = "") -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if is_disk_full(error):
-                raise
-            self.errors[name] = safe_to_show(error)
-            if context:
-                self.errors[name] = HospFlowError(f"{context} {self.errors[name]}")
-                self.errors[name].__cause__ = error
-
-    def require_needs(self, task: Task, models: Models) -> None:
-        for need in needs_of(task):
-            if need.name not in models.ready:
-                error = self.errors[need.name]
-                raise (
-                    error
-                    if isinstance(error, NoHistoryError)
-                    else HospFlowError(f"It needs {need.name}. {error}")
-                )
-
-    def record(self, change: Change) -> None:
-        failures, now = change.manifest["failures"], change.workspace.now().isoformat()
-        undone = [task for task in TASKS.values() if task.table not in change.manifest["facts"]]
-        for name in (*(task.name for task in (*self.tasks, *undone)), EVIDENCE):
-            failures.pop(name, None)
-        failures |= {
-            name: Failure(failed_at=now, message=str(error)) for name, error in self._failed().items()
-        }
-
-    def outcomes(self, models: Models) -> Outcomes:
-        """Raises if any task failed, or none had any history."""
-        names, failed = [task.name for task in self.tasks], self._failed()
-        outcomes = {
-            name: str(self.errors[name]) if name in self.errors else models.ready[name].method
-            for name in names
-            if name not in failed
-        }
-        if failed:
-            message = " ".join(f"{name} failed. {error}" for name, error in failed.items())
-            raise FailedTasksError(message, outcomes) from next(iter(failed.values()))
-        without = [self.errors[name] for name in names if name in self.errors]
-        if without and (self.by_name or len(without) == len(names)):
-            raise without[-1]
-        return outcomes
-
-    def _failed(self) -> dict[str, HospFlowError]:
-        asked = {EVIDENCE, MONTH, *(task.name for task in self.tasks)}
-        return {
-            name: error
-            for name, error in self.errors.items()
-            if name in asked and not isinstance(error, NoHistoryError)
-        }

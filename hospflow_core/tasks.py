@@ -42,11 +42,13 @@ def tables_of(task: Task) -> list[str]:
     return sorted({table for one in (task, *needs_of(task)) for table in one.tables})
 
 
+def predecessors(task: Task) -> list[str]:
+    """The tasks whose models or results it reads."""
+    return sorted([model.task for model in task.needs] + [result.task for result in task.uses])
+
+
 def in_order(tasks: Iterable[Task]) -> list[Task]:
-    """These and the tasks that they need, each after those whose models or results it reads."""
+    """These and the tasks that they need, each after its predecessors."""
     wanted = {one.name for task in tasks for one in (task, *needs_of(task))}
-    after = {
-        name: sorted([model.task for model in task.needs] + [result.task for result in task.uses])
-        for name, task in sorted(TASKS.items())
-    }
+    after = {name: predecessors(task) for name, task in sorted(TASKS.items())}
     return [TASKS[name] for name in TopologicalSorter(after).static_order() if name in wanted]
