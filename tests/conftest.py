@@ -51,6 +51,17 @@ def hospital(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def copy_of(tmp_path_factory):
+    """`copy_of(workspace)` is yours to change."""
+
+    def copy(workspace):
+        folder = tmp_path_factory.mktemp("copy")
+        return Workspace.open(shutil.copytree(workspace.root, folder, dirs_exist_ok=True))
+
+    return copy
+
+
+@pytest.fixture(scope="session")
 def viewer_of():
     """`viewer_of(workspace)` has every staff role; name roles, a user, `units` or `clinics` to narrow it."""
 
@@ -101,7 +112,7 @@ def imported(_once, exports):
 
 
 @pytest.fixture(scope="session")
-def published(_once, imported, tmp_path_factory):
+def published(_once, imported, copy_of):
     """`published("discharge")` is your own copy of it with those tasks published, as the demo has them."""
     from hospflow_core.demo import first_refresh
 
@@ -113,9 +124,4 @@ def published(_once, imported, tmp_path_factory):
         earlier = with_tasks(*tasks[:-1]) if tasks[1:] else imported
         return Workspace.open(_once("+".join(tasks), build))
 
-    def copy(*tasks):
-        folder = tmp_path_factory.mktemp("published")
-        shutil.copytree(with_tasks(*tasks).root, folder, dirs_exist_ok=True)
-        return Workspace.open(folder)
-
-    return copy
+    return lambda *tasks: copy_of(with_tasks(*tasks))

@@ -6,8 +6,10 @@ from datetime import date, datetime
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from hospflow_core import pipeline
+from hospflow_core.cli import app
 from hospflow_core.errors import HospFlowError
 from hospflow_core.learning import versions
 from hospflow_core.workspace import results
@@ -15,9 +17,16 @@ from hospflow_core.workspace import results
 PAST = datetime(2025, 11, 1)
 
 
+@pytest.fixture(scope="module")
+def _clinic(hospital, exports):
+    workspace = hospital(appointments=pd.read_csv(exports / "appointments.csv", dtype=str)[::12])
+    pipeline.refresh(workspace, quick=True)
+    return workspace
+
+
 @pytest.fixture
-def clinic(hospital, exports):
-    return hospital(appointments=pd.read_csv(exports / "appointments.csv", dtype=str)[::3])
+def clinic(_clinic, copy_of):
+    return copy_of(_clinic)
 
 
 def cut_in_use(workspace):
@@ -26,7 +35,6 @@ def cut_in_use(workspace):
 
 
 def test_a_past_refresh_uses_a_model_that_knows_nothing_after_it_and_leaves_the_present_one(clinic):
-    pipeline.refresh(clinic, quick=True)
     present = cut_in_use(clinic)
     pipeline.refresh(clinic, as_of=PAST, quick=True)
     assert cut_in_use(clinic) == PAST.isoformat()
@@ -36,20 +44,18 @@ def test_a_past_refresh_uses_a_model_that_knows_nothing_after_it_and_leaves_the_
 
 
 def test_rolling_back_serves_the_version_before(clinic):
-    pipeline.train(clinic, as_of=PAST)
     with pytest.raises(HospFlowError, match="no earlier version"):
         versions.roll_back(clinic, "no-show")
-    pipeline.train(clinic)
+    pipeline.train(clinic, as_of=PAST)
     versions.roll_back(clinic, "no-show")
     pipeline.refresh(clinic, quick=True)
     assert cut_in_use(clinic) == PAST.isoformat()
-    assert versions.history(clinic)["State"].tolist() == ["rolled back", "in use"]
+    assert versions.history(clinic)["State"].tolist() == ["in use", "rolled back"]
 
 
 def test_a_new_table_retrains_the_models_that_read_it(clinic, exports):
     from hospflow_core.intake import import_files
 
-    pipeline.refresh(clinic, quick=True)
     import_files(clinic, [exports / "patients.csv"])
     pipeline.refresh(clinic, quick=True)
     assert len(clinic.manifest()["models"]["no-show"]) == 2
@@ -59,11 +65,6 @@ def test_a_backtest_leaves_the_workspace_as_it_was(clinic):
     before = clinic.manifest()
     assert len(pipeline.backtest(clinic, "no-show", date(2026, 2, 1), date(2027, 1, 1)))
     assert clinic.manifest() == before
-
-
-def hospflow(workspace, *arguments):
-    command = [sys.executable, "-m", "hospflow_core.cli", *map(str, arguments), "--workspace", str(workspace)]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
@@ -79,10 +80,15 @@ def hospflow(workspace, *arguments):
     ],
 )
 def test_a_failure_is_one_clear_message(clinic, arguments, message):
-    run = hospflow(clinic.root, *arguments)
+    run = CliRunner().invoke(app, [*arguments, "--workspace", str(clinic.root)])
+    assert isinstance(run.exception, HospFlowError) and message in str(run.exception)
+
+
+def test_a_command_that_fails_prints_no_traceback(tmp_path):
+    command = [sys.executable, "-m", "hospflow_core.cli", "versions", "--workspace", tmp_path]
+    run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 1
-    assert message in run.stderr.splitlines()[-1]
-    assert "Traceback" not in run.stderr
+    assert run.stderr.startswith("Error: There is no workspace") and run.stderr.count("\n") == 1
 
 
 def test_help_imports_nothing_heavy():

@@ -2,12 +2,15 @@
 
 import shutil
 from datetime import datetime, timedelta
+from functools import partial
+from time import sleep
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
+from hospflow_core.attempts import Attempts
 from hospflow_core.errors import FailedTasksError
 from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.intake import import_frames
@@ -15,7 +18,7 @@ from hospflow_core.learning import fingerprint, versions
 from hospflow_core.scheduling import features, model, publish
 from hospflow_core.scheduling.task import NoShow
 from hospflow_core.tasks import TASKS, in_order
-from hospflow_core.workspace import Workspace, results
+from hospflow_core.workspace import results
 from hospflow_core.workspace.results import COMING_VISITS, Result
 from hospflow_core.workspace.roles import Permission
 
@@ -46,10 +49,6 @@ def refresh(workspace, days=0, **options):
     return versions.history(workspace)
 
 
-def copied(workspace, folder):
-    return Workspace.open(shutil.copytree(workspace.root, folder / "copy"))
-
-
 @pytest.fixture(scope="module")
 def _clinic(hospital):
     workspace = hospital(appointments=visits(steady))
@@ -58,8 +57,8 @@ def _clinic(hospital):
 
 
 @pytest.fixture
-def clinic(_clinic, tmp_path):
-    return copied(_clinic, tmp_path)
+def clinic(_clinic, copy_of):
+    return copy_of(_clinic)
 
 
 def folder_in_use(workspace):
@@ -162,6 +161,20 @@ def test_a_drift_alarm_renews_a_young_model(hospital):
     )
 
 
+def test_tasks_that_are_scored_side_by_side_wait_for_the_results_that_they_read():
+    finished, found = [], {}
+
+    def job(name, seconds):
+        found[name] = set(finished)
+        sleep(seconds)
+        finished.append(name)
+
+    jobs = {name: partial(job, name, 0.05 * (name in ("discharge", "no-show"))) for name in [*TASKS, "month"]}
+    pipeline._side_by_side(jobs, Attempts([], by_name=False))
+    assert sorted(finished) == sorted(jobs) and "no-show" in found["readmission"]
+    assert all("discharge" in found[name] for name in ("census", "stay", "placement", "month"))
+
+
 def test_an_unexpected_error_is_told_without_its_text(clinic, monkeypatch):
     monkeypatch.setattr(NoShow, "publish", lambda *_: {}["Ada Lovelace"])
     with pytest.raises(FailedTasksError, match="unexpected KeyError") as raised:
@@ -184,8 +197,8 @@ def _ward(hospital):
     return workspace
 
 
-def test_one_tasks_failure_stops_no_other_and_is_told_until_it_is_put_right(_ward, tmp_path):
-    ward = copied(_ward, tmp_path)
+def test_one_tasks_failure_stops_no_other_and_is_told_until_it_is_put_right(_ward, copy_of):
+    ward = copy_of(_ward)
     (ward.root / "barriers.toml").write_text("[barrier")
     with pytest.raises(FailedTasksError, match=r"barriers\.toml") as raised:
         pipeline.refresh(ward, ["discharge", "stay", "case-mix"], quick=True)
@@ -200,8 +213,8 @@ def test_one_tasks_failure_stops_no_other_and_is_told_until_it_is_put_right(_war
     assert results.failures(ward) == {}
 
 
-def test_a_cut_file_from_an_earlier_night_is_left_out(_ward, tmp_path, caplog):
-    ward = copied(_ward, tmp_path)
+def test_a_cut_file_from_an_earlier_night_is_left_out(_ward, copy_of, caplog):
+    ward = copy_of(_ward)
     file = PATIENTS.file(ward, results.current(ward, "discharge"))
     file.write_bytes(file.read_bytes()[:500])
     pipeline.refresh(ward, ["discharge"])
@@ -210,8 +223,8 @@ def test_a_cut_file_from_an_earlier_night_is_left_out(_ward, tmp_path, caplog):
 
 
 @pytest.mark.parametrize("named", ["discharge", "stay"])
-def test_a_rollback_returns_both_halves_of_a_paired_retraining(_ward, tmp_path, named):
-    ward = copied(_ward, tmp_path)
+def test_a_rollback_returns_both_halves_of_a_paired_retraining(_ward, copy_of, named):
+    ward = copy_of(_ward)
     first = {task: results.current(ward, task)["model"] for task in ("discharge", "stay")}
     pipeline.train(ward, ["discharge", "stay"])
     assert {task: one["folder"] for task, one in versions.roll_back(ward, named).items()} == first
