@@ -21,6 +21,7 @@ from hospflow_core.workspace import Workspace
 log = logging.getLogger(__name__)
 
 PAST_MORNINGS = 7  # so that the huddle has a yesterday, and its scorecard a week
+STANDING_ALONE = ("discharge", "no-show", "case-mix")  # built on no other model, so trained side by side
 HEAD_START_SECONDS = 5  # for the server and the first page
 SETTINGS = '[site]\nname = "Riverside General (made up)"\ncountry = "US"\n'
 
@@ -55,8 +56,10 @@ def first_refresh(workspace: Workspace, tasks: Sequence[str] = ()) -> None:
     from hospflow_core import pipeline
 
     if not tasks or "discharge" in tasks:
-        for days_ago in range(PAST_MORNINGS, 0, -1):
-            pipeline.refresh(workspace, ["discharge"], workspace.now() - timedelta(days=days_ago), quick=True)
+        first, *later = (workspace.now() - timedelta(days=ago) for ago in range(PAST_MORNINGS, 0, -1))
+        pipeline.refresh(workspace, ["discharge"] if tasks else STANDING_ALONE, first, quick=True)
+        for morning in later:
+            pipeline.refresh(workspace, ["discharge"], morning, quick=True)
     pipeline.refresh(workspace, tasks, quick=True)
 
 
