@@ -28,6 +28,7 @@ from hospflow_core.intake.hl7.server import Server
 from hospflow_core.workspace import Workspace, settings
 from hospflow_core.workspace.feed import Feed
 from hospflow_core.workspace.journal import Journal
+from hospflow_core.workspace.sockets import bind, is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +54,9 @@ class Listener:
                 asyncio.run(self._until_stopped(dialect))
                 return
             server = Server(workspace.settings(Feed), workspace.root)
-            if workspace.manifest()["demo"] and not server.is_on_loopback:
+            if workspace.manifest()["demo"] and not is_loopback(server.settings.listen):
                 raise HospFlowError("The demo takes messages only from this machine.")
-            bound = stack.enter_context(server.bind(self.port))
+            bound = stack.enter_context(bind(server.settings.listen, self.port))
             journal = stack.enter_context(closing(Journal(workspace)))
             journal.number_after(workspace.manifest()["journal_position"])
             asyncio.run(self._until_stopped(dialect, (server, bound, Receiver(journal, dialect))))

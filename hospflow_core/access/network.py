@@ -1,6 +1,5 @@
 """Where the server listens, and the rule that nothing leaves the machine unencrypted."""
 
-import errno
 import re
 import socket
 import ssl
@@ -12,15 +11,9 @@ from urllib.parse import urlsplit
 
 from hospflow_core.access.settings import Access
 from hospflow_core.errors import HospFlowError
+from hospflow_core.workspace.sockets import bind, is_loopback
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 def _as_origin(url: str) -> str:
@@ -109,14 +102,4 @@ class Address:
         return not self.proxies or is_loopback(peer) or any(ip_address(peer) in one for one in self.proxies)
 
     def bind(self) -> socket.socket:
-        listen = self.access.listen
-        try:
-            return socket.create_server(
-                (listen, self.port), family=socket.AF_INET6 if ":" in listen else socket.AF_INET
-            )
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                raise HospFlowError(
-                    f"Port {self.port} is taken. Stop the program that has it, or choose another with --port."
-                ) from None
-            raise HospFlowError(f"Cannot listen on {listen}, port {self.port}: {error.strerror}.") from None
+        return bind(self.access.listen, self.port)

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from hospflow_core.access.network import is_loopback
 from hospflow_core.errors import HospFlowError
+from hospflow_core.workspace.sockets import is_loopback
 
 
 def document(url: str, fresh_within: int = 600) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import errno
 import logging
 import socket
 import ssl
@@ -19,6 +18,7 @@ from hospflow_core.intake.hl7.receiving import KEPT_OF_REFUSED, Receiver
 from hospflow_core.intake.hl7.text import PADDING, RejectedError
 from hospflow_core.intake.settings import MB
 from hospflow_core.workspace.feed import Feed
+from hospflow_core.workspace.sockets import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -34,30 +34,12 @@ class Server:
         except ValueError as error:
             raise HospFlowError(f"[feed] senders: {error}.") from None
         is_limited = self.senders and all(network.prefixlen for network in self.senders)
-        if not (self.is_on_loopback or self.tls or is_limited):
+        if not (is_loopback(settings.listen) or self.tls or is_limited):
             raise HospFlowError(
                 f"Listening on {settings.listen} would take messages from anyone, unencrypted. In settings.toml "
                 "under [feed], set tls_certificate and tls_key, or list the addresses of the senders."
             )
         self._connections: set[asyncio.StreamWriter] = set()
-
-    @property
-    def is_on_loopback(self) -> bool:
-        try:
-            return ip_address(self.settings.listen).is_loopback
-        except ValueError:
-            return self.settings.listen == "localhost"
-
-    def bind(self, port: int) -> socket.socket:
-        host = self.settings.listen
-        try:
-            return socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                raise HospFlowError(f"Port {port} is taken. Choose another with --port.") from None
-            raise HospFlowError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
     async def serve(self, bound: socket.socket, receiver: Receiver) -> None:
         """Until it is cancelled."""
