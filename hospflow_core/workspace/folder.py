@@ -137,9 +137,7 @@ class Workspace:
                 change.seal()
                 self._switch(change.manifest, scopes)
             except BaseException:
-                in_use = tuple(
-                    manifest.named(self.manifest())
-                )  # it may have been stopped just after the switch
+                in_use = manifest.named(self.manifest())  # it may have been stopped just after the switch
                 for folder in change.folders:
                     if not any(name.startswith(change.relative(folder)) for name in in_use):
                         shutil.rmtree(folder, ignore_errors=True)
@@ -148,9 +146,7 @@ class Workspace:
     def _switch(self, edited: Mapping[str, Any], scopes: tuple[Scope, ...]) -> None:
         with FileLock(self.root / "manifest.lock", mode=0o600):
             before = manifest.parse(self._manifest_file.read_bytes())
-            own = {
-                key: value for key, value in edited.items() if key != "retired" and Scope.of(key) in scopes
-            }
+            own = {key: edited[key] for scope in scopes for key in scope.keys}
             after = cast(Manifest, before | own)
             pruning.retire(self.root, after, manifest.named(before))
             manifest.switch(self._manifest_file, after)

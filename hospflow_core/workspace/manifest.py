@@ -6,6 +6,7 @@ Paths are relative to the workspace and times are ISO 8601, so that it is plain 
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
@@ -54,9 +55,7 @@ class Version(TypedDict):
     id: str  # unlike its folder, this survives an erasure or a rebuild
     folder: str
     checksum: str
-    fingerprint: dict[
-        str, str
-    ]  # digests of the code, columns and settings that made it, and library versions
+    fingerprint: dict[str, str]  # of the code, columns, settings and libraries that made it
     as_of: str  # it knows nothing after this moment
     trained_at: str
     method: str
@@ -103,8 +102,7 @@ class Failure(TypedDict):
     message: str  # the cause and the fix, with no patient data
 
 
-class Manifest(TypedDict):
-    format: int
+class FactsState(TypedDict):
     demo: bool
     exported: str | None
     facts: dict[str, list[Part]]
@@ -113,29 +111,35 @@ class Manifest(TypedDict):
     journal_position: int  # the number of the last message that the facts hold
     imports: list[Import]  # the latest
     earlier_imports: int  # how many came before those
-    models: dict[str, list[Version]]  # by task
-    publications: dict[str, list[Publication]]  # by task; pages show the last
-    archives: dict[str, list[Archive]]  # by task
-    updates: dict[str, Update]  # by task
-    failures: dict[str, Failure]  # by task, until it next publishes
-    trusted_inputs: list[str]  # local inputs that the analyst has confirmed despite the leak alarm
-    retired: dict[str, str]  # files and folders that a reader may still have open, and since when (UTC)
     erased: dict[str, list[str]]  # by id column, the `digest` of each id that imports leave out
 
 
+class ModelsState(TypedDict):
+    models: dict[str, list[Version]]  # by task
+    publications: dict[str, list[Publication]]  # by task; pages show the last
+    archives: dict[str, list[Archive]]  # by task
+    failures: dict[str, Failure]  # by task, until it next publishes
+    trusted_inputs: list[str]  # local inputs that the analyst has confirmed despite the leak alarm
+
+
+class UpdatesState(TypedDict):
+    updates: dict[str, Update]  # by task
+
+
+class Manifest(FactsState, ModelsState, UpdatesState):
+    format: int
+    retired: dict[str, str]  # files and folders that a reader may still have open, and since when (UTC)
+
+
 class Scope(Enum):
-    """The parts of a workspace that can be written at the same time, each under its own lock, by their folders."""
+    """The parts of a workspace that can be written at the same time, each under its own lock."""
 
-    MODELS = ("models", "results")
-    FACTS = ("facts", "imports")
-    UPDATES = ("updates",)
+    MODELS = ModelsState, ("models", "results")
+    FACTS = FactsState, ("facts", "imports")
+    UPDATES = UpdatesState, ("updates",)
 
-    @classmethod
-    def of(cls, key: str) -> "Scope":
-        """The scope that a key of the manifest is in."""
-        if key in ("models", "publications", "archives", "failures", "trusted_inputs"):
-            return cls.MODELS
-        return cls.UPDATES if key == "updates" else cls.FACTS
+    def __init__(self, state: type, folders: tuple[str, ...]) -> None:
+        self.keys, self.folders = tuple(state.__annotations__), folders
 
 
 def empty(demo: bool) -> Manifest:
@@ -204,9 +208,10 @@ def parse(text: bytes) -> Manifest:
     return manifest
 
 
-def switch(path: Path, manifest: Manifest) -> None:
+def switch(path: Path, content: Mapping[str, object]) -> None:
+    """Replace a JSON file, whole or not at all."""
     draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps(manifest), encoding="utf-8")
+    draft.write_text(json.dumps(content), encoding="utf-8")
     seal(draft)
     draft.replace(path)
     seal(path.parent)

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from hospflow_core.workspace.manifest import Manifest, Scope, named
 
-MANAGED, SCRATCH = tuple(folder for scope in Scope for folder in scope.value), "scratch"
+MANAGED, SCRATCH = tuple(folder for scope in Scope for folder in scope.folders), "scratch"
 GRACE = timedelta(minutes=3)  # a reader takes no lock; one that needs its files for longer takes a `Lease`
 SCRATCH_LIFE = timedelta(days=1)
 
@@ -45,7 +45,7 @@ def prune(root: Path, manifest: Manifest, scopes: Iterable[Scope] = Scope, *, at
                 _delete(path)
             elif path.suffix == ".lease":
                 needed.update(path.read_text(encoding="utf-8").splitlines())
-    for path in list(_unneeded(root, [folder for scope in scopes for folder in scope.value], needed)):
+    for path in list(_unneeded(root, [folder for scope in scopes for folder in scope.folders], needed)):
         _delete(path)
 
 
