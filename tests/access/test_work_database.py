@@ -10,12 +10,22 @@ from hospflow_core.access import audit
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Workspace, work
 from hospflow_core.workspace.roles import Permission
+from hospflow_core.workspace.work import database
 from tests.access import rows
 
 
 def test_the_migrations_make_the_declared_tables(workspace):
     with work.engine(workspace).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), work.metadata) == []
+
+
+def test_a_database_is_migrated_only_when_it_is_behind(workspace):
+    assert database._is_current(work.engine(workspace))
+    with work.engine(workspace).begin() as connection:
+        connection.exec_driver_sql(
+            "UPDATE alembic_version SET version_num = 'audit_1' WHERE version_num LIKE 'audit%'"
+        )
+    assert not database._is_current(work.engine(workspace))
 
 
 def test_every_table_of_work_gives_back_what_was_recorded(workspace, viewer_of):

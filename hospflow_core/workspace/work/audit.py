@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable
+from importlib import import_module
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from hospflow_core.workspace.folder import Workspace
 from hospflow_core.workspace.manifest import digest
@@ -65,7 +65,7 @@ def log_command(workspace: Workspace, action: str, detail: str = "") -> None:
 def _stored_list(connection: sa.Connection, ids: list[str]) -> str:
     key = digest(json.dumps(ids))[:20]
     if not connection.scalar(sa.select(sa.exists().where(audit_lists.c.list_key == key))):
-        insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+        insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert
         rows = [{"list_key": key, "patient_id": one} for one in ids]
         connection.execute(insert(audit_lists).on_conflict_do_nothing(), rows)  # a colleague may be first
     return key

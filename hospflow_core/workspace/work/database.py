@@ -17,6 +17,7 @@ from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.settings import Site
 
 SQLITE_FILE = "work.sqlite"
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 metadata = sa.MetaData()
 
@@ -86,7 +87,8 @@ def open_database(where: str | Path, stored: tuple[Path, Manifest] | None = None
     if opened.dialect.name == "sqlite":
         sa.event.listen(opened, "connect", _prepare_sqlite)
     sa.event.listen(opened, "handle_error", _explain)
-    _migrate(opened, stored)
+    if not _is_current(opened):
+        _migrate(opened, stored)
     return opened
 
 
@@ -117,6 +119,20 @@ def _explain(failure: sa.engine.ExceptionContext) -> None:
         raise DatabaseError(f"The work database failed, so nothing was saved: {cause}.")
 
 
+def _is_current(opened: sa.Engine) -> bool:
+    """Told without Alembic, which is slow to import: a migration's file and revision are `<branch>_<number>`."""
+    names = [file.stem.rpartition("_") for file in MIGRATIONS.glob("versions/*.py")]
+    heads = {
+        branch: f"{branch}_{number}" for branch, _, number in sorted(names, key=lambda name: int(name[2]))
+    }
+    with opened.connect() as connection:
+        if not sa.inspect(connection).has_table("alembic_version"):
+            return False
+        return set(connection.scalars(sa.text("SELECT version_num FROM alembic_version"))) == {
+            *heads.values()
+        }
+
+
 def _migrate(opened: sa.Engine, stored: tuple[Path, Manifest] | None = None) -> None:
     from alembic import command
     from alembic.config import Config
@@ -127,9 +143,7 @@ def _migrate(opened: sa.Engine, stored: tuple[Path, Manifest] | None = None) -> 
         if opened.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")  # the driver would commit each CREATE on its own
         config = Config(attributes={"connection": connection, "stored": stored})
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
         if not known.issuperset(MigrationContext.configure(connection).get_current_heads()):
             raise HospFlowError("A newer HospFlow wrote this work database. Upgrade HospFlow to open it.")
