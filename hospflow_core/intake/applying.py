@@ -56,7 +56,7 @@ class _Application:
         for store in self.stores.values():
             feeds.adopt(store, self.now)
             store.fold()
-        self.before = {name: store.rows() for name, store in self.stores.items() if store.parts}
+        self.before = {name: store.parts for name, store in self.stores.items()}
         self.counts_before = {name: store.count for name, store in self.stores.items()}
         self.found: dict[int, FileReport] = {}  # by file number, what storing it showed
 
@@ -71,7 +71,7 @@ class _Application:
         self._store_all(dated)
         resolution.resolve(self.stores, set(self.report.tables))
         self._note_exported()
-        self.report.notices += transfers.infer_moves(self.stores, self.before.get("stays"), dated)
+        self.report.notices += transfers.infer_moves(self.stores, self.before["stays"], dated)
         feeds.note_freshness(self.stores, dated, self.now)
         messages = self._store_messages()
         self._count()
@@ -153,11 +153,12 @@ class _Application:
         latest = [
             f"(SELECT max({visible(store.table.dates_export)}) FROM {store.shown()})"
             for store in self.stores.values()
-            if store.table.dates_export
+            if store.table.dates_export and store.parts
         ]
-        latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {self.stores["appointments"].shown()}
-                           WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
-        [(exported,)] = self.scratch.rows(f"SELECT greatest({', '.join(latest)})")
+        if (visits := self.stores["appointments"]).parts:
+            latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {visits.shown()}
+                               WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
+        [(exported,)] = self.scratch.rows(f"SELECT greatest({', '.join(latest or ['NULL'])})")
         self.manifest["exported"] = exported.isoformat() if exported else None
         feeds.note_live(self.manifest, {})
         self.report.exported = self.manifest["exported"]
@@ -165,12 +166,9 @@ class _Application:
     def _count(self) -> None:
         """Account for every row that was shown before and is not now, whichever table it is in."""
         for name, store in self.stores.items():
-            reasons = {}
-            if any(part.get("hidden") for part in store.parts):
-                if name in self.before and store.rows() != self.before[name]:
-                    reasons = note_removed(store, self.before[name], self.batch.validated)
-                if name == "stays":
-                    note_excluded(store, self.batch.validated)
+            reasons = note_removed(store, self.before[name], self.batch.validated)
+            if name == "stays" and any(part.get("hidden") for part in store.parts):
+                note_excluded(store, self.batch.validated)
             if reasons or name in self.report.tables:
                 summary = self.report.tables.setdefault(name, TableReport())
                 summary.withdrawn, summary.removed, summary.rows = reasons, sum(reasons.values()), store.count

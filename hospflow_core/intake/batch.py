@@ -47,7 +47,8 @@ def open_batch(workspace: Workspace, profile: ProfileName = None) -> Iterator[Ba
             SET memory_limit = '{settings.memory_mb}MB'; SET temp_directory = {literal(folder)};
             SET threads = least(current_setting('threads'), {threads});
             -- A long IN list would become a join, which shuffles a file's rows and so misnumbers them.
-            SET disabled_optimizers = 'in_clause';
+            -- Common subexpressions would be worked out for every row, though few rows take their branch.
+            SET disabled_optimizers = 'in_clause, common_subexpressions';
             {MACROS.read_text(encoding="utf-8")}""")
         try:
             yield Batch(

@@ -39,6 +39,7 @@ class Dated:
     file: Validated
     latest: datetime | None  # the last happening in it
     missed: int = 0  # how many later ones the table knows of
+    is_surely_old: bool = False  # its `updated_at`, or its first slot, is before the stored ones'
     is_contradicted: bool = False  # it shows a row as it was before one of them
     is_correction: bool = False  # it is behind only because it holds nothing but changes to old rows
     overtakes: bool = False  # it is behind only a mistyped time or two, and ahead of all the rest
@@ -55,7 +56,8 @@ class Dated:
 
     @property
     def is_old(self) -> bool:
-        return bool(self.missed or self.is_contradicted) and not (self.is_correction or self.overtakes)
+        is_behind = self.is_surely_old or self.missed or self.is_contradicted
+        return bool(is_behind) and not (self.is_correction or self.overtakes)
 
 
 def last_happening(table: Table, present: Collection[str], alias: str = "") -> str:
@@ -98,7 +100,12 @@ def _moment(one: Dated, stored_until: datetime, exported: datetime, is_old_night
         return max(night, one.latest or night)
     if one.is_old and one.latest:
         is_vouched_for = one.file.table.snapshot or (night and night > stored_until)
-        if (one.is_contradicted and one.missed) or one.missed > FEW or not is_vouched_for:
+        if (
+            one.is_surely_old
+            or (one.is_contradicted and one.missed)
+            or one.missed > FEW
+            or not is_vouched_for
+        ):
             one.seen_until = one.latest
             return one.latest
     return max(night or exported, one.latest or LONG_AGO, stored_until + TICK)
@@ -131,6 +138,8 @@ def _set_apart(dated: list[Dated]) -> list[Dated]:
 
 def _latest(file: Validated, now: datetime) -> datetime | None:
     """Mistyped times do not count, or every file after this one would look older than it."""
+    if file.table.name not in HAPPENINGS and UPDATED_AT.name not in file.staged.columns:
+        return None
     days = file.scratch.rows(f"""
         SELECT happened::DATE::TIMESTAMP, count(*), max(happened)
         FROM (SELECT {last_happening(file.table, file.staged.columns)} AS happened FROM {file.kept})
@@ -148,50 +157,57 @@ def _first_slot(file: Validated) -> datetime | None:
 
 
 def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
-    file, table, scratch = one.file, store.table, store.scratch
+    """Note whether the file is behind its table, by the surest sign that it has."""
+    file, known = one.file, store.change.manifest["feeds"][store.table.name]["latest"]
     if first := _first_slot(file):
-        [(is_older,)] = scratch.rows(f"""
-            SELECT {timestamp(first)} < min(starts_at)::DATE AND {timestamp(first)} < {timestamp(stored_until)}::DATE
-                   AND (SELECT max(starts_at) FROM {file.kept}) <= max(starts_at) FROM {store.shown()}""")
-        if is_older:
-            one.latest, one.missed = first, FEW + 1
-        return
-    known = store.change.manifest["feeds"][table.name]["latest"]
-    if not (one.latest and known) or one.latest.isoformat() > known:
-        return
-    if UPDATED_AT.name in file.staged.columns and scratch.count(f"{file.kept} WHERE updated_at NOTNULL"):
-        one.is_contradicted = one.latest.isoformat() < known
-        one.missed = one.is_contradicted * (FEW + 1)
-        return
-    columns, live = file.columns, f"(FROM {store.rows()} WHERE withdrawn IS NULL)"
+        if _has_older_slots(file, first, store, stored_until):
+            one.latest, one.is_surely_old = first, True
+    elif one.latest and known and one.latest.isoformat() <= known:
+        if file.staged.filled[UPDATED_AT.name] and file.scratch.count(
+            f"{file.kept} WHERE updated_at NOTNULL"
+        ):
+            one.is_surely_old = one.latest.isoformat() < known
+        else:
+            _compare_rows(one, one.latest, store, stored_until)
+
+
+def _has_older_slots(file: Validated, first: datetime, store: Store, stored_until: datetime) -> bool:
+    [(is_older,)] = file.scratch.rows(f"""
+        SELECT {timestamp(first)} < min(starts_at)::DATE AND {timestamp(first)} < {timestamp(stored_until)}::DATE
+               AND (SELECT max(starts_at) FROM {file.kept}) <= max(starts_at) FROM {store.shown()}""")
+    return bool(is_older)
+
+
+def _compare_rows(one: Dated, latest: datetime, store: Store, stored_until: datetime) -> None:
+    file, table, scratch, columns = one.file, store.table, store.scratch, one.file.columns
+    stored, same = f"(FROM {store.rows()} WHERE withdrawn IS NULL)", same_key(table, columns)
     happened = last_happening(table, columns, "old.")
-    later = f"{happened} > {timestamp(one.latest)} AND {happened} <= {timestamp(stored_until)}"
-    one.missed = scratch.count(
-        f"{live} old ANTI JOIN {file.left_out} new ON {same_key(table, columns)} WHERE {later}"
-    )
+    later = f"{happened} > {timestamp(latest)} AND {happened} <= {timestamp(stored_until)}"
+    one.missed = scratch.count(f"{stored} old ANTI JOIN {file.left_out} new ON {same} WHERE {later}")
     if 0 < one.missed <= FEW:
         [(first_missed, last_known)] = scratch.rows(f"""
             SELECT min({happened}) FILTER ({later}),
-                   max({happened}) FILTER ({happened} <= {timestamp(one.latest)}) FROM {live} old""")
-        one.overtakes = bool(last_known and last_known < one.latest < first_missed - LONG_SILENCE)
+                   max({happened}) FILTER ({happened} <= {timestamp(latest)}) FROM {stored} old""")
+        one.overtakes = bool(last_known and last_known < latest < first_missed - LONG_SILENCE)
         if one.overtakes:
             return
     # Where both end at the same time, only a row in an earlier state tells them apart.
     shows_earlier = f"{later if one.missed else 'true'} AND ({_not_yet(table, columns)})"
-    on = "new.appointment_id = old.appointment_id" if table.name == "appointments" and one.missed else ""
+    on = "new.appointment_id = old.appointment_id" if table.name == "appointments" and one.missed else same
     one.is_contradicted = bool(
-        scratch.count(
-            f"{file.kept} new JOIN {live} old ON {on or same_key(table, columns)} WHERE {shows_earlier}"
-        )
+        scratch.count(f"{file.kept} new JOIN {stored} old ON {on} WHERE {shows_earlier}")
     )
-    if not one.missed:
-        return
+    one.is_correction = bool(one.missed) and not one.is_contradicted and _is_mostly_changes(file, stored)
+
+
+def _is_mostly_changes(file: Validated, stored: str) -> bool:
+    same = same_key(file.table, file.columns)
     differs = " OR ".join(
-        f"new.{name} IS DISTINCT FROM old.{name}" for name in columns if name in table.stored
+        f"new.{name} IS DISTINCT FROM old.{name}" for name in file.columns if name in file.table.stored
     )
-    changes = scratch.count(f"{file.kept} new JOIN {live} old ON {same_key(table, columns)} WHERE {differs}")
-    taken_back = scratch.count(f"{file.left_out} new SEMI JOIN {live} old ON {same_key(table, columns)}")
-    one.is_correction = not one.is_contradicted and 2 * changes + taken_back >= file.count_kept()
+    changes = file.scratch.count(f"{file.kept} new JOIN {stored} old ON {same} WHERE {differs}")
+    taken_back = file.scratch.count(f"{file.left_out} new SEMI JOIN {stored} old ON {same}")
+    return 2 * changes + taken_back >= file.count_kept()
 
 
 def _not_yet(table: Table, columns: list[str]) -> str:

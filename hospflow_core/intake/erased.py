@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hospflow_core.intake.staging import LEFT_OUT
-from hospflow_core.intake.validation import ERASED, Validated
+from hospflow_core.intake.validation import Validated
 from hospflow_core.workspace.facts import literal
 
 OWNED = {"stays": "stay_id", "appointments": "appointment_id"}
@@ -25,9 +24,8 @@ def leave_out_erased(files: list[Validated], erased: dict[str, list[str]]) -> No
         theirs = " OR ".join(
             _listed(name, erased[name]) for name in erased if name in validated.staged.columns
         )
-        if (
-            validated.table.name == "appointments" and "patient_id" in validated.columns
-        ):  # a group shares its id
+        if validated.table.name == "appointments" and "patient_id" in validated.columns:
+            # A group's patients share its id.
             patients = _listed("patient_id", erased.get("patient_id", []))
             theirs = f"if(patient_id IS NULL, {theirs or 'false'}, {patients})"
         if validated.table.name == "abstracts":  # sites often number an abstract by its stay
@@ -38,11 +36,7 @@ def leave_out_erased(files: list[Validated], erased: dict[str, list[str]]) -> No
             )
             theirs = f"if(task = 'no-show', {visit}, {stay})"
         if theirs:
-            rows = f"(SELECT _row FROM {validated.staged.rows} WHERE {theirs})"
-            validated.scratch.database.execute(f"""
-                DELETE FROM dropped WHERE _file = {validated.number} AND _row IN {rows};
-                INSERT INTO dropped SELECT {validated.number}, _row, '{LEFT_OUT}', NULL, '{ERASED}', NULL
-                FROM {rows}""")
+            validated.drop_erased(theirs)
 
 
 def _listed(column: str, digests: list[str]) -> str:

@@ -42,9 +42,9 @@ def note_columns(store: Store, dated: Dated, now: datetime) -> list[str]:
         fresh_until=LONG_AGO.isoformat(), latest=None, columns={}, received_at=now.isoformat(), delivery=-1
     )
     seen = store.change.manifest["feeds"].setdefault(store.table.name, new)["columns"]
-    unspoken = [name for name in dated.file.columns if seen.get(name, "") <= dated.moment.isoformat()]
-    seen |= dict.fromkeys(unspoken, dated.moment.isoformat())
-    return unspoken
+    newest = [name for name in dated.file.columns if seen.get(name, "") <= dated.moment.isoformat()]
+    seen |= dict.fromkeys(newest, dated.moment.isoformat())
+    return newest
 
 
 def note_freshness(stores: dict[str, Store], files: list[Dated], now: datetime) -> None:

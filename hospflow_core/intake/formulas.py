@@ -38,7 +38,11 @@ def inputs(formula: str) -> frozenset[str]:
 def attempted(formula: str, around: str = "{}") -> str:
     """SQL that gives NULL for a row on which the formula fails. DuckDB cannot do that for a window."""
     sql = around.format(enclosed(formula))
-    return sql if any(part["class"] == "WINDOW" for part in _checked(formula)) else f"try({sql})"
+    return sql if has_window(formula) else f"try({sql})"
+
+
+def has_window(formula: str) -> bool:
+    return any(part["class"] == "WINDOW" for part in _checked(formula))
 
 
 @cache
@@ -67,6 +71,7 @@ def _parser() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"enable_external_access": False, "threads": 1})
 
 
+@cache
 def _parsed(sql: str) -> dict[str, Any]:
     with _parser().cursor() as cursor:
         tree = json.loads(cursor.execute(f"SELECT json_serialize_sql({literal(sql)})").fetchall()[0][0])

@@ -33,18 +33,21 @@ def join_spellings(scratch: Scratch, files: list[Validated], stored: dict[str, s
     for name, homes in HOMES.items():
         columns = [(file, own) for file in files for own in file.columns if ALIASES.get(own, own) == name]
         held = [f"SELECT {name} FROM {stored[home]}" for home in homes if home in stored]
-        brought = [f"SELECT {own} FROM {file.staged.rows}" for file, own in columns]
-        if not columns or not any(
-            scratch.count(f"(FROM ({one}) ids(id) WHERE {ODD} LIMIT 1)") for one in brought + held
-        ):
+        every = " UNION ALL ".join(_brought(columns) + held)
+        if not columns or not scratch.rows(f"SELECT 1 FROM ({every}) ids(id) WHERE {ODD} LIMIT 1"):
             continue
         for file, own in columns:
-            _respell(file, own, _ids(held), _ids(held + brought))
+            _respell(file, own, _ids(held), _ids(held + _brought(columns)))
+        brought = _brought(columns)
         for lost in (True, False):
             for (file, own), ids in zip(columns, brought, strict=True):
                 _refuse_twins(
                     file, own, _ids([ids]), _ids(held + [one for one in brought if one != ids]), lost
                 )
+
+
+def _brought(columns: list[tuple[Validated, str]]) -> list[str]:
+    return [f"SELECT {name} FROM {file.staged.rows}" for file, name in columns]
 
 
 def _ids(selects: list[str]) -> str:
@@ -57,14 +60,13 @@ def _respell(file: Validated, name: str, stored: str, known: str) -> None:
     bare = r"regexp_replace(regexp_replace(id, '[.,]0{1,2}$', ''), '\D', '', 'g')"
     digits = f"if(regexp_full_match(id, {literal(AS_A_NUMBER)}), {bare}, id)"
     own = _ids([f"SELECT {name} FROM {file.staged.rows}"])
-    file.scratch.database.execute(rf"""
-        CREATE OR REPLACE TEMP TABLE spellings AS
+    spellings = rf"""
         SELECT own.id AS written, coalesce(twin.id, digits) AS meant
         FROM (SELECT id, {digits} AS digits FROM {own} WHERE id NOT IN {stored}) own
         LEFT JOIN (SELECT {digits} AS digits, min(id) AS id FROM {stored} GROUP BY 1) twin USING (digits)
         WHERE written <> meant
-              AND (twin.id NOTNULL OR digits IN {known} OR NOT regexp_full_match(own.id, '[\d.]+\.\d{{3}}'))""")
-    if file.scratch.count("spellings"):
+              AND (twin.id NOTNULL OR digits IN {known} OR NOT regexp_full_match(own.id, '[\d.]+\.\d{{3}}'))"""
+    if file.scratch.create("spellings", spellings):
         file.restage(name, f"coalesce(meant, {name})", f"LEFT JOIN spellings ON written = {name}")
 
 

@@ -47,9 +47,9 @@ class Parser:
         """SQL for the cells, beside what `values` reads more than once."""
         if not self.conventions:
             return cells
-        usual, parts = ["*"], ["*"]
-        for name in (column.name for column in columns if is_dated(column)):
-            ways = _iso(name)
+        usual, parts, written = ["*"], ["*"], ["*"]
+        for column in filter(is_dated, columns):
+            name, ways = column.name, _iso(column.name)
             if form := self.conventions.forms.get(name):
                 ways += (
                     f" WHEN regexp_full_match({name}, '{shape(form)}') THEN try_strptime({name}, '{form}')"
@@ -58,7 +58,11 @@ class Parser:
             parts.append(
                 f"CASE WHEN _usual_{name} IS NULL AND {name} NOTNULL THEN time_parts({name}) END AS _parts_{name}"
             )
-        return f"(SELECT {', '.join(parts)} FROM (SELECT {', '.join(usual)} FROM {cells}))"
+            moment, clocked = self._read_time(column)
+            written += [f"{moment} AS _written_{name}", f"{clocked} AS _clocked_{name}"]
+        for added in (usual, parts, written):
+            cells = f"(SELECT {', '.join(added)} FROM {cells})"
+        return cells
 
     def values(self, column: Column) -> dict[str, str]:
         """SQL for each stored column."""
@@ -76,7 +80,7 @@ class Parser:
         if not self.conventions:
             return {}
         column, zone = Column(name, Type.TIME, required=True), f"_parts_{name}.zone"
-        written, _ = self._as_written(column)
+        written = f"_written_{name}"
         unmarked = (
             f"rezoned({written}, {literal(self.zones.written)}, 'UTC')" if self.zones.written else "NULL"
         )
@@ -97,7 +101,9 @@ class Parser:
         if name == "system":
             return _code_system(name)
         if name in GROUPED_BY:
-            return f"replace(nfc_normalize({name}), chr(160), ' ')"
+            return (
+                f"if(strlen({name}) = length({name}), {name}, replace(nfc_normalize({name}), chr(160), ' '))"
+            )
         return self._digits(name, always=False) if may_be_number(column) else name
 
     def _digits(self, name: str, always: bool) -> str:
@@ -107,7 +113,7 @@ class Parser:
         return f"""CASE WHEN {odd} AND regexp_matches({name}, '\\d') AND (fits_comma({name}) OR fits_point({name}))
                         THEN error('{NOT_PLAIN}') ELSE {name} END"""
 
-    def _as_written(self, column: Column) -> tuple[str, str]:
+    def _read_time(self, column: Column) -> tuple[str, str]:
         """SQL for a time before any change of zone, and for whether it has a clock."""
         name, usual, parts = column.name, f"_usual_{column.name}", f"_parts_{column.name}"
         if not self.conventions:
@@ -130,7 +136,9 @@ class Parser:
 
     def _time(self, column: Column) -> dict[str, str]:
         name, parts = column.name, f"_parts_{column.name}"
-        moment, clocked = self._as_written(column)
+        moment, clocked = (
+            (f"_written_{name}", f"_clocked_{name}") if self.conventions else self._read_time(column)
+        )
         if column.type is Type.DATE:
             return {name: f"({moment})::DATE"}
         if self.conventions and name in self.conventions.bare_dates:

@@ -75,9 +75,7 @@ class Profile:
     hospital_time_zone: str = ""  # where the site's settings name none
     encoding: str = ""
     files: list[Mapping] = field(default_factory=list)
-    codes: dict[str, dict[str, str]] = field(
-        default_factory=dict
-    )  # what FHIR's or HL7's codes mean, by element
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)  # FHIR's or HL7's, by element
     hl7: dict[str, str] = field(default_factory=dict)  # where in a message a value stands
 
 

@@ -60,10 +60,12 @@ class Reading:
         ]
         return {found for name in names if name and (found := find(self.source, name))}
 
-    def _formula_inputs(self) -> set[str]:
+    def _formulas(self) -> list[str]:
         written = [*self.mapping.leave_out.values(), *self.mapping.derive.values()]
-        written += [field.formula for field in self.fields.values()]
-        return {name for formula in written if formula for name in formulas.inputs(formula)}
+        return list(filter(None, written + [field.formula for field in self.fields.values()]))
+
+    def _formula_inputs(self) -> set[str]:
+        return {name for formula in self._formulas() for name in formulas.inputs(formula)}
 
     def cells(self) -> str:
         """SQL for each row, in the file's order: its canonical columns as text, and why it is left out."""
@@ -84,7 +86,10 @@ class Reading:
         if self.line:
             cells.append(f"try_cast({identifier(self.line)} AS DOUBLE) AS _line")
         fingerprinted = any(field.fingerprint for field in self.fields.values())
-        reordered = bool(self.mapping.lookups or self._formula_inputs() or fingerprinted)
+        # Only joins and windows shuffle the rows, which then have to be sorted back.
+        reordered = bool(
+            self.mapping.lookups or fingerprinted or any(map(formulas.has_window, self._formulas()))
+        )
         return f"(SELECT {', '.join(cells)} FROM {self._rows(reordered)} {'ORDER BY _place' * reordered})"
 
     def _refuse_twins(self) -> None:
@@ -141,9 +146,11 @@ class Reading:
             text = f"coalesce({', '.join(map(identifier, reads(self.source, self.mapping, field)))})::VARCHAR"
         if field.clock and (clock := find(self.source, field.clock)):
             text = f"with_clock({text}, {identifier(clock)})"
-        if field.values:
-            pairs = (f"WHEN as_code({literal(k.strip())}) THEN {literal(v)}" for k, v in field.values.items())
-            text = f"nullif(CASE as_code({text}) {' '.join(pairs)} ELSE {text} END, '')"
+        if field.values:  # not a CASE, which would repeat the whole of `text` for each code
+            codes = ", ".join(literal(code.strip()) for code in field.values)
+            meanings = ", ".join(map(literal, field.values.values()))
+            place = f"list_position(list_transform([{codes}], lambda code: as_code(code)), as_code({text}))"
+            text = f"nullif(coalesce([{meanings}][{place}], {text}), '')"
         return text
 
 

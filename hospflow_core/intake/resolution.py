@@ -14,10 +14,8 @@ STAY_WITHDRAWN = "its stay was withdrawn"
 
 def find_merges(patients: Store) -> None:
     """Fill the temporary table `merged` with each replaced `patient_id` and its last `survivor`."""
-    links = dict(
-        patients.scratch.rows(f"""SELECT patient_id, merged_into FROM {patients.everywhere()}
-                               WHERE withdrawn IS NULL AND merged_into <> patient_id""")
-    )
+    linked = f"{patients.everywhere()} WHERE withdrawn IS NULL AND merged_into <> patient_id"
+    links = dict(patients.scratch.rows(f"SELECT patient_id, merged_into FROM {linked}"))
     pairs = ["(NULL::VARCHAR, NULL::VARCHAR)"]
     pairs += [f"({literal(old)}, {literal(new)})" for old in links if (new := _survivor(old, links)) != old]
     patients.scratch.database.execute(f"""
@@ -51,18 +49,28 @@ def resolve(stores: dict[str, Store], changed: set[str]) -> None:
         if due(name, "stays") and any(
             part.get("hidden") for part in stores["stays"].parts + stores[name].parts
         ):
-            fate = f"""CASE WHEN stay.withdrawn NOTNULL THEN '{STAY_WITHDRAWN}'
-                            WHEN stay.stay_id IS NULL THEN old.excluded END"""
-            stays = f"(SELECT stay_id, withdrawn FROM {stores['stays'].rows()})"
-            stores[name].update({"excluded": fate}, f"LEFT JOIN {stays} stay ON stay.stay_id = old.stay_id")
+            _chart(stores[name], stores["stays"])
+
+
+def _chart(store: Store, stays: Store) -> None:
+    """A stay's rows are withdrawn with it, and return with it."""
+    states = f"(SELECT stay_id, withdrawn NOTNULL AS is_withdrawn FROM {stays.rows()})"
+    going, returning = (
+        store.holding(f"SEMI JOIN (FROM {states} WHERE {theirs}) USING (stay_id) WHERE {own}")
+        for theirs, own in (("is_withdrawn", "excluded IS NULL"), ("NOT is_withdrawn", "excluded NOTNULL"))
+    )
+    excluded = (
+        f"CASE WHEN is_withdrawn THEN '{STAY_WITHDRAWN}' WHEN is_withdrawn IS NULL THEN old.excluded END"
+    )
+    touched = [part for part in store.parts if part in going or part in returning]
+    store.rewrite(touched, {"excluded": excluded}, f"LEFT JOIN {states} stay ON stay.stay_id = old.stay_id")
 
 
 def _mark(store: Store, rows: str) -> None:
     """Give the stored rows these ones' `excluded` and resolved values, and clear those of every other."""
     columns = ["excluded", *(f"resolved_{name}" for name in resolved_columns(store.table))]
-    store.scratch.database.execute(f"""
-        CREATE OR REPLACE TEMP TABLE marked AS
-        FROM {rows} WHERE {" OR ".join(f"{name} NOTNULL" for name in columns)}""")
+    marked = f"FROM {rows} WHERE {' OR '.join(f'{name} NOTNULL' for name in columns)}"
+    store.scratch.create("marked", marked)
     join = f"LEFT JOIN marked new ON {same_key(store.table, store.table.stored)}"
     store.update({name: f"new.{name}" for name in columns}, join)
 
@@ -113,9 +121,9 @@ def _stays(stores: dict[str, Store]) -> None:
         WHERE withdrawn IS NULL;
 
         -- Each open stay beside any other of the patient's that may mean it is over.
-        CREATE OR REPLACE TEMP TABLE rivals AS
-        SELECT own.stay_id, other.stay_id AS rival, other.ended_at,
-               own.admitted_at, other.admitted_at AS rival_admitted_at
+        CREATE OR REPLACE TEMP TABLE overlapping AS
+        SELECT own.stay_id, other.stay_id AS other_id, other.ended_at,
+               own.admitted_at, other.admitted_at AS other_admitted_at
         FROM people_stays own JOIN people_stays other ON own.person = other.person AND own.stay_id <> other.stay_id
         WHERE own.ended_at IS NULL AND (other.ended_at IS NULL
             OR other.disposition = 'died' AND other.ended_at >= own.admitted_at
@@ -124,14 +132,15 @@ def _stays(stores: dict[str, Store]) -> None:
     rows = f"""(
         WITH charted AS ({_last_charted(stores)}),
              ended AS (
-                SELECT rivals.stay_id, min(CASE
-                    WHEN rival_admitted_at::DATE > admitted_at::DATE
+                SELECT overlapping.stay_id, min(CASE
+                    WHEN other_admitted_at::DATE > admitted_at::DATE
                         THEN 'discharged_at is empty, though the patient was admitted again later'
                     ELSE 'discharged_at is empty, though another stay of the patient covers the same time' END) AS why
-                FROM rivals LEFT JOIN charted own USING (stay_id) LEFT JOIN charted other ON other.stay_id = rival
+                FROM overlapping LEFT JOIN charted own USING (stay_id)
+                LEFT JOIN charted other ON other.stay_id = other_id
                 WHERE if(ended_at NOTNULL, coalesce(own.last <= ended_at + INTERVAL 1 DAY, true),
-                         (greatest(own.last, admitted_at), admitted_at, rivals.stay_id)
-                         < (greatest(other.last, rival_admitted_at), rival_admitted_at, rival))
+                         (greatest(own.last, admitted_at), admitted_at, overlapping.stay_id)
+                         < (greatest(other.last, other_admitted_at), other_admitted_at, other_id))
                 GROUP BY 1)
         SELECT stay_id, survivor AS resolved_patient_id, if(died, ended_at, NULL) AS resolved_discharged_at,
                if(died, deceased_at_has_clock, NULL) AS resolved_discharged_at_has_clock,
@@ -154,10 +163,10 @@ def _stays(stores: dict[str, Store]) -> None:
 def _last_charted(stores: dict[str, Store]) -> str:
     """SQL for when each stay in doubt was last charted on, which shows whether the patient is still there."""
     selects = [f"SELECT NULL::VARCHAR AS stay_id, {timestamp(None)} AS charted"]
-    if stores["stays"].scratch.count("rivals"):
+    if stores["stays"].scratch.count("overlapping"):
         selects += [
             f"""SELECT stay_id, {time} FROM {stores[name].everywhere()}
-                WHERE withdrawn IS NULL AND stay_id IN (SELECT unnest([stay_id, rival]) FROM rivals)"""
+                WHERE withdrawn IS NULL AND stay_id IN (SELECT unnest([stay_id, other_id]) FROM overlapping)"""
             for name, time in OF_A_STAY.items()
             if time
         ]

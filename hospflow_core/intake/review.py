@@ -62,6 +62,8 @@ def _unjoined(files: list[Validated], stores: dict[str, Store]) -> list[str]:
             continue
         key, home = ("stay_id", "stays") if name in OF_A_STAY else ("patient_id", "patients")
         brought = [file for file in files if file.table is store.table and key in file.columns]
+        if not (brought or store.count) or not (home == "stays" or stores[home].count):
+            continue
         if brought and name != home:
             rows = f"({' UNION ALL '.join(f'SELECT {key} FROM {file.kept}' for file in brought)})"
         elif key in store.table.stored and name != home and any(file.table.name == home for file in files):

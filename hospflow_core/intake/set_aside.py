@@ -10,6 +10,7 @@ from hospflow_core.intake.store import Store, key_columns, same_key
 from hospflow_core.intake.validation import Validated
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace.facts import literal
+from hospflow_core.workspace.manifest import Part
 
 LONGEST_CELL = 500
 NAMING = ("patient_id", "stay_id", "event_id", "note_id", "admitted_at", "discharged_at")
@@ -29,13 +30,18 @@ def note_excluded(stays: Store, files: list[Validated]) -> None:
             file.drop(rows, "split_part(excluded, ' ', 1)", "excluded[strpos(excluded, ' ') + 1:]")
 
 
-def note_removed(store: Store, before: str, files: list[Validated]) -> dict[str, int]:
-    """List the rows that were shown `before` and are not now, and count them by reason."""
+def note_removed(store: Store, before: list[Part], files: list[Validated]) -> dict[str, int]:
+    """List the rows that were shown in the parts `before` and are not now, and count them by reason."""
     scratch, table = store.scratch, store.table
-    scratch.database.execute(f"""
-        CREATE OR REPLACE TEMP TABLE removed AS
-        FROM (SELECT *, coalesce(withdrawn, excluded) AS _why FROM {store.rows()} WHERE _why NOTNULL) new
-        SEMI JOIN (FROM {before} WHERE coalesce(withdrawn, excluded) IS NULL) old ON {same_key(table, table.stored)}""")
+    unchanged = {part["file"] for part in before} & {part["file"] for part in store.parts}
+    old = [part for part in before if part["file"] not in unchanged]
+    new = [part for part in store.parts if part["file"] not in unchanged and part.get("hidden")]
+    removed = f"""
+        FROM (SELECT *, coalesce(withdrawn, excluded) AS _why FROM {store.rows(new)} WHERE _why NOTNULL) new
+        SEMI JOIN (FROM {store.rows(old)} WHERE coalesce(withdrawn, excluded) IS NULL) old
+               ON {same_key(table, table.stored)}"""
+    if not (old and new and scratch.create("removed", removed)):
+        return {}
     names = dict.fromkeys([*key_columns(table), *(name for name in NAMING if name in table.stored)])
     again = [
         f"SELECT stay_id FROM {file.kept}" for file in files if file.table is table and table.name == "stays"

@@ -46,6 +46,10 @@ class Scratch:
     def count(self, relation: str) -> int:
         return self.rows(f"SELECT count(*) FROM {relation}")[0][0]
 
+    def create(self, name: str, sql: str) -> int:
+        """Make a temporary table, in place of any of that name, and return its number of rows."""
+        return self.rows(f"CREATE OR REPLACE TEMP TABLE {name} AS {sql}")[0][0]
+
 
 @dataclass(frozen=True)
 class Source:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +41,8 @@ class Staged:
     file: Path
     columns: list[str]  # the stored columns that the file has
     checks: list[Check]
+    count: int
+    filled: Counter[str]  # for each column of `file`, how many rows have a value
     date_orders: set[str]  # those that its dates needed
     has_offsets: bool = False  # then `_offset` is each move's from UTC, which tells autumn's two 01:30s apart
 
@@ -97,8 +100,8 @@ def _write(scratch: Scratch, reading: Reading, parser: Parser) -> Staged:
     first_set_aside = min(place for place, check in enumerate(checks) if check.fate == SET_ASIDE)
 
     file = scratch.new_file(".parquet")
-    scratch.database.execute(f"""
-        SET preserve_insertion_order = true;
+    scratch.database.execute("SET preserve_insertion_order = true")
+    [(_, count, _, _, statistics, *_)] = scratch.rows(f"""
         COPY (
             WITH typed AS (SELECT {", ".join(typed + carried)}, _empty, _left_out, _damage
                            FROM {parser.with_helpers(columns, reading.cells())}),
@@ -106,10 +109,11 @@ def _write(scratch: Scratch, reading: Reading, parser: Parser) -> Staged:
             SELECT {", ".join(kept + carried)}, _check, hash({", ".join(key_of(reading.table, stored))}) AS _key,
                    CASE WHEN _check >= {first_set_aside} THEN to_json({{{cells}}})::VARCHAR END AS _cells
             FROM checked
-        ) TO {literal(file)} (ROW_GROUP_SIZE {group_rows(reading.table)}, WRITE_BLOOM_FILTER false);
-        SET preserve_insertion_order = false""")
+        ) TO {literal(file)} (ROW_GROUP_SIZE {group_rows(reading.table)}, WRITE_BLOOM_FILTER false, RETURN_STATS)""")
+    scratch.database.execute("SET preserve_insertion_order = false")
+    filled = Counter({name.strip('"'): count - int(one["null_count"]) for name, one in statistics.items()})
     orders = parser.conventions.date_orders.values() if parser.conventions else ()
-    return Staged(reading, file, list(stored), checks, set(orders), bool(offsets))
+    return Staged(reading, file, list(stored), checks, count, filled, set(orders), bool(offsets))
 
 
 def _checks(reading: Reading, columns: list[Column], longest_text: int) -> list[Check]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from hospflow_core.intake.source import Scratch
 from hospflow_core.tables import Column, Table, Type
 from hospflow_core.workspace import Change
-from hospflow_core.workspace.facts import as_imported, bookkeeping, identifier, literal, stored
+from hospflow_core.workspace.facts import as_imported, bookkeeping, extras_in, identifier, literal, stored
 from hospflow_core.workspace.manifest import Part
 
 PART_ROWS = {"notes": 24_576}
@@ -44,8 +44,17 @@ def key_of(table: Table, present: Collection[str], alias: str = "") -> list[str]
 
 def same_key(table: Table, columns: Collection[str], new: str = "new.", old: str = "old.") -> str:
     """SQL that pairs a new row, which has these columns, with a stored one."""
-    pairs = zip(key_of(table, columns, new), key_of(table, table.stored, old), strict=True)
-    return " AND ".join(f"({one}) IS NOT DISTINCT FROM ({other})" for one, other in pairs)
+    if table.own_id in columns:
+        pairs = zip(key_of(table, columns, new), key_of(table, table.stored, old), strict=True)
+        return " AND ".join(f"({one}) IS NOT DISTINCT FROM ({other})" for one, other in pairs)
+    terms = [f"{old}{table.own_id} IS NULL"] if table.own_id else []
+    for name in key_columns(table):
+        if name not in columns:
+            terms.append(f"{old}{name} IS NULL")
+        else:  # only `=` lets a join skip the row groups that cannot match
+            is_always_there = name in table.key and table[name].required
+            terms.append(f"{new}{name} {'=' if is_always_there else 'IS NOT DISTINCT FROM'} {old}{name}")
+    return " AND ".join(terms)
 
 
 def hashed_key(table: Table, alias: str = "") -> str:
@@ -117,17 +126,21 @@ class Store:
         return as_imported(self.change.workspace.root, self.table, self._parts(False) + self._parts(True))
 
     def rows(self, parts: list[Part] | None = None) -> str:
-        """SQL for the rows as imported, hidden ones too, each with its `_part` and its true `source_as_of`."""
-        root, chosen = self.change.workspace.root, self.parts if parts is None else parts
-        selects = [
-            f"""SELECT {self.parts.index(part)} AS _part, * REPLACE (
-                    if(withdrawn IS NULL, greatest(source_as_of, {timestamp(part.get("as_of"))}), source_as_of)
-                    AS source_as_of)
-                FROM {as_imported(root, self.table, [part])}"""
-            for part in chosen
-        ]
-        none = f"SELECT 0 AS _part, * FROM {as_imported(root, self.table, [])}"
-        return f"({' UNION ALL BY NAME '.join(selects) or none})"
+        """SQL for the rows as imported, hidden ones too, with their true `source_as_of`.
+
+        A row's `_part` is the place of its part among these.
+        """
+        root, parts = self.change.workspace.root, self.parts if parts is None else parts
+        computed = {"_part": "file_index::INTEGER" if parts else "0"}
+        computed |= dict.fromkeys(sorted({*extras_in(self.parts)} - {*extras_in(parts)}), "NULL::VARCHAR")
+        if any("as_of" in part for part in parts):
+            confirmed = (
+                f"[{', '.join(timestamp(part.get('as_of')) for part in parts)}][file_index::INTEGER + 1]"
+            )
+            computed["source_as_of"] = (
+                f"if({{withdrawn}} IS NULL, greatest({{source_as_of}}, {confirmed}), {{source_as_of}})"
+            )
+        return as_imported(root, self.table, parts, **computed)
 
     def holding(self, clause: str) -> list[Part]:
         """The parts with a row that passes a join or a `WHERE`."""
@@ -174,7 +187,10 @@ class Store:
     def rewrite(
         self, parts: list[Part], values: dict[str, str], join: str = "", added: str = "", count: int = 0
     ) -> None:
-        """Write these parts again with new `values`, and `count` more rows, which `added` selects."""
+        """Write these parts again with new `values`, and with the `count` rows that `added` selects.
+
+        Those have the columns that `values` names.
+        """
         marks = bookkeeping(self.table)
         columns = list(dict.fromkeys([*columns_in(parts), *(name for name in values if name not in marks)]))
         cells = ", ".join(f"{values.get(name, f'old.{name}')} AS {name}" for name in [*columns, *marks])

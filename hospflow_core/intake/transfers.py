@@ -6,13 +6,14 @@ from datetime import datetime
 
 from hospflow_core.intake.dating import Dated
 from hospflow_core.intake.store import Store, timestamp
+from hospflow_core.workspace.manifest import Part
 
 # An inferred move has no file behind it, so any file's row with its key replaces it.
 NO_SOURCE = timestamp("1700-01-01")
 INFERRED = f"source_as_of = {NO_SOURCE}"
 
 
-def infer_moves(stores: dict[str, Store], stays_before: str | None, files: list[Dated]) -> list[str]:
+def infer_moves(stores: dict[str, Store], stays_before: list[Part], files: list[Dated]) -> list[str]:
     """Returns what to tell the analyst."""
     stays, moves = stores["stays"], stores["moves"]
     if not moves.count or not stays_before:
@@ -28,17 +29,15 @@ def infer_moves(stores: dict[str, Store], stays_before: str | None, files: list[
     moment = min(max(moments), datetime.fromisoformat(stays.change.manifest["exported"] or "")).replace(
         microsecond=0
     )
-    stays.scratch.database.execute(f"""
-        CREATE OR REPLACE TEMP TABLE inferred AS
+    inferred = f"""
         SELECT stay_id, greatest({timestamp(moment)}, last.moved_at + INTERVAL 1 SECOND) AS moved_at,
                true AS moved_at_has_clock, new.unit, new.bed, {NO_SOURCE} AS source_as_of
-        FROM {stays.shown()} new JOIN {stays_before} old USING (stay_id)
+        FROM {stays.shown()} new JOIN {stays.rows(stays_before)} old USING (stay_id)
         JOIN (SELECT stay_id, max(moved_at) AS moved_at, arg_max(unit, moved_at) AS unit
               FROM {moves.shown()} GROUP BY 1) last USING (stay_id)
         WHERE new.discharged_at IS NULL AND new.unit <> old.unit AND new.unit <> last.unit
-              AND last.moved_at <= old.source_as_of""")
-    if not (count := stays.scratch.count("inferred")):
+              AND last.moved_at <= old.source_as_of"""
+    if not (count := stays.scratch.create("inferred", inferred)):
         return []
-    columns = dict.fromkeys(("stay_id", "moved_at", "moved_at_has_clock", "unit", "bed"), "")
-    moves.rewrite([], columns, added="FROM inferred", count=count)
+    moves.add("inferred", ["stay_id", "moved_at", "moved_at_has_clock", "unit", "bed"])
     return [f"Patients whose unit changed in stays, with no move: {count:,}. They are shown on the new unit."]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from hospflow_core.intake import rules, visits
@@ -33,16 +33,20 @@ class Validated:
     folder: str = ""  # where the file was found
     readable: str = ""
     shares_keys: bool = False
+    has_dropped: bool = False  # most files drop no row, which spares them many queries
 
     def __post_init__(self) -> None:
-        self.scratch.database.execute(f"""
-            CREATE TEMP TABLE IF NOT EXISTS dropped (
-                _file INTEGER, _row BIGINT, _fate VARCHAR, _column VARCHAR, _reason VARCHAR, _cells VARCHAR);
-            INSERT INTO dropped SELECT {self.number}, _row, _fate, _column, _reason, _cells
-            FROM {self.staged.failed}""")
-        self._refuse_rounded_ids()
-        self._order_repeated_hour()
+        self.scratch.database.execute("""CREATE TEMP TABLE IF NOT EXISTS dropped (
+            _file INTEGER, _row BIGINT, _fate VARCHAR, _column VARCHAR, _reason VARCHAR, _cells VARCHAR)""")
+        if self.staged.filled["_check"]:
+            self._add_dropped("_fate, _column, _reason, _cells", self.staged.failed)
+            self._refuse_rounded_ids()
         self._read()
+        self._order_repeated_hour()
+
+    def _add_dropped(self, cells: str, rows: str) -> None:
+        [(count,)] = self.scratch.rows(f"INSERT INTO dropped SELECT {self.number}, _row, {cells} FROM {rows}")
+        self.has_dropped |= bool(count)
 
     def _read(self) -> None:
         self.readable = (
@@ -69,12 +73,14 @@ class Validated:
         return [name for name in self.staged.columns if name not in UPDATED_AT.stored]
 
     def count_kept(self) -> int:
-        return self.scratch.count(self.staged.rows) - self.scratch.count(
-            f"dropped WHERE _file = {self.number}"
-        )
+        dropped = self.has_dropped and self.scratch.count(f"dropped WHERE _file = {self.number}")
+        return self.staged.count - dropped
 
     @property
     def kept(self) -> str:
+        """SQL for the rows that have not been dropped so far."""
+        if not self.has_dropped:
+            return self.readable
         return f"""(SELECT * FROM {self.readable}
                     ANTI JOIN (SELECT _row FROM dropped WHERE _file = {self.number}) USING (_row))"""
 
@@ -100,21 +106,27 @@ class Validated:
                   FROM (SELECT own.* REPLACE ({value} AS {column}) FROM {self.staged.rows} own {join})
                   ORDER BY _row) TO {literal(file)};
             SET preserve_insertion_order = false""")
-        file.replace(self.staged.file)
+        self.staged.file.unlink()
+        self.staged = replace(self.staged, file=file)
         if self.staged.reading.line:
             self.scratch.database.execute(f"""
                 DROP TABLE notes_{self.number};
                 DELETE FROM dropped WHERE _file = {self.number}
                                     AND _row NOT IN (SELECT _row FROM {self.staged.failed})""")
-            self._read()
+        self._read()
 
     def drop(self, rows: str, column: str, reason: str, fate: str = literal(SET_ASIDE)) -> None:
         """Drop some of the kept rows. The other arguments are SQL over them."""
         names = [name for name in self.staged.columns if name in self.staged.reading.fields]
         cells = ", ".join(f"{literal(name)}: {name}" for name in names)
-        self.scratch.database.execute(f"""
-            INSERT INTO dropped SELECT {self.number}, _row, {fate}, {column}, {reason},
-                                       CASE WHEN {fate} = '{SET_ASIDE}' THEN to_json({{{cells}}}) END FROM {rows}""")
+        held = f"CASE WHEN {fate} = '{SET_ASIDE}' THEN to_json({{{cells}}}) END"
+        self._add_dropped(f"{fate}, {column}, {reason}, {held}", rows)
+
+    def drop_erased(self, where: str) -> None:
+        """Leave these rows out, even those that were set aside, so that no trace of them is written."""
+        rows = f"(SELECT _row FROM {self.staged.rows} WHERE {where})"
+        self.scratch.database.execute(f"DELETE FROM dropped WHERE _file = {self.number} AND _row IN {rows}")
+        self._add_dropped(f"'{LEFT_OUT}', NULL, '{ERASED}', NULL", rows)
 
     def drop_far_future(self, latest: datetime | None, now: datetime) -> datetime | None:
         """Drop mistyped times that would move the export's moment. `latest` is the last day trusted so far."""
@@ -133,20 +145,21 @@ class Validated:
     def drop_repeats(self) -> None:
         """Keep one row for each key. Two patients' rows with one id wait for `drop_shared_ids`."""
         self._drop_superseded(apart=self.table.owner)
-        if self.table.name == "appointments":
-            shared = f"SELECT appointment_id FROM {self.readable} GROUP BY 1 HAVING count(*) > 1"
-            rows = f"(FROM {self.kept} WHERE appointment_id IN ({shared}))"
+        if self.table.name == "appointments" and self._find_shared("appointment_id"):
+            rows = f"(FROM {self.kept} WHERE appointment_id IN (FROM shared))"
             self.drop(visits.old_times(rows, self.columns), "NULL", literal(MOVED))
 
     def drop_shared_ids(self) -> None:
         if self.table.owner and self.shares_keys:
             self._drop_superseded(apart=None)
 
+    def _find_shared(self, column: str) -> bool:
+        """Fill the table `shared` with the values that several rows have. Returns whether there are any."""
+        shared = f"SELECT {column} FROM {self.readable} GROUP BY 1 HAVING count(*) > 1"
+        return self.staged.count > 1 and bool(self.scratch.create("shared", shared))
+
     def _drop_superseded(self, apart: str | None) -> None:
-        self.scratch.database.execute(f"""
-            CREATE OR REPLACE TEMP TABLE shared AS
-            SELECT _key FROM {self.readable} GROUP BY 1 HAVING count(*) > 1""")
-        self.shares_keys = bool(self.scratch.count("shared"))
+        self.shares_keys = self._find_shared("_key")
         if self.shares_keys:
             rows = f"(FROM {self.kept} WHERE _key IN (FROM shared))"
             losers = rules.superseded(self.table, self.staged.columns, rows, apart)
@@ -156,7 +169,7 @@ class Validated:
         reading = self.staged.reading
         report = begun or FileReport(reading.source.name, reading.table.name)
         report.ends_line = reading.source.ends_line
-        report.read = report.kept = self.scratch.count(self.staged.rows)
+        report.read = report.kept = self.staged.count
         for fate, column, reason, count in self.scratch.rows(f"""
                 SELECT _fate, _column, _reason, count(*) FROM dropped WHERE _file = {self.number}
                 GROUP BY ALL ORDER BY 4 DESC, 2, 3"""):
@@ -205,7 +218,7 @@ class Validated:
                     GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {UNKNOWN_VALUES_SHOWN}""")
             )
             for column in reading.table.columns
-            if column.choices and column.name in reading.fields
+            if self.staged.filled[f"_unknown_{column.name}"]
         }
         return {header: values for header, values in found.items() if values}
 
@@ -249,27 +262,33 @@ class Validated:
                                               max({name})) FROM {self.staged.rows}) AS {name}"""
                 cells.append(latest if field and field.latest else name)
                 continue
-            rows = f"{self.staged.rows} WHERE {time} IS NOT NULL AND _check IS NULL"
-            clocked = self.scratch.count(f"(SELECT 1 FROM {rows} AND {time} <> {time}::DATE LIMIT 1)")
-            dates = not clocked and self.scratch.count(rows) >= MIDNIGHTS_MEAN_DATES
+            dates = self._is_all_midnights(time)
             cells.append(f"CASE WHEN {time} IS NOT NULL THEN false END AS {name}" if dates else name)
         return ", ".join(cells + ["_line"] * bool(self.staged.reading.line))
 
+    def _is_all_midnights(self, time: str) -> bool:
+        rows = f"{self.staged.rows} WHERE {time} IS NOT NULL AND _check IS NULL"
+        return (
+            self.staged.filled[time] >= MIDNIGHTS_MEAN_DATES
+            and not self.scratch.rows(f"SELECT 1 FROM {rows} AND {time} <> {time}::DATE LIMIT 1")
+            and self.scratch.count(rows) >= MIDNIGHTS_MEAN_DATES
+        )
+
     def _join_lines(self) -> None:
-        """Joined text cannot spill to disk, so the notes are joined a heap at a time."""
+        """Joined text cannot spill to disk, so the notes are joined a share at a time."""
         lines, notes, settings = self.readable, f"notes_{self.number}", self.scratch.settings
         others = [name for name in self.staged.columns if name not in ("note_id", "text")]
         firsts = [f"arg_min({name}, _line) AS {name}" for name in others]
         joiner, longest = literal(self.staged.reading.mapping.line_break), settings.max_note_characters
         [(size,)] = self.scratch.rows(f"SELECT coalesce(sum(strlen(text)), 0) FROM {lines}")
-        heaps = 1 + size // (settings.memory_mb * TEXT_PER_MB)
-        for heap in range(heaps):
-            into = f"INSERT INTO {notes}" if heap else f"CREATE TEMP TABLE {notes} AS"
+        shares = 1 + size // (settings.memory_mb * TEXT_PER_MB)
+        for share in range(shares):
+            into = f"INSERT INTO {notes}" if share else f"CREATE TEMP TABLE {notes} AS"
             self.scratch.database.execute(f"""
                 {into} SELECT note_id, min(_row) AS _row, min(_key) AS _key, {", ".join(firsts)},
                               string_agg(coalesce(text, ''), {joiner} ORDER BY _line, text) AS text
                 FROM (SELECT DISTINCT ON (note_id, _line, text) * REPLACE (coalesce(_line, 0) AS _line)
-                      FROM {lines} WHERE _key % {heaps} = {heap} ORDER BY _row) GROUP BY note_id""")
+                      FROM {lines} WHERE _key % {shares} = {share} ORDER BY _row) GROUP BY note_id""")
         self.drop(f"{lines} ANTI JOIN {notes} USING (_row)", "NULL", "NULL", literal(REPEAT))
         self.readable = notes
         too_long = literal(f"is over the limit of {longest:,} characters")

@@ -42,7 +42,8 @@ def connect(root: Path) -> duckdb.DuckDBPyConnection:
         "preserve_insertion_order": False,
     }
     connection = duckdb.connect(config=config)
-    connection.execute("SET enable_progress_bar = false")
+    # No Parquet file is ever changed in place, so what is known of one holds.
+    connection.execute("SET enable_progress_bar = false; SET GLOBAL parquet_metadata_cache = true")
     return connection
 
 
@@ -75,8 +76,11 @@ def bookkeeping(table: Table) -> dict[str, str]:
     return marks | {f"resolved_{name}": table.stored[name] for name in resolved_columns(table)}
 
 
-def as_imported(root: Path, table: Table, parts: list[Part]) -> str:
-    """SQL for every row as the source wrote it, with its bookkeeping, and NULL for columns that no file had."""
+def as_imported(root: Path, table: Table, parts: list[Part], **computed: str) -> str:
+    """SQL for every row as the source wrote it, with its bookkeeping, and NULL for columns that no file had.
+
+    `computed` holds SQL for further columns, or in place of stored ones. In it, `{name}` is a stored one.
+    """
     live = [part for part in parts if part.get("live")]
     if live and len(live) < len(parts):
         settled, changed = (as_imported(root, table, some) for some in (parts[: -len(live)], live))
@@ -87,9 +91,10 @@ def as_imported(root: Path, table: Table, parts: list[Part]) -> str:
     if not any(part.get("messaged") for part in parts):
         present.discard("message_as_of")
     wanted = table.stored | dict.fromkeys(extras_in(parts), "VARCHAR") | bookkeeping(table)
+    cells = {name: identifier(name) if name in present else f"NULL::{sql}" for name, sql in wanted.items()}
     columns = [
-        identifier(name) if name in present else f"NULL::{sql} AS {identifier(name)}"
-        for name, sql in wanted.items()
+        sql if sql == identifier(name) else f"{sql} AS {identifier(name)}"
+        for name, sql in (cells | {name: sql.format(**cells) for name, sql in computed.items()}).items()
     ]
     files = ", ".join(literal(root / part["file"]) for part in parts)
     source = f"FROM read_parquet([{files}], union_by_name = true)" if parts else "WHERE false"
@@ -131,7 +136,6 @@ class Facts:
         self._added: dict[str, pd.DataFrame] = {}
         self._hidden: frozenset[str] = frozenset()
         self._database = connect(root)
-        self._database.execute("SET GLOBAL parquet_metadata_cache = true")  # stored files never change
         self._lease = Lease(root, (part["file"] for parts in self._parts.values() for part in parts))
 
     def at(self, moment: datetime) -> Facts:

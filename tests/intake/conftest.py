@@ -1,9 +1,14 @@
+from functools import cache
+
+import duckdb
 import pytest
 
 from hospflow_core.intake import import_files
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.facts import connect, stored
+from hospflow_core.workspace.facts import stored
+
+database = cache(duckdb.connect)  # opening one costs more than a query does
 
 
 class Site:
@@ -29,7 +34,7 @@ class Site:
         root = self.workspace.root
         rows = stored(root, TABLES[table], self.workspace.manifest()["facts"].get(table, []))
         sql = f"SELECT COLUMNS(*)::VARCHAR FROM (SELECT {columns} FROM {rows} WHERE {where}) ORDER BY ALL"
-        return connect(root).execute(sql).fetchall()
+        return database().execute(sql).fetchall()
 
     def column(self, table, name):
         return [value for (value,) in self.rows(table, name)]

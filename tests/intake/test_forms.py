@@ -226,7 +226,7 @@ def test_notes_over_several_lines_and_rows(site):
     assert site.column("notes", "text") == ["other", 'said "no"\n\nthen\nend']
 
 
-def test_notes_that_are_joined_in_several_heaps_keep_every_line(site, monkeypatch):
+def test_notes_that_are_joined_in_several_passes_keep_every_line(site, monkeypatch):
     monkeypatch.setattr("hospflow_core.intake.validation.TEXT_PER_MB", 1)
     rows = [f"{note},1,2024-03-04,{line},{f'{note}{line}' * 200}\n" for line in "21" for note in range(9)]
     site.take("notes.csv", "note_id,stay_id,written_at,line,text\n" + "".join(rows))

@@ -90,6 +90,16 @@ def test_a_top_up_rewrites_only_recent_parts_whatever_the_order_of_the_first_fil
     assert (report.tables["events"].rows, len(site.rows("events", "name"))) == (20_001, 20_001)
 
 
+def test_a_local_input_that_only_one_part_has_is_updated_in_another(site, monkeypatch):
+    monkeypatch.setattr(store, "USUAL_PART_ROWS", 8)
+    old = [f"{n},{n},2024-03-04" for n in range(8)]
+    site.take("stays.csv", "\n".join(["stay_id,patient_id,admitted_at", *old]))
+    header, new = "stay_id,patient_id,admitted_at,extra_score\n", "8,8,2024-03-05,high\n"
+    site.take("stays.csv", header + new)
+    site.take("stays.csv", f"{header}{old[0]},low\n{new}")
+    assert site.rows("stays", "stay_id, extra_score", "extra_score NOTNULL") == [("0", "low"), ("8", "high")]
+
+
 def test_undo_restores_rows_and_the_exports_moment(site):
     site.take("stays.csv", STAYS)
     site.take("stays.csv", STAYS.replace("North", "Wrong") + "3,c,2024-03-09,East,\n")

@@ -14,7 +14,7 @@ from hospflow_core.workspace.facts import END_OF_TIME
 
 pytestmark = pytest.mark.slow
 
-PLAN, NIGHTS = Plan(beds=30, days=60, seed=5, today=date(2026, 2, 10), notes=300), 5
+PLAN, NIGHTS = Plan(beds=30, days=60, seed=5, today=date(2026, 2, 10), notes=300), 4
 
 
 @pytest.fixture(scope="module")

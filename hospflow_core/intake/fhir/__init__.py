@@ -120,7 +120,7 @@ def _load_stored(database: duckdb.DuckDBPyConnection, workspace: Workspace) -> N
     for name in ("patients", "stays", "moves", "events", "notes", "slots", "fhir_references"):
         rows = as_imported(workspace.root, TABLES[name], manifest["facts"].get(name, []))
         database.execute(f"CREATE VIEW stored_{name} AS FROM {rows} WHERE withdrawn IS NULL")
-    database.execute("SET VARIABLE exported = ?::VARCHAR", [manifest["exported"]])
+    database.execute(f"SET VARIABLE exported = nullif({literal(manifest['exported'] or '')}, '')")
 
 
 def _load(scratch: Scratch, database: duckdb.DuckDBPyConnection, resources: Resources, kind: str) -> None:

@@ -16,7 +16,7 @@ def test_the_made_up_hospital_gives_the_same_huddle_from_fhir_as_from_csv(hospit
     for paths in ([tmp_path / "csv" / f"{name}.csv" for name in TABLES], [tmp_path / "fhir"]):
         workspace = hospital()
         assert import_files(workspace, paths).rows_set_aside == 0
-        pipeline.refresh(workspace, ["discharge"])
+        pipeline.refresh(workspace, ["discharge"], quick=True)
         huddles.append([viewer_of(workspace).read(result) for result in (PATIENTS, FINDINGS)])
     for from_csv, from_fhir in zip(*huddles, strict=True):
         pd.testing.assert_frame_equal(from_fhir, from_csv)
