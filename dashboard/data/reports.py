@@ -27,11 +27,10 @@ def held_back(viewer: Viewer) -> None:
 
     reasons = uploads.held_back(viewer)
     for file, reason in reasons.items():
-        reason = reason.partition(" If it is right, run")[0]  # the button below does that
         st.warning(
             plain(f"The last nightly import was held back by {file}: {reason}"), icon=":material/pause:"
         )
-    if reasons and all("--held-back" in reason for reason in reasons.values()):
+    if uploads.can_accept(viewer):
         st.button("The files are right: import them", on_click=accept)
 
 

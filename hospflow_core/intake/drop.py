@@ -6,6 +6,7 @@ from __future__ import annotations
 import logging
 import shlex
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from hospflow_core.errors import HospFlowError
@@ -13,8 +14,8 @@ from hospflow_core.intake import files, history
 from hospflow_core.intake.applying import apply
 from hospflow_core.intake.batch import open_batch
 from hospflow_core.intake.guard import Guard, HeldBackError
-from hospflow_core.intake.importing import refuse_real_data_in_demo
-from hospflow_core.intake.profiles import Profile, ProfileName
+from hospflow_core.intake.importing import import_found, refuse_real_data_in_demo
+from hospflow_core.intake.profiles import ProfileName
 from hospflow_core.intake.report import Report
 from hospflow_core.intake.settings import Intake
 from hospflow_core.intake.source import FileError
@@ -28,11 +29,8 @@ LOOK_SECONDS = 2.0
 def take_drop_folder(workspace: Workspace, folder: Path | str, profile: ProfileName = None) -> Report:
     """Import the folder's new and changed files, unless one looks wrong; then `held_back` says why."""
     new, profile = list(_new_files(workspace, folder)), _chosen(workspace, profile)
-    report = _take(workspace, new, profile)
-    history.note_held_back(
-        workspace, report.held_back, new, None if isinstance(profile, Profile) else profile
-    )
-    return report
+    history.clear_held_back(workspace)
+    return _take(workspace, new, profile)
 
 
 class WatchedFolder:
@@ -52,13 +50,11 @@ class WatchedFolder:
         before, self.waiting = self.waiting, {path: found[path] for path in found if path not in self.tried}
         if not self.waiting or self.waiting != before:
             return
-        name = _chosen(self.workspace, None)
-        report = _take(self.workspace, list(self.waiting), name, live=True)
+        profile = _chosen(self.workspace, None)
+        report = _take(self.workspace, list(self.waiting), profile, held=list(self.tried), live=True)
         self.tried |= self.waiting
         if report.held_back:
             log.error("Held back %s. The Data page says why.", ", ".join(report.held_back))
-            reasons = history.held_back(self.workspace) | report.held_back
-            history.note_held_back(self.workspace, reasons, list(self.tried), str(name) if name else None)
 
 
 def _new_files(workspace: Workspace, folder: Path | str) -> dict[Path, str]:
@@ -85,22 +81,25 @@ def accept_held_back(workspace: Workspace, *, newest: bool = False) -> Report:
     paths, profile = history.held_night(workspace)
     if not paths:
         raise HospFlowError("No files are being held back.")
-    with open_batch(workspace, profile) as batch:
-        batch.add_found(dict.fromkeys(paths, False))
-        batch.require_a_table()
-        batch.validate()
-        report = apply(batch, newest=newest)
-    history.note_held_back(workspace, {}, [], None)
+    report = import_found(workspace, dict.fromkeys(paths, False), None, profile, newest)
+    history.clear_held_back(workspace)
     return report
 
 
-def _take(workspace: Workspace, new: list[Path], profile: ProfileName, *, live: bool = False) -> Report:
+def _take(
+    workspace: Workspace, new: list[Path], profile: ProfileName, held: Sequence[Path] = (), live: bool = False
+) -> Report:
+    """`held` are the files that were held back earlier, and still wait."""
     try:
         report = _guarded(workspace, new, profile, live)
     except HeldBackError as error:
+        history.note_held_back(workspace, error.reasons, error.can_accept, [*held, *new], profile)
         report = Report(
             held_back=error.reasons, notices=["Nothing was imported. The last good data stays in use."]
         )
+        if error.can_accept:
+            accept = f"hospflow import --held-back --workspace {shlex.quote(str(workspace.root))}"
+            report.notices.append(f"If the files are right, run `{accept}`.")
     if report.files or report.held_back:
         history.log(
             workspace, "held back" if report.held_back else "import", [*report.held_back, *report.tables]
@@ -110,9 +109,8 @@ def _take(workspace: Workspace, new: list[Path], profile: ProfileName, *, live: 
 
 def _guarded(workspace: Workspace, new: list[Path], profile: ProfileName, live: bool) -> Report:
     unchosen = [] if profile else _saved_profiles(workspace)
-    accept = f"hospflow import --held-back --workspace {shlex.quote(str(workspace.root))}"
     with open_batch(workspace, profile) as batch:
-        guard = Guard(batch, advice=f"If it is right, run `{accept}`.", live=live)
+        guard = Guard(batch, live)
         try:
             batch.add_found(dict.fromkeys(new, False))
             batch.validate()
@@ -121,13 +119,13 @@ def _guarded(workspace: Workspace, new: list[Path], profile: ProfileName, live: 
                 return Report(skipped=batch.report.skipped, notices=["The drop folder holds no new export."])
             return apply(batch, live=live, guard=guard.check_result)
         except FileError as error:
-            reasons = {error.file: error.reason}
+            failure = HeldBackError({error.file: error.reason})
         except HeldBackError as error:
-            reasons = error.reasons
-    if unchosen:
-        cause = (
-            f"the workspace has several profiles ({', '.join(unchosen)}) and none was chosen, so it was read with "
-            "none. Name one as drop_profile under [intake] in settings.toml. Without one,"
-        )
-        reasons = {file: f"{cause} {reason.removesuffix(guard.advice)}" for file, reason in reasons.items()}
-    raise HeldBackError(reasons)
+            failure = error
+    if not unchosen:
+        raise failure
+    cause = (
+        f"the workspace has several profiles ({', '.join(unchosen)}) and none was chosen, so it was read with "
+        "none. Name one as drop_profile under [intake] in settings.toml. Without one,"
+    )
+    raise HeldBackError({file: f"{cause} {reason}" for file, reason in failure.reasons.items()})

@@ -20,14 +20,15 @@ MOST_SET_ASIDE = 0.2
 
 
 class HeldBackError(Exception):
-    def __init__(self, reasons: dict[str, str]) -> None:
+    def __init__(self, reasons: dict[str, str], *, can_accept: bool = False) -> None:
         self.reasons = reasons  # by file
+        self.can_accept = can_accept  # the files only look unusual, and could be imported as they are
 
 
 class Guard:
-    def __init__(self, batch: Batch, advice: str, live: bool = False) -> None:
+    def __init__(self, batch: Batch, live: bool = False) -> None:
         self.live = live  # files that come every few minutes may be of any size
-        self.batch, self.advice, self.settings = batch, advice, batch.scratch.settings
+        self.batch, self.settings = batch, batch.scratch.settings
         reports = history.past_reports(batch.workspace, 5 * NIGHTS_COMPARED)
         self.past = [file for report in reports for file in report.files]
 
@@ -58,9 +59,9 @@ class Guard:
                 or self._withdraws_too_much(file, usual, store)
             )
             if doubt:
-                reasons[file.file] = f"{doubt} {self.advice}"
+                reasons[file.file] = doubt
         if reasons:
-            raise HeldBackError(reasons)
+            raise HeldBackError(reasons, can_accept=True)
 
     def _alike(self, file: FileReport) -> list[FileReport]:
         """The last few files of the same kind, newest first."""

@@ -5,15 +5,26 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from copy import deepcopy
+from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.intake.profiles import Profile, ProfileName
 from hospflow_core.intake.report import Report
 from hospflow_core.intake.settings import Intake
 from hospflow_core.workspace import Change, Workspace
-from hospflow_core.workspace.manifest import Import, Manifest, Publication, Scope, Version, import_count
+from hospflow_core.workspace.feed import Feed
+from hospflow_core.workspace.manifest import (
+    Import,
+    Manifest,
+    Publication,
+    Scope,
+    Version,
+    import_count,
+    switch,
+)
 
 Made = TypeVar("Made", Version, Publication)
 REPORTS_KEPT = 100
@@ -59,6 +70,7 @@ def undo_import(workspace: Workspace, only: Report | None = None) -> Report:
         last = manifest["imports"].pop()
         if last["facts_before"] is None:
             raise HospFlowError("Older imports can no longer be undone. Import the right files over them.")
+        _require_messages_since(workspace, last)
         report = Report.load(workspace.root / last["folder"])
         if only and only != report:
             raise HospFlowError("Another import has run since. Read its report first.")
@@ -72,6 +84,17 @@ def undo_import(workspace: Workspace, only: Report | None = None) -> Report:
         manifest["models"] = _not_made_from(manifest["models"], kept, set(report.tables))
         manifest["publications"] = _not_made_from(manifest["publications"], kept, set(report.tables))
         return report
+
+
+def _require_messages_since(workspace: Workspace, entry: Import) -> None:
+    """What the feed has stored since an import is undone with it, and has to be stored again from the journal."""
+    days = workspace.settings(Feed).keep_days
+    has_fed = workspace.manifest()["journal_position"] > entry.get("journal_position_before", 0)
+    if has_fed and workspace.now() - datetime.fromisoformat(entry["imported_at"]) > timedelta(days=days - 1):
+        raise HospFlowError(
+            f"The feed's messages are kept for {days} days, so undoing the import of {entry['imported_at']} "
+            "would lose some that came after it. Import the right files over it."
+        )
 
 
 def _not_made_from(by_task: dict[str, list[Made]], imports: int, tables: set[str]) -> dict[str, list[Made]]:
@@ -98,6 +121,12 @@ def held_back(workspace: Workspace) -> dict[str, str]:
     return {file: why for file, why in night["reasons"].items() if file.partition("/")[0] in waiting}
 
 
+def can_accept(workspace: Workspace) -> bool:
+    """Whether files are being held back that could all be imported as they are."""
+    unusable = _read(workspace, HELD_BACK).get("unusable", ())
+    return bool(reasons := held_back(workspace)) and reasons.keys().isdisjoint(unusable)
+
+
 def held_night(workspace: Workspace) -> tuple[list[Path], str | None]:
     """All the files of the night that was held back, and the profile that read them."""
     night = _read(workspace, HELD_BACK)
@@ -105,13 +134,25 @@ def held_night(workspace: Workspace) -> tuple[list[Path], str | None]:
 
 
 def note_held_back(
-    workspace: Workspace, reasons: dict[str, str], night: list[Path], profile: Path | str | None
+    workspace: Workspace, reasons: dict[str, str], acceptable: bool, night: list[Path], profile: ProfileName
 ) -> None:
-    named = str(Path(profile).resolve()) if profile and Path(profile).is_file() else profile
-    stamps = {str(path.resolve()): stamp(path) for path in night}
-    content = {"reasons": reasons, "stamps": stamps, "profile": named, "setup": _setup(workspace)}
+    """Add to what is noted. `night` holds all the files that wait, with or without a reason of their own."""
+    named = None if isinstance(profile, Profile) or not profile else str(profile)
+    earlier = set(_read(workspace, HELD_BACK).get("unusable", ())) - set(reasons)
+    content = {
+        "reasons": held_back(workspace) | reasons,
+        "unusable": sorted(earlier.union(() if acceptable else reasons)),
+        "stamps": {str(path.resolve()): stamp(path) for path in night},
+        "profile": str(Path(named).resolve()) if named and Path(named).is_file() else named,
+        "setup": _setup(workspace),
+    }
     with workspace.locked(Scope.FACTS):
-        _write(workspace, HELD_BACK, content if reasons else {})
+        switch(workspace.root / HELD_BACK, content)
+
+
+def clear_held_back(workspace: Workspace) -> None:
+    with workspace.locked(Scope.FACTS):
+        (workspace.root / HELD_BACK).unlink(missing_ok=True)
 
 
 def _setup(workspace: Workspace) -> list[str]:
@@ -141,15 +182,11 @@ def taken(workspace: Workspace) -> dict[str, str]:
 def note_taken(workspace: Workspace, stamps: dict[Path, str]) -> None:
     with workspace.locked(Scope.FACTS):
         still_there = {path: mark for path, mark in taken(workspace).items() if Path(path).exists()}
-        _write(workspace, TAKEN, still_there | {str(path.resolve()): mark for path, mark in stamps.items()})
+        switch(
+            workspace.root / TAKEN, still_there | {str(path.resolve()): mark for path, mark in stamps.items()}
+        )
 
 
 def _read(workspace: Workspace, name: str) -> dict[str, Any]:
     file = workspace.root / name
     return json.loads(file.read_bytes()) if file.exists() else {}
-
-
-def _write(workspace: Workspace, name: str, content: dict[str, Any]) -> None:
-    draft = workspace.root / f"{name}.draft"
-    draft.write_text(json.dumps(content, indent=1), encoding="utf-8")
-    draft.replace(workspace.root / name)

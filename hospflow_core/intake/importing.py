@@ -38,8 +38,15 @@ def import_files(
     `made_up` marks the demo's own files, the only ones that a demo takes.
     """
     refuse_real_data_in_demo(workspace, made_up)
+    return import_found(workspace, files.files_in(paths), table, profile, newest)
+
+
+def import_found(
+    workspace: Workspace, found: dict[Path, bool], table: str | None, profile: ProfileName, newest: bool
+) -> Report:
+    """`found` is as `files.files_in` gives it."""
     with open_batch(workspace, profile) as batch:
-        batch.add_files(paths, table)
+        batch.add_found(found, table)
         batch.require_a_table()
         batch.validate()
         return apply(batch, newest=newest)

@@ -170,6 +170,11 @@ def held_back(viewer: Viewer) -> dict[str, str]:
     return history.held_back(viewer.workspace)
 
 
+def can_accept(viewer: Viewer) -> bool:
+    viewer.require(Permission.DATA)
+    return history.can_accept(viewer.workspace)
+
+
 def accept_held_back(viewer: Viewer) -> None:
     viewer.require(Permission.DATA)
     viewer.audit("import", ", ".join(drop.accept_held_back(viewer.workspace).tables))

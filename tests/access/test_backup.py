@@ -99,9 +99,7 @@ def test_the_workspace_its_backup_and_its_restored_copy_are_private(hospital, tm
         *restored.root.glob("**/*"),
         restored.root,
     ]:
-        assert path.stat().st_mode & 0o077 == 0 or path.name in ("scratch", "taken.json", "held_back.json"), (
-            path
-        )
+        assert path.stat().st_mode & 0o077 == 0 or path.name == "scratch", path
 
 
 def test_a_damaged_backup_is_refused_and_leaves_nothing(saved, tmp_path):

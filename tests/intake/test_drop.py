@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 from datetime import date, timedelta
 
 import pytest
@@ -7,9 +8,11 @@ from typer.testing import CliRunner
 
 from hospflow_core.cli import app
 from hospflow_core.intake import import_files, take_drop_folder, undo_import
-from hospflow_core.intake.history import held_back
+from hospflow_core.intake.history import can_accept, held_back
 from hospflow_core.intake.profiles import profile_from
 from hospflow_core.intake.saving import save_profile
+from hospflow_core.workspace import Workspace
+from tests.hl7_feed import message
 
 HEADER = "stay_id,patient_id,admitted_at,discharged_at\n"
 
@@ -19,11 +22,21 @@ def stays(days, each_day=10):
     return HEADER + "".join(f"{stay},{stay},{day},{day}\n" for stay, day in admitted)
 
 
+@pytest.fixture(scope="module")
+def last_night(tmp_path_factory):
+    folder, workspace = (
+        tmp_path_factory.mktemp("files"),
+        Workspace.create(tmp_path_factory.mktemp("workspace")),
+    )
+    (folder / "stays.csv").write_text(stays(range(100)))
+    assert take_drop_folder(workspace, folder).tables["stays"].added == 1000
+    return workspace
+
+
 @pytest.fixture
-def running(site):
+def running(site, last_night):
     """A site that took in 100 days last night."""
-    site.write("stays.csv", stays(range(100)))
-    assert take_drop_folder(site.workspace, site.folder).tables["stays"].added == 1000
+    shutil.copytree(last_night.root, site.workspace.root, dirs_exist_ok=True)
     return site
 
 
@@ -50,9 +63,7 @@ def test_a_bad_nights_file_holds_back_all_of_them(running, tonight, reason):
 
 def test_a_top_up_of_the_last_days_goes_in_once_and_stays_undone(running):
     running.write("stays-0411.csv", stays([99, 100]))
-    assert [file.file for file in take_drop_folder(running.workspace, running.folder).files] == [
-        "stays-0411.csv"
-    ]
+    assert take_drop_folder(running.workspace, running.folder).tables["stays"].added == 10
     undo_import(running.workspace)
     assert take_drop_folder(running.workspace, running.folder).files == []
 
@@ -69,9 +80,11 @@ def drop(site, content, name="stays.csv"):
 
 
 def test_a_lost_column_is_held_back_and_the_advice_works_as_typed(running):
-    [reason] = drop(running, stays(range(101)).replace("discharged_at", "left_at")).values()
-    assert reason.startswith("it has no column discharged_at, which it had last time.")
-    command = shlex.split(reason.split("`")[1])
+    running.write("stays.csv", stays(range(101)).replace("discharged_at", "left_at"))
+    report = take_drop_folder(running.workspace, running.folder)
+    assert report.held_back == {"stays.csv": "it has no column discharged_at, which it had last time."}
+    assert can_accept(running.workspace)
+    command = shlex.split(str(report).split("`")[1])
     assert CliRunner().invoke(app, command[1:]).exit_code == 0
     assert not held_back(running.workspace) and len(running.column("stays", "stay_id")) == 1010
 
@@ -122,3 +135,18 @@ def test_two_profiles_with_none_chosen_are_named_as_the_cause(site):
 def test_an_emptied_discharge_column_is_held_back(running):
     emptied = re.sub(r",[\d-]+\n", ",\n", stays(range(101)))
     assert "discharged_at is empty in 1,000 rows" in drop(running, emptied)["stays.csv"]
+
+
+def test_a_file_of_messages_goes_in_once_and_one_that_is_cut_short_holds_back_the_night(site):
+    admitted = message("ADT^A01", "202603020800", pv1={3: "4W", 44: "202603020800"})
+    moved = message("ADT^A02", "202603021400", pv1={3: "ICU"})
+    assert not drop(site, admitted, "morning.hl7")
+    site.write("beds.csv", "unit,staffed_beds\nICU,8\n")
+    assert "cut short" in drop(site, b"BHS|^~\\&\r" + moved, "afternoon.hl7")["afternoon.hl7"]
+    assert not can_accept(site.workspace)
+    assert (site.column("stays", "unit"), site.column("beds", "unit")) == (["4W"], [])
+
+    site.write("afternoon.hl7", moved)
+    report = take_drop_folder(site.workspace, site.folder)
+    assert sorted(file.file for file in report.files) == ["afternoon.hl7", "beds.csv"]
+    assert (site.column("stays", "unit"), site.column("beds", "unit")) == (["ICU"], ["ICU"])
