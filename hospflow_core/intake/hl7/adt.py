@@ -57,5 +57,7 @@ def translate(message: Message, records: Records) -> None:
             message.remark("a patient is deleted only by hospflow erase")
             continue
         patients.update(part, records)
-        if step:
+        if step and (
+            step in (patients.merge, stays.to_other_patient) or not stays.is_anothers(part, records)
+        ):
             step(part, records)

@@ -46,6 +46,12 @@ def merge(part: Part, records: Records) -> None:
         records.put("patients", {"patient_id": old, "merged_into": survivor})
 
 
+def ids_of(records: Records, patient_id: str | None) -> set[str]:
+    """The id, and those that it was merged into."""
+    row = records.row("patients", patient_id) or {}
+    return set(filter(None, (patient_id, row.get("merged_into"), row.get("survivor"))))
+
+
 def age_and_sex(part: Part, on: str) -> Row:
     """As a stay or a visit on that day records them."""
     age = ""

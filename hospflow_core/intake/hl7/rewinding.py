@@ -1,7 +1,7 @@
 """Reading messages again, after one has come out of order.
 
 Moves, waits for a bed and changes of the expected date are inferred from what came before. So what those
-messages made is first put out of mind, and whatever they do not make again is withdrawn.
+messages made is first forgotten, and whatever they do not make again is withdrawn.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ from hospflow_core.tables import ADMISSION_TYPES, DISPOSITIONS, PATIENT_CLASSES
 
 CANCELLED = "the admission was cancelled"
 NO_STAY = "its visit is not a stay"
+ANOTHERS = "its visit number belongs to another patient's stay"
 ADMITS = ("A01", "A04", "A06")
 CLASSES = (*PATIENT_CLASSES, "emergency", "outpatient", "preadmit")
 
@@ -21,6 +22,23 @@ def class_of(part: Part) -> str:
         if said != "inpatient" and part.meaning("patient_type", "class") == "observation"
         else said
     )
+
+
+def is_anothers(part: Part, records: Records) -> bool:
+    """Whether the stay that it names is another patient's, which is then noted.
+
+    As for files: with the very same time of admission, it is the same stay, put right.
+    """
+    stay, patient_id = records.row("stays", part.text("stay_id")), part.required("patient_id")
+    if not stay or stay["patient_id"] == patient_id:
+        return False
+    owners = patients.ids_of(records, stay["patient_id"]) | {stay.get("survivor")}
+    if patients.ids_of(records, patient_id) & owners or same_minute(
+        part.time("admitted_at"), stay["admitted_at"]
+    ):
+        return False
+    part.message.remark(ANOTHERS)
+    return True
 
 
 def update(part: Part, records: Records) -> Row | None:
@@ -63,7 +81,7 @@ def update(part: Part, records: Records) -> Row | None:
         moves.follow_admission(records, stay_id, stay["admitted_at"], admitted_at)
     else:
         values |= patients.age_and_sex(part, admitted_at)
-    values |= _settle(part, records, stay or {}, admitted_at, values.get("discharged_at"))
+    values |= _record_place(part, records, stay or {}, admitted_at, values.get("discharged_at"))
     records.put("stays", values)
     bed_requests.admitted(part, records, stay_id)
     plans.expect_discharge(part, records, stay_id, part.time("expected_discharge"))
@@ -91,9 +109,8 @@ def _ending(part: Part, stay: Row) -> Row:
         )
     if event == "A03":
         ended = ended or part.message.happened_at
-    elif (
-        event in ("A16", "A25") or f"{ended} 23:59"[:16] > iso(part.message.at)[:16]
-    ):  # a date is over at its end
+    elif event in ("A16", "A25") or f"{ended} 23:59"[:16] > iso(part.message.at)[:16]:
+        # It is still to come. A bare date is over only at its end.
         ended = ""
     if not (ended or stay.get("discharged_at")):
         return {}
@@ -113,7 +130,7 @@ def _board(part: Part, records: Records, stay_id: str) -> None:
         bed_requests.request(part, records, "emergency", min(since or now, now), target)
 
 
-def _settle(part: Part, records: Records, stay: Row, admitted_at: str, ended: str | None) -> Row:
+def _record_place(part: Part, records: Records, stay: Row, admitted_at: str, ended: str | None) -> Row:
     """Record any move that the message shows, and return the stay's unit and bed."""
     if not (place := moves.place_of(part)):
         return {}
@@ -216,6 +233,8 @@ def to_other_patient(part: Part, records: Records) -> None:
 def charted_on(part: Part, records: Records, moment: str) -> str | None:
     """The stay that a result, order or note belongs to: the one it names, else the patient's at the time."""
     patient_id = part.required("patient_id")
+    if is_anothers(part, records):
+        return None
     if stay_id := part.text("stay_id"):
         found = [stay] if (stay := records.row("stays", stay_id)) else []
     else:

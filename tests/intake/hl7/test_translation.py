@@ -184,6 +184,23 @@ def test_merges_swaps_and_changed_numbers(after):
     assert swapped("stays", "unit") + swapped("stays", "unit", "V2") == [("5E",), ("4W",)]
 
 
+def test_another_patients_messages_change_nothing_of_a_stay_that_has_their_visit_number(after):
+    theirs = [
+        message("ADT^A01", "202603030900", patient="P9", pv1={3: "ICU", 44: "202603030900"}),
+        result("202603031000", {3: "K", 5: "6.8"}, patient="P9"),
+        message("ADT^A03", "202603031100", patient="P9"),
+    ]
+    tables = after(ADMIT, *theirs)
+    assert tables("stays", "patient_id unit discharged_at") == [("P1", "4W", None)]
+    assert (tables("moves", "unit"), tables("events", "name")) == ([("4W",)], [])
+    assert tables.remarks == ["its visit number belongs to another patient's stay"]
+
+    merged = message("ADT^A40", "202603030800", "MRG|P1", patient="P9")
+    assert after(ADMIT, merged, theirs[1])("events", "name") == [("K",)]
+    named = message("ADT^A08", "202603030800", patient="P9", pv1={44: "202603020800"})
+    assert after(ADMIT, named)("stays", "patient_id") == [("P9",)]
+
+
 def test_results_by_their_types_and_codes(after):
     sent = result(
         "202603030700",
