@@ -6,12 +6,11 @@ import logging
 import threading
 import time
 from pathlib import Path
-from typing import Protocol
 
 from hospflow_core import pipeline
 from hospflow_core.errors import safe_to_show
 from hospflow_core.intake.drop import WatchedFolder
-from hospflow_core.intake.live import RowChange, Stored, store_changes
+from hospflow_core.intake.hl7.inbox import Inbox
 from hospflow_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -20,14 +19,6 @@ IDLE_SECONDS, RETRY_SECONDS = 0.2, 10
 BACKLOG = 500  # after so many messages at once, more are likely to be waiting
 RESCORE_ALL_SECONDS = 900  # barriers also come and go as time passes
 MOST_SECONDS_BEHIND = 60  # a backlog is stored first, but the lists are still updated this often
-
-
-class Inbox(Protocol):
-    def pending(self, after: int) -> tuple[list[RowChange], int]:
-        """The changes of the next few messages, and the number of the last of them."""
-
-    def settle(self, stored: Stored) -> None:
-        """Told what became of the changes that `pending` last gave."""
 
 
 class Follower:
@@ -40,11 +31,11 @@ class Follower:
         self._others = self._written_by_others()
         self._rescored_all = time.monotonic()
         self._failures: dict[str, str] = {}
+        self._folder_failed = float("-inf")
 
     def step(self) -> bool:
         """Store what has come and update the lists. Returns whether there was anything to do."""
-        if self.folder:
-            self.folder.take_new_files()
+        self._take_files()
         began = time.monotonic()
         while self._store_messages() and time.monotonic() - began < MOST_SECONDS_BEHIND:
             pass
@@ -57,17 +48,21 @@ class Follower:
         self._scored = seen
         return True
 
+    def _take_files(self) -> None:
+        """A folder that fails, such as a share that is not mounted, must not hold up the messages."""
+        if self.folder and time.monotonic() - self._folder_failed > RETRY_SECONDS:
+            try:
+                self.folder.take_new_files()
+            except Exception as error:
+                log.error("%s", safe_to_show(error))
+                self._folder_failed = time.monotonic()
+
     def _store_messages(self) -> bool:
         """Returns whether there is a backlog."""
-        if not self.inbox:
-            return False
-        after = self.workspace.manifest()["journal_position"]
-        changes, last = self.inbox.pending(after)
-        stored = store_changes(self.workspace, changes, (after, last)) if last != after else Stored()
-        self.inbox.settle(stored)
-        if self._changed is not None:
-            self._changed |= stored.stays
-        return last - after >= BACKLOG
+        before = self.workspace.manifest()["journal_position"]
+        if self.inbox and (stays := self.inbox.store_next()) and self._changed is not None:
+            self._changed |= stays
+        return self.workspace.manifest()["journal_position"] - before >= BACKLOG
 
     def _written_by_others(self) -> object:
         """Changes whenever an import, an undo, an erasure or a refresh ends."""

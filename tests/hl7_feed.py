@@ -7,9 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from hospflow_core.intake.hl7.dialect import Dialect
+from hospflow_core.intake.hl7.inbox import Inbox
+from hospflow_core.intake.hl7.receiving import Receiver
+from hospflow_core.workspace.journal import Journal
 
 _numbers = itertools.count(1)
 
@@ -33,6 +38,16 @@ def message(kind, at, *segments, patient="P1", stay="V1", pid=None, pv1=None, pv
         *segments,
     ]
     return "\r".join(lines).encode() + b"\r"
+
+
+def take_messages(workspace, messages):
+    """What the listener does, without a socket. Returns the acknowledgements."""
+    dialect = Dialect.of(workspace)
+    with closing(Journal(workspace)) as journal:
+        journal.number_after(workspace.manifest()["journal_position"])
+        replies = list(map(Receiver(journal, dialect).take, messages))
+        Inbox(journal, dialect).store_all()
+    return replies
 
 
 class Sender:

@@ -57,12 +57,12 @@ class Day:
         with _alone(self.workspace):
             with closing(journal.Journal(self.workspace)) as kept:
                 send(kept, due)
-                stored = Inbox(kept, Dialect.of(self.workspace)).store_all()
+                changed = Inbox(kept, Dialect.of(self.workspace)).store_all()
             with self.workspace.change(Scope.FACTS) as change:  # the clock also moves when nothing happens
                 feeds.note_live(
                     change.manifest, dict.fromkeys(["stays", *change.manifest["live_until"]], end)
                 )
-            self._update(stored.stays if end - now <= BRIEFLY and end.minute else None)
+            self._update(changed if end - now <= BRIEFLY and end.minute else None)
 
     def keep_current(self) -> None:
         """A refresh replaces the day's updates, which then have to be made again."""

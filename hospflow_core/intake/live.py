@@ -27,8 +27,6 @@ from hospflow_core.workspace import Change, Workspace
 from hospflow_core.workspace.facts import extras_in, identifier
 from hospflow_core.workspace.manifest import Scope
 
-__all__ = ["RowChange", "Stored", "store_changes"]
-
 CLOCKS_AGREE = timedelta(hours=1)
 _MARKS = pa.schema(
     {

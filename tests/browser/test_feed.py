@@ -1,8 +1,7 @@
 from playwright.sync_api import expect
 
-from hospflow_core.intake.hl7.inbox import take_messages
 from hospflow_core.workspace import Workspace
-from tests.hl7_feed import message
+from tests.hl7_feed import message, take_messages
 
 
 def test_the_analyst_sees_why_a_message_was_refused_and_takes_it_away(tmp_path, serve, visit):

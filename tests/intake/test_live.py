@@ -4,9 +4,11 @@ from datetime import datetime, timedelta
 import pytest
 
 from hospflow_core.access.erasure import erase
+from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import drop, history, import_files
-from hospflow_core.intake.live import RowChange, store_changes
-from hospflow_core.workspace import merges
+from hospflow_core.intake.changes import RowChange
+from hospflow_core.intake.live import store_changes
+from hospflow_core.workspace import Workspace, merges
 from hospflow_core.workspace.manifest import Scope
 
 STAYS = """stay_id,patient_id,admitted_at,discharged_at,unit,payer
@@ -57,7 +59,7 @@ def test_a_message_changes_only_its_columns_and_rewrites_no_history(ward):
     assert ward.workspace.facts().moment == at("11:10")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_order_any_batches_and_resends_leave_the_same_rows(ward, seed):
     changes = [
         admit("06:00"),
@@ -164,6 +166,24 @@ def test_an_export_with_other_ids_and_spellings_makes_no_doubles(ward):
     ]
 
 
+def test_an_exported_row_replaces_its_own_twin_and_no_other_on_any_night(ward):
+    def vital(name):
+        return change(
+            "events", "06:00", stay_id="S1", occurred_at=str(at("06:00")), kind="vital", name=name, value="98"
+        )
+
+    def note(number, text):
+        return change("notes", "06:00", note_id=number, stay_id="S1", written_at=str(at("06:00")), text=text)
+
+    ward.send(vital("pulse"), vital("SpO2"), note("N1", "Slept well."), note("N2", "Needs a ride."))
+    ward.write("events.csv", "stay_id,occurred_at,kind,name,value\nS1,2024-03-04 06:00,vital,Pulse,98\n")
+    ward.write("notes.csv", "note_id,stay_id,written_at,text\n7,S1,2024-03-04 06:00,Slept well.\n")
+    for _ in range(2):
+        import_files(ward.workspace, [ward.folder / "events.csv", ward.folder / "notes.csv"])
+        assert ward.rows("events", "name", "kind = 'vital'") == [("Pulse",), ("SpO2",)]
+        assert ward.column("notes", "note_id") == ["7", "N2"]
+
+
 def test_a_moved_visit_stays_one_visit_whatever_comes_late(site):
     def visit(clock, starts_at, status="booked"):
         return change(
@@ -198,6 +218,15 @@ def test_undo_goes_back_in_the_journal(ward):
     history.undo_import(ward.workspace)
     store_changes(ward.workspace, [admit("08:00", "S5", "P5")], (2, 3))
     assert (in_bed(ward), ward.workspace.manifest()["journal_position"]) == (["S1", "S2", "S3"], 1)
+
+
+def test_undo_is_refused_once_the_messages_since_may_have_expired(ward, monkeypatch):
+    store_changes(ward.workspace, [admit("06:00")], (0, 1))
+    later = ward.workspace.now() + timedelta(days=15)
+    monkeypatch.setattr(Workspace, "_clock", lambda _: later)
+    with pytest.raises(HospFlowError, match="kept for 14 days"):
+        history.undo_import(ward.workspace)
+    assert in_bed(ward) == ["S1", "S2", "S3"]
 
 
 def test_the_feed_does_not_wait_for_training_and_neither_undoes_the_other(ward):

@@ -15,11 +15,10 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.intake import import_frames
-from hospflow_core.intake.hl7.inbox import take_messages
 from hospflow_core.workspace import Workspace, results, settings, work
 from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.access.conftest import new_database  # noqa: F401
-from tests.hl7_feed import message
+from tests.hl7_feed import message, take_messages
 from tests.server.test_api import stored
 from tests.server.test_cds_hooks import call
 from tests.server.test_sign_in import sign_in

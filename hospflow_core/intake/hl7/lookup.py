@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 
 from hospflow_core.intake import dating, twins
@@ -34,7 +36,8 @@ class Subjects:
     def add(self, message: Message) -> Subjects:
         for part in message.groups("PID"):
             self.patients |= _ids(part.text("patient_id"), part.text("prior_patient_id"))
-            self.stays |= _ids(part.text("stay_id"), part.text("prior_stay_id"))
+            for visit in [part, *part.groups("MRG")]:  # an A45 may move several
+                self.stays |= _ids(visit.text("stay_id"), visit.text("prior_stay_id"))
             self.bookings |= _ids(part.text("planned_id"), part.text("request_id"))
             self.renumbered |= _ids(part.text("prior_stay_id"))
             if not part.text("stay_id"):
@@ -50,11 +53,15 @@ class Lookup:
         self._root, self._parts, self._subjects = root, manifest["facts"], subjects
         self._feeds = manifest["feeds"]
 
+    @cached_property
+    def _database(self) -> duckdb.DuckDBPyConnection:
+        return connect(self._root)
+
     def __call__(self, table: str) -> list[Row]:
         if not self._parts.get(table):
             return []
         columns = [f"{as_text(column)} AS {column.name}" for column in TABLES[table].columns]
-        columns += ["withdrawn", *["resolved_patient_id AS survivor"] * (table == "stays")]
+        columns += ["withdrawn", *["resolved_patient_id AS survivor"] * (table in ("stays", "patients"))]
         if made_with := MADE_WITH.get(table):  # when messages made the row, withdrew it, and last changed it
             is_exported = f"source_as_of > {timestamp(dating.LONG_AGO)}"
             columns += [
@@ -62,19 +69,18 @@ class Lookup:
                 "message_as_of['withdrawn']::VARCHAR AS withdrawn_at",
                 "list_max(map_values(message_as_of))::VARCHAR AS changed_at",
             ]
-        with connect(self._root) as database:
-            found = database.execute(f"SELECT {', '.join(columns)} FROM {self._rows(table)}")
-            names = [name for name, *_ in found.description]
-            return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
+        found = self._database.execute(f"SELECT {', '.join(columns)} FROM {self._rows(table)}")
+        names = [name for name, *_ in found.description]
+        return [dict(zip(names, row, strict=True)) for row in found.fetchall()]
 
     def without_exported(self, changes: list[RowChange]) -> list[RowChange]:
         """Leave out the results and notes of late messages, where an export has since brought their twins."""
         doubles: set[int] = set()
-        for name in ("events", "notes"):
+        for name in twins.CHECKED_ON_ARRIVAL:
             table, exported = TABLES[name], dating.table_moment(self._feeds.get(name))
             late = [
                 {column.name: change.values.get(column.name) for column in table.columns}
-                | {"place": str(place)}
+                | {"_id": str(place)}
                 for place, change in enumerate(changes)
                 if change.table == name and change.at <= exported and not change.withdrawn
             ]
@@ -83,22 +89,18 @@ class Lookup:
         return [change for place, change in enumerate(changes) if place not in doubles]
 
     def _with_twins(self, table: Table, late: list[Row]) -> set[int]:
-        time = main_time(table)
-        with connect(self._root) as database:
-            database.register(
-                "late", pa.Table.from_pylist(late, pa.schema(dict.fromkeys(late[0], pa.string())))
-            )
-            database.execute(f"""
-                CREATE TABLE sent AS SELECT * REPLACE (try_cast({time} AS TIMESTAMP) AS {time}) FROM late;
-                CREATE TABLE held AS FROM {as_imported(self._root, table, self._parts.get(table.name, []))}
-                WHERE stay_id IN (SELECT stay_id FROM sent) AND {time} >= (SELECT min({time})::DATE FROM sent)""")
-            unknown = f"(FROM sent new ANTI JOIN held old ON {same_key(table, table.stored)})"
-            exported = "(FROM held WHERE message_as_of IS NULL)"
-            found = " UNION ".join(
-                f"SELECT place::INT FROM {unknown} old SEMI JOIN {exported} new ON {way.format(time=time)}"
-                for way in twins.TWINS[table.name]
-            )
-            return {place for (place,) in database.execute(found).fetchall()}
+        time, stored = main_time(table), as_imported(self._root, table, self._parts.get(table.name, []))
+        self._database.register(
+            "late", pa.Table.from_pylist(late, pa.schema(dict.fromkeys(late[0], pa.string())))
+        )
+        self._database.execute(f"""
+            CREATE OR REPLACE TABLE sent AS SELECT * REPLACE (try_cast({time} AS TIMESTAMP) AS {time}) FROM late;
+            CREATE OR REPLACE TABLE held AS FROM {stored}
+            WHERE stay_id IN (SELECT stay_id FROM sent) AND {time} >= (SELECT min({time})::DATE FROM sent)""")
+        same = same_key(table, table.stored)
+        fed = f"(FROM sent new ANTI JOIN (FROM held WHERE message_as_of NOTNULL) old ON {same})"
+        found = self._database.execute(twins.find(table, "(FROM held WHERE message_as_of IS NULL)", fed))
+        return {int(place) for (place,) in found.fetchall()}
 
     def _rows(self, table: str) -> str:
         rows = as_imported(self._root, TABLES[table], self._parts.get(table, []))

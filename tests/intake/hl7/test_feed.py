@@ -4,6 +4,7 @@ import gzip
 import random
 import time
 import zipfile
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -13,11 +14,16 @@ from hospflow_core.access.erasure import erase
 from hospflow_core.access.restore import restore
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import import_files, import_frames, undo_import, uploads
-from hospflow_core.intake.hl7.inbox import take_messages
+from hospflow_core.intake.drop import WatchedFolder
+from hospflow_core.intake.hl7 import monitoring
+from hospflow_core.intake.hl7.dialect import Dialect
+from hospflow_core.intake.hl7.inbox import Inbox
+from hospflow_core.intake.hl7.receiving import Receiver
 from hospflow_core.intake.profiles import Profile
+from hospflow_core.live import Follower
 from hospflow_core.workspace import feed
 from hospflow_core.workspace.journal import DAY, FILE, Journal
-from tests.hl7_feed import message, segment
+from tests.hl7_feed import message, segment, take_messages
 
 
 def rows(workspace, sql):
@@ -116,6 +122,39 @@ def test_a_late_result_does_not_double_the_exports_and_an_exported_order_can_be_
     ]
 
 
+def test_a_late_result_is_kept_beside_an_exported_one_of_equal_value(hospital):
+    stay = {"stay_id": "V1", "patient_id": "P1", "admitted_at": "2026-03-02 08:00"}
+    sodium = {"stay_id": "V1", "occurred_at": "2026-03-03 06:00", "kind": "lab", "name": "NA", "value": "140"}
+    workspace = hospital(stays=[stay], events=[sodium])
+    late = message("ORU^R01", "202603030600", "OBR|1", "OBX|1|NM|^Na||140", "OBX|2|NM|^Glucose||140")
+    take_messages(workspace, [late])
+    assert rows(workspace, "SELECT name FROM events ORDER BY 1") == [("Glucose",), ("NA",)]
+
+
+def test_stored_stays_follow_their_patients_through_a_merge_and_a_move_of_several(hospital):
+    stays = [
+        {"stay_id": f"V{n}", "patient_id": "P1", "admitted_at": f"2026-03-0{n}", "discharged_at": left}
+        for n, left in ((1, "2026-03-02"), (3, None))
+    ]
+    workspace = hospital(stays=stays, patients=[{"patient_id": "P0", "merged_into": "P2"}])
+    moved = message("ADT^A45", "202603040800", "MRG|||||V1", "MRG|||||V3", patient="P2", stay="")
+    take_messages(workspace, [moved])
+    take_messages(workspace, [message("ORU^R01", "202603040900", "OBX|1|NM|^K||4", patient="P0", stay="V3")])
+    assert rows(workspace, "SELECT patient_id FROM stays") == [("P2",), ("P2",)]
+    assert rows(workspace, "SELECT stay_id FROM events") == [("V3",)]
+
+
+def test_a_drop_folder_that_is_gone_holds_up_no_message(hospital, tmp_path):
+    workspace = hospital()
+    with closing(Journal(workspace)) as opened:
+        dialect, folder = Dialect.of(workspace), WatchedFolder(workspace, tmp_path)
+        Receiver(opened, dialect).take(admission())
+        tmp_path.rmdir()
+        folder.looked = float("-inf")
+        Follower(workspace, Inbox(opened, dialect), folder).step()
+    assert rows(workspace, "SELECT stay_id FROM stays") == [("V1",)]
+
+
 def test_an_exported_request_with_no_stay_is_closed_by_its_id_or_its_patient(hospital):
     asked = {"requested_at": "2026-03-02 04:00", "source": "emergency"}
     whose = {"R1": "P1", "R2": None, "R3": "P3"}
@@ -154,7 +193,6 @@ def troubled(hospital):
 
 
 def test_each_message_is_answered_and_the_analyst_sees_why(troubled, viewer_of):
-    from hospflow_core.intake.hl7 import monitoring
 
     workspace, replies = troubled
     assert [reply.split(b"\r")[1][4:6] for reply in replies] == [
