@@ -58,9 +58,8 @@ class Doorkeeper:
             kind: secret.derived(self._workspace, f"{kind} {who}")
             for kind, who in (("name", name), ("address", address))
         }
-        with FileLock(
-            self._workspace.root / "sign-in.lock", mode=0o600
-        ):  # guesses sent at once count one by one
+        # Guesses sent at once count one by one.
+        with FileLock(self._workspace.root / "sign-in.lock", mode=0o600):
             if (wait := math.ceil(self._wait(guessers))) > 0:
                 raise TooSoonError(f"Too many wrong passwords. Try again in {counted(wait, 'second')}.")
             possible = accounts.NAME.fullmatch(name)

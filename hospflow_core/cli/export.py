@@ -37,9 +37,7 @@ def export(
     resume = exports.next_since(opened)
     rows = exports.EXPORTS[what].changes(viewer, since)
     viewer.audit("export", what, rows["patient_id"])
-    partial = output.with_name(
-        f".{output.name}.part"
-    )  # a program that watches the folder never sees half a file
+    partial = output.with_name(f".{output.name}.part")  # a program that watches must not see half a file
     partial.write_bytes(codecs.BOM_UTF8 + csv_bytes(rows))
     partial.replace(output)
     say(f"Wrote {len(rows):,} rows to {output}. Next time, give --since {resume.isoformat()}")

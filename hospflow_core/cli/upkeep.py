@@ -46,6 +46,7 @@ def restore(
     from hospflow_core.access.restore import restore as unpack
 
     say(f"Restored to {unpack(file, workspace, operator()).root}")
+    say("Any patient who was erased after the backup was made is back. Erase them again.")
 
 
 def erase(
