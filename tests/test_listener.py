@@ -18,6 +18,7 @@ from hospflow_core.intake.hl7.server import Server
 from hospflow_core.listener import Listener
 from hospflow_core.workspace.feed import Feed
 from hospflow_core.workspace.journal import Journal
+from hospflow_core.workspace.sockets import bind
 from tests.hl7_feed import Sender, listening, message, wait_until
 
 
@@ -57,7 +58,7 @@ def test_no_acknowledged_message_is_lost_to_a_kill(hospital):
 @contextmanager
 def serving(workspace, **settings):
     server, loop = Server(Feed(**settings), workspace.root), asyncio.new_event_loop()
-    with server.bind(0) as bound, closing(Journal(workspace)) as journal:
+    with bind(server.settings.listen, 0) as bound, closing(Journal(workspace)) as journal:
         task = loop.create_task(server.serve(bound, Receiver(journal, Dialect.of(workspace))))
         thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])
         thread.start()

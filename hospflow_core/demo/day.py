@@ -26,6 +26,7 @@ from hospflow_core.simulate import Message, Plan, simulate_messages
 from hospflow_core.workspace import Workspace, journal, work
 from hospflow_core.workspace.feed import Feed
 from hospflow_core.workspace.manifest import Scope
+from hospflow_core.workspace.sockets import bind
 
 BRIEFLY = timedelta(minutes=15)  # after longer, and on the hour, even patients with no news are scored again
 
@@ -105,7 +106,7 @@ def send(kept: journal.Journal, messages: Iterable[bytes]) -> None:
     kept.number_after(workspace.manifest()["journal_position"])
     server, receiver = Server(Feed(), workspace.root), Receiver(kept, Dialect.of(workspace))
     with (
-        server.bind(0) as bound,
+        bind(server.settings.listen, 0) as bound,
         _serving(server, bound, receiver),
         MLLPClient(*bound.getsockname()[:2]) as client,
     ):

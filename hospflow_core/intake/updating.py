@@ -57,7 +57,7 @@ def upsert(store: Store, file: Validated, moment: datetime, newest_columns: list
         fills = {name: f"({sql} AND NOT {_has_newer_message(name, at)})" for name, sql in fills.items()}
     values = {name: f"if({fills[name]}, new.{name}, {old[name]})" for name in columns}
 
-    counts, touched = Counts(), []
+    counts, touched = Counts(), list[Part]()
     if holding:
         differences = {name: f"new.{name} IS DISTINCT FROM {old[name]}" for name in columns}
         outcome = table.outcome if table.outcome in columns else None

@@ -14,7 +14,8 @@ from hospflow_core.inpatient.leaving.cases import in_bed_now
 from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.inpatient.leaving.day import day_so_far
 from hospflow_core.inpatient.leaving.outlook import Clock
-from hospflow_core.intake.live import RowChange, store_changes
+from hospflow_core.intake.changes import RowChange
+from hospflow_core.intake.live import store_changes
 from hospflow_core.learning.task import Run
 from hospflow_core.workspace import Workspace, results
 
