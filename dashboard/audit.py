@@ -21,7 +21,7 @@ def shown(title: str, rows: pd.DataFrame | Iterable[str | None]) -> None:
     if rows.columns.intersection(patients.ID_COLUMNS).empty:
         return
     workspace = session.served()
-    ids, today = patients.in_rows(workspace, rows), workspace.now().date()
+    ids, today = patients.in_rows(workspace, rows), workspace.today()
     logged = st.session_state.setdefault(_LOGGED, {}).setdefault((today, title), set())
     if not ids <= logged:
         session.viewer().audit("list", title, ids - logged)

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -86,6 +86,10 @@ class Workspace:
         now = self._clock()
         cache.note(now.replace(second=0), self._minute)
         return now
+
+    def today(self) -> date:
+        """By that clock. A cached answer that reads only this lasts until midnight."""
+        return cache.note(self._clock().date(), self.today)
 
     def _minute(self) -> datetime:
         return self._clock().replace(second=0)

@@ -65,8 +65,10 @@ class Viewer:
     def work(self, permission: Permission) -> Iterator[sa.Connection]:
         """One transaction on the work database."""
         self.require(permission)
+        cache.check_again()
         with work.engine(self.workspace).begin() as connection:
             yield connection
+        cache.check_again()
 
     def record(self, permission: Permission, table: sa.Table, **values: Any) -> None:
         """Add a row to a `record_table` in this viewer's name, with its line in the audit log."""
@@ -84,10 +86,11 @@ class Viewer:
     ) -> pd.DataFrame:
         """Rows of a `record_table`, oldest first. They are not limited by unit, since patients move."""
         where = tuple(map(self._under_any_id, where))
-        with self.work(permission) as connection:
-            found = connection.execute(table.select().where(*where).order_by(table.c.id))
-            lines = found.all()
-        cache.note(len(lines), self._count, table, *where)  # rows are only ever added
+        self.require(permission)
+        with work.engine(self.workspace).connect() as connection:
+            lines = connection.execute(table.select().where(*where).order_by(table.c.id)).all()
+        newest = max((line.recorded_at for line in lines), default=None)
+        cache.note((len(lines), newest), self._count_and_newest, table, *where)
         columns = zip(table.c, zip(*lines, strict=True) if lines else [()] * len(table.c), strict=True)
         cells = {str(column.name): pd.Series(values, dtype=_dtype(column)) for column, values in columns}
         return self._merged(pd.DataFrame(cells))
@@ -124,11 +127,11 @@ class Viewer:
             else condition
         )
 
-    def _count(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> int:
+    def _count_and_newest(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> tuple[Any, ...]:
+        """Rows are never edited. The count alone would miss an erasure followed by a new row."""
+        query = sa.select(sa.func.count(), sa.func.max(table.c.recorded_at)).where(*where)
         with work.engine(self.workspace).connect() as connection:
-            return connection.execute(
-                sa.select(sa.func.count()).select_from(table).where(*where)
-            ).scalar_one()
+            return tuple(connection.execute(query).one())
 
     def audit(self, action: str, detail: str = "", patients: Iterable[str | None] = ()) -> None:
         """Log a view, print or export, with the patients in it."""

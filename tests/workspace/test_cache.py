@@ -7,7 +7,7 @@ import pytest
 from hospflow_core.errors import NotAllowedError
 from hospflow_core.inpatient.census.staffing import CORRECTIONS
 from hospflow_core.workspace import Workspace
-from hospflow_core.workspace.cache import cached
+from hospflow_core.workspace.cache import cached, checking_once
 from hospflow_core.workspace.roles import Permission, Role
 from hospflow_core.workspace.settings import Site
 
@@ -43,6 +43,36 @@ def test_a_colleagues_record_shows_at_once_and_another_units_costs_nothing(viewe
     assert beds(viewer, "East") == [12]
 
 
+def test_within_a_pages_run_ones_own_record_shows_at_once(viewer):
+    beds, runs = counting(beds_on)
+    with checking_once():
+        assert [beds(viewer, "East") for _ in range(3)] == [[], [], []]
+        staff(viewer, "East", 12)
+        assert [beds(viewer, "East") for _ in range(3)] == [[12], [12], [12]]
+    assert len(runs) == 2
+
+
+def test_an_answer_that_mixes_old_and_new_is_not_kept(viewer):
+    name = cached(lambda one: one.workspace.settings(Site).name)
+    both = cached(lambda one: (one.workspace.settings(Site).name, name(one)))
+    name(viewer)
+    with checking_once():
+        name(viewer)
+        (viewer.workspace.root / "settings.toml").write_text('[site]\nname = "St Elsewhere"')
+        both(viewer)
+    assert both(viewer) == ("St Elsewhere", "St Elsewhere")
+
+
+def test_an_erased_row_goes_even_if_a_new_one_takes_its_place(viewer, monkeypatch):
+    beds = cached(beds_on)
+    for minute, count in enumerate((12, 9)):
+        monkeypatch.setattr(Workspace, "_clock", lambda _, minute=minute: datetime(2026, 2, 10, 9, minute))
+        with viewer.work(Permission.STAFFING) as connection:
+            connection.execute(CORRECTIONS.delete())
+        staff(viewer, "East", count)
+        assert beds(viewer, "East") == [count]
+
+
 def test_an_answer_built_on_another_goes_stale_with_it(viewer):
     beds = cached(beds_on)
     total = cached(lambda viewer: sum(beds(viewer, "East")))
@@ -69,6 +99,14 @@ def test_an_answer_that_read_the_clock_lasts_out_its_minute(viewer, monkeypatch)
         monkeypatch.setattr(Workspace, "_clock", lambda _, now=now: now)
         seen.append(told(viewer))
     assert seen == ["09:07:01", "09:07:01", "09:08:00"]
+
+
+def test_an_answer_that_read_the_date_lasts_until_midnight(viewer, monkeypatch):
+    (told, runs), seen = counting(lambda one: one.workspace.today().day), []
+    for moment in ("2026-02-10 00:00", "2026-02-10 23:59", "2026-02-11 00:00"):
+        monkeypatch.setattr(Workspace, "_clock", lambda _, moment=moment: datetime.fromisoformat(moment))
+        seen.append(told(viewer))
+    assert (seen, len(runs)) == ([10, 10, 11], 2)
 
 
 def test_answers_are_not_shared_across_roles_or_units(viewer, viewer_of):
