@@ -9,7 +9,7 @@ from dashboard import markup, session
 from dashboard.huddle import actions
 from hospflow_core.inpatient.delays import corrections, plans, waiting
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.lookups import dicts
+from hospflow_core.inpatient.huddle.lookups import dicts, of_stay
 from hospflow_core.inpatient.huddle.patient import Patient
 from hospflow_core.inpatient.readiness.published import Topic
 
@@ -33,7 +33,7 @@ def show(board: Board, stay_id: str, key: str) -> None:
 
     viewer = board.viewer
     (who,), barriers, said = (
-        dicts(rows[rows["stay_id"] == stay_id])
+        dicts(of_stay(rows, stay_id))
         for rows in (waiting.everyone(viewer), waiting.open_barriers(viewer), plans.statements(viewer))
     )
     if st.session_state.get(OPENED) != stay_id:

@@ -19,23 +19,27 @@ def patients(board: Board) -> pd.DataFrame:
 
 @cached
 def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> pd.DataFrame:
-    plan = waiting.everyone(viewer)
-    plan = plan[["stay_id", "is_ready", "days_waiting", "in_doubt"]]
-    rows = Board(viewer, unit, line, on_wall=discreet).patients.merge(plan, how="left")
+    rows = Board(viewer, unit, line, on_wall=discreet).patients.merge(_planned(viewer, discreet), how="left")
+    return rows.assign(one_left=rows["one_left"] & ~rows["comfort_care"])
+
+
+@cached
+def _planned(viewer: Viewer, discreet: bool) -> pd.DataFrame:
+    rows = waiting.planned(viewer)[["stay_id", "is_ready", "days_waiting", "in_doubt"]]
     barriers = waiting.open_barriers(viewer, on_wall=discreet)
     holding = barriers[barriers["actionable"] | barriers["ready_since"].isna()]
     things_left = holding["stay_id"].value_counts()
     return rows.assign(
         to_act_on=lists_by_stay(holding[holding["actionable"]], "label", rows),
         being_treated=lists_by_stay(holding[~holding["actionable"]], "label", rows),
-        one_left=among(rows["stay_id"], things_left.index[things_left == 1]) & ~rows["comfort_care"],
+        one_left=among(rows["stay_id"], things_left.index[things_left == 1]),
     )
 
 
 class PlannedPatient(Patient):
-    def __init__(self, board: Board, stay_id: str) -> None:
-        super().__init__(board, stay_id)
-        (self.row,) = dicts(self._own(patients(board)))
+    @cached_property
+    def row(self) -> dict:
+        return dicts(self._own(patients(self.board)))[0]
 
     @cached_property
     def all_barriers(self) -> Rows:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from hospflow_core.inpatient.delays import corrections
 from hospflow_core.inpatient.delays.corrections import CORRECTIONS, NOT_STARTED, PLACE, STEP_OF
-from hospflow_core.inpatient.huddle import marks, records
+from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.lookups import among, dicts
+from hospflow_core.inpatient.huddle.lookups import among, dicts, of_stay
 from hospflow_core.inpatient.readiness.published import STATEMENTS, Source, Topic
 from hospflow_core.inpatient.readiness.spells import spells
 from hospflow_core.inpatient.readiness.statements import shaped
@@ -36,8 +36,7 @@ _CLEARED_BY = STEP_OF | dict.fromkeys(_POINTS_TO, "accepted")
 
 def plan_of(board: Board, stay_id: str) -> dict[str, Any]:
     """One row of `plans`."""
-    rows = plans(board.viewer)
-    (plan,) = dicts(rows[rows["stay_id"] == stay_id])
+    (plan,) = dicts(of_stay(plans(board.viewer), stay_id))
     if not board.discreet:
         return plan
     place = plan["destination"]
@@ -56,12 +55,10 @@ def plans(viewer: Viewer) -> pd.DataFrame:
     latest = pd.Series([board.today, *said["at"].nlargest(1)]).max()  # a sender's clock may run ahead
     ready = spells(said, pd.Series(latest, stays)).query("ended_at.isna()").set_index("stay_id")
     ready = ready.assign(value=ready["ready_at"], at=ready["ready_at"])
-    reached = marks.milestones(board.findings, _marks(viewer))
-    reached, raised = reached[~reached["struck"]], board.barriers[board.barriers["open"]]
     topics = {
         Topic.READY: ready,
-        Topic.DESTINATION: _destinations(said, raised, reached),
-        Topic.STEP: _steps(said, raised, reached),
+        Topic.DESTINATION: _destinations(said, _implied_destinations(viewer)),
+        Topic.STEP: _steps(said, *_implied_steps(viewer)),
         Topic.AUTHORISATION: _newest(said, Topic.AUTHORISATION),
     }
     parts = ["value", "evidence", "source", "at", "has_clock"]
@@ -84,8 +81,10 @@ def plans(viewer: Viewer) -> pd.DataFrame:
 def statements(viewer: Viewer) -> pd.DataFrame:
     """The chart's and people's, oldest first."""
     charted = viewer.read(STATEMENTS)
-    stays = Board(viewer).everyone["stay_id"]
-    by_hand = corrections.as_statements(records.read(viewer, CORRECTIONS, stays), _marks(viewer))
+    board = Board(viewer)
+    by_hand = corrections.as_statements(
+        records.read(viewer, CORRECTIONS, board.listed["stay_id"]), board.marks
+    )
     rows = pd.concat([shaped(pd.DataFrame() if charted is None else charted), by_hand])
     return rows.sort_values("at", kind="stable", ignore_index=True)
 
@@ -98,11 +97,6 @@ def in_words(destinations: pd.Series) -> pd.Series:
 def is_settled(barriers: pd.Series, raised_at: pd.Series, steps: pd.Series, steps_at: pd.Series) -> pd.Series:
     """Row for row, whether a step at or past the one that clears the barrier was reached since it was raised."""
     return (steps.map(PLACE) >= barriers.map(_CLEARED_BY).map(PLACE)) & (steps_at >= raised_at)
-
-
-@cached
-def _marks(viewer: Viewer) -> pd.DataFrame:
-    return records.read(viewer, records.MARKS, Board(viewer).everyone["stay_id"])
 
 
 def _newest(said: pd.DataFrame, topic: Topic) -> pd.DataFrame:
@@ -131,23 +125,28 @@ def _from_barriers(found: pd.DataFrame, meanings: dict[str, str]) -> pd.DataFram
     )
 
 
-def _destinations(said: pd.DataFrame, raised: pd.DataFrame, reached: pd.DataFrame) -> pd.DataFrame:
+def _reached_and_raised(viewer: Viewer) -> tuple[pd.DataFrame, pd.DataFrame]:
+    board = Board(viewer)
+    return board.milestones[~board.milestones["struck"]], board.barriers[board.barriers["open"]]
+
+
+@cached
+def _implied_destinations(viewer: Viewer) -> pd.DataFrame:
+    rows = pd.concat([_from_barriers(found, _POINTS_TO) for found in _reached_and_raised(viewer)])
+    return rows.sort_values("at", kind="stable").drop_duplicates("stay_id", keep="last").set_index("stay_id")
+
+
+def _destinations(said: pd.DataFrame, implied: pd.DataFrame) -> pd.DataFrame:
     """As stated; failing that, as the barriers imply."""
     stated = _newest(said, Topic.DESTINATION)
-    implied = pd.concat([_from_barriers(found, _POINTS_TO) for found in (reached, raised)])
-    implied = (
-        implied.sort_values("at", kind="stable").drop_duplicates("stay_id", keep="last").set_index("stay_id")
-    )
     stated = stated.assign(value=in_words(stated["value"]))
     return pd.concat([stated, implied.drop(stated.index, errors="ignore")])
 
 
-def _steps(said: pd.DataFrame, raised: pd.DataFrame, reached: pd.DataFrame) -> pd.DataFrame:
-    """As stated, unless newer barriers show more progress.
-
-    A cleared barrier counts only while no earlier step's is open: a ride that is promised does not find a bed.
-    """
-    stated = _newest(said[said["barrier"].isna()], Topic.STEP)
+@cached
+def _implied_steps(viewer: Viewer) -> tuple[pd.DataFrame, pd.Series]:
+    """The steps that the barriers show, and by stay the place of the first step that an open one waits for."""
+    reached, raised = _reached_and_raised(viewer)
     is_asked = raised["barrier"].isin(["placement", "hospice"]) | raised["evidence"].str.endswith(
         " ordered", na=False
     )
@@ -156,12 +155,21 @@ def _steps(said: pd.DataFrame, raised: pd.DataFrame, reached: pd.DataFrame) -> p
             _from_barriers(raised[is_asked], dict.fromkeys(("placement", "hospice", "services"), "referred")),
             _from_barriers(reached, dict.fromkeys(_POINTS_TO, "referred")),
             _from_barriers(reached, _CLEARED_BY),
-            said[said["barrier"].notna() & (said["topic"] == Topic.STEP)],
-        ],
-        ignore_index=True,
+        ]
+    )
+    return implied, raised["barrier"].map(_CLEARED_BY).map(PLACE).groupby(raised["stay_id"]).min()
+
+
+def _steps(said: pd.DataFrame, implied: pd.DataFrame, first_open: pd.Series) -> pd.DataFrame:
+    """As stated, unless newer barriers show more progress.
+
+    A cleared barrier counts only while no earlier step's is open: a ride that is promised does not find a bed.
+    """
+    stated = _newest(said[said["barrier"].isna()], Topic.STEP)
+    implied = pd.concat(
+        [implied, said[said["barrier"].notna() & (said["topic"] == Topic.STEP)]], ignore_index=True
     )
     place, before = implied["value"].map(PLACE), stated.reindex(implied["stay_id"]).set_axis(implied.index)
-    first_open = raised["barrier"].map(_CLEARED_BY).map(PLACE).groupby(raised["stay_id"]).min()
     is_blocked = place >= implied["stay_id"].map(first_open)
     is_news = before["at"].isna() | ((implied["at"] > before["at"]) & (place > before["value"].map(PLACE)))
     implied = implied.assign(place=place)[is_news & ~is_blocked].sort_values("place")

@@ -44,38 +44,48 @@ _KEPT = [
 
 @cached
 def everyone(viewer: Viewer) -> pd.DataFrame:
-    """Each patient in a bed, with the plan, the `days_waiting` if ready, and what they are `waiting_for`.
-
-    `setbacks` are treatments and vital signs that were charted after the last word that the patient is ready.
-    """
-    board, barriers = Board(viewer), open_barriers(viewer)
-    rows = board.patients.reindex(columns=[*_KEPT, "payer", "attending"]).merge(plans.plans(viewer))
-    is_new = barriers["evidence_at"] > barriers["confirmed_at"]
-    notice = viewer.workspace.settings(HuddleSettings).placement_notice_days
-    setbacks = lists_by_stay(barriers[is_new & barriers["category"].isin(_ACUTE)], "label", rows)
-    payer = rows["payer"].astype("str")
+    """Each patient in a bed, with the columns of `planned` and the day that they `leaves_on`."""
+    board = Board(viewer)
+    rows = board.patients.reindex(columns=[*_KEPT, "payer", "attending"]).merge(planned(viewer))
+    payer, by_team = rows["payer"].astype("str"), rows["team_date"] >= board.today
     return rows.assign(
         payer=payer.mask(payer.str.lower().str.replace(" ", "_").isin(MISSING_KINDS)),
-        is_ready=rows["ready_since"].notna(),
-        days_waiting=(board.today - rows["ready_since"].dt.normalize()).dt.days.clip(lower=0).astype("Int64"),
-        waiting_for=lists_by_stay(barriers[barriers["actionable"]], "label", rows),
-        setbacks=setbacks,
-        in_doubt=rows["doubt"].fillna("").astype(bool) | setbacks.map(len).gt(0),
-        authorisation_due=rows["authorisation_ends"] <= board.today + notice * DAY,
         # The day that the team gave, while it has not passed; otherwise the model's.
-        leaves_on=rows["team_date"].where(
-            rows["team_date"] >= board.today, rows["model_date"].clip(lower=board.today)
-        ),
-        by_team=rows["team_date"] >= board.today,
+        leaves_on=rows["team_date"].where(by_team, rows["model_date"].clip(lower=board.today)),
+        by_team=by_team,
     )
 
 
+@cached
+def planned(viewer: Viewer) -> pd.DataFrame:
+    """Each plan, with the `days_waiting` if ready, and what the patient is `waiting_for`.
+
+    `setbacks` are treatments and vital signs that were charted after the last word that the patient is ready.
+    """
+    today, rows = Board(viewer).today, plans.plans(viewer)
+    barriers = open_barriers(viewer)
+    labels = barriers[["stay_id", "label"]]
+    is_new = barriers["evidence_at"] > barriers["confirmed_at"]
+    notice = viewer.workspace.settings(HuddleSettings).placement_notice_days
+    setbacks = lists_by_stay(labels[is_new & barriers["category"].isin(_ACUTE)], "label", rows)
+    return rows.assign(
+        is_ready=rows["ready_since"].notna(),
+        days_waiting=(today - rows["ready_since"].dt.normalize()).dt.days.clip(lower=0).astype("Int64"),
+        waiting_for=lists_by_stay(labels[barriers["actionable"]], "label", rows),
+        setbacks=setbacks,
+        in_doubt=rows["doubt"].fillna("").astype(bool) | setbacks.map(len).gt(0),
+        authorisation_due=rows["authorisation_ends"] <= today + notice * DAY,
+    )
+
+
+@cached
 def ready(viewer: Viewer) -> pd.DataFrame:
     """The longest wait first."""
     rows = everyone(viewer)
     return rows[rows["is_ready"]].sort_values(["ready_since", "stay_id"], ignore_index=True)
 
 
+@cached
 def expiring(viewer: Viewer) -> pd.DataFrame:
     """Those whose authorisation has ended or soon will, ready or not. The soonest first."""
     rows = everyone(viewer)
@@ -84,6 +94,7 @@ def expiring(viewer: Viewer) -> pd.DataFrame:
     )
 
 
+@cached
 def taken_off(viewer: Viewer) -> pd.DataFrame:
     """Those whom somebody took off the list today, and who have not come back."""
     said, rows = plans.statements(viewer), everyone(viewer)
@@ -115,8 +126,9 @@ def _open_barriers(viewer: Viewer, on_wall: bool) -> pd.DataFrame:
     team = board.catalogue.set_index("barrier")["team"].get("placement", "Case management")
     goes_on = (plan["destination"].notna() | plan["step"].notna()) & (plan["destination"] != plans.HOME)
     has_none = ~among(plan["stay_id"], rows["stay_id"][rows["actionable"] & (rows["team"] == team)])
+    orders = board.everyone.reindex(columns=["stay_id", "ordered_at"])  # format 1 has none
     is_ordered = among(
-        plan["stay_id"], board.patients["stay_id"][board.patients["ordered_at"] >= board.today]
+        plan["stay_id"], orders["stay_id"][pd.to_datetime(orders["ordered_at"]) >= board.today]
     )
     steps = plan[plan["ready_since"].notna() & goes_on & has_none & ~is_ordered].fillna({"step": NOT_STARTED})
     lapsed = plan[plan["authorisation_ends"] < board.today]

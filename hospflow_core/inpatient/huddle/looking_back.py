@@ -23,6 +23,12 @@ def last_morning(board: Board) -> pd.Timestamp | None:
 
 def changes(board: Board) -> dict[str, pd.DataFrame]:
     """The patients to whom each kind of change has happened since the last morning."""
+    return _changes(board.viewer, board.unit, board.line)
+
+
+@cached
+def _changes(viewer: Viewer, unit: str | None, line: float) -> dict[str, pd.DataFrame]:
+    board = Board(viewer, unit, line)
     shown = ["stay_id", "name", "unit", "bed", "admitted_at", "p_discharge", "newly_raised", "newly_reached"]
     here = board.listed[[*shown, "patient_id", "before_unit", "before_p_discharge"]]
     gone = board.in_unit(board.read(published.GONE))

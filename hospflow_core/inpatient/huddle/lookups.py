@@ -12,6 +12,12 @@ def among(stays: pd.Series, others: pd.Series | pd.Index) -> np.ndarray:
     return np.array([stay in wanted for stay in stays.tolist()], bool)
 
 
+def of_stay(rows: pd.DataFrame, stay_id: str) -> pd.DataFrame:
+    """`rows[rows["stay_id"] == stay_id]`."""
+    places = np.flatnonzero(rows["stay_id"] == stay_id)
+    return rows.iloc[places[0] : places[0] + 1] if len(places) == 1 else rows.iloc[places]
+
+
 def lists_by_stay(found: pd.DataFrame, column: str, rows: pd.DataFrame) -> pd.Series:
     """Row for row, the list of what `found` has in `column` for that stay."""
     lists: dict[str, list] = {}

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.huddle import marks, records, tasks
+from hospflow_core.inpatient.huddle import tasks
 from hospflow_core.inpatient.huddle.board import Board
-from hospflow_core.inpatient.huddle.lookups import dicts
+from hospflow_core.inpatient.huddle.lookups import dicts, of_stay
 from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
+from hospflow_core.workspace.cache import cached
+from hospflow_core.workspace.viewer import Viewer
 
 Rows = list[dict]
 
@@ -16,8 +17,10 @@ Rows = list[dict]
 class Patient:
     def __init__(self, board: Board, stay_id: str) -> None:
         self.board, self.stay_id = board, stay_id
-        self._listed = self._own(board.patients)
-        (self.row,) = dicts(self._listed)
+
+    @cached_property
+    def row(self) -> dict:
+        return dicts(self._own(self.board.patients))[0]
 
     @cached_property
     def barriers(self) -> Rows:
@@ -31,17 +34,15 @@ class Patient:
     @cached_property
     def milestones(self) -> Rows:
         """The newest first. One that is `struck` as wrong keeps its place."""
-        marked = records.read(self.board.viewer, records.MARKS, self._listed["stay_id"])
-        reached = marks.milestones(self._findings, marked)
-        reached = reached[reached["struck"] | ~reached["barrier"].isin(self._raised)]
-        reached = reached.assign(evidence="") if self.board.discreet else reached
-        return dicts(reached.sort_values(["evidence_at", "barrier"], ascending=False))
+        reached = dicts(self._own(_milestones(self.board.viewer, self.board.unit)))
+        hidden = {"evidence": ""} if self.board.discreet else {}
+        return [one | hidden for one in reached if one["struck"] or one["barrier"] not in self._raised]
 
     @cached_property
     def unknown(self) -> Rows:
         """The barriers that every chart should speak of, on which this one says nothing recent."""
-        expected = self.board.catalogue[self.board.catalogue["expected"]]
-        return dicts(expected[~expected["barrier"].isin([*self._findings["barrier"], *self._raised])])
+        known = {*self._own(self.board.findings[["stay_id", "barrier"]])["barrier"], *self._raised}
+        return [one for one in dicts(self.board.catalogue) if one["expected"] and one["barrier"] not in known]
 
     @cached_property
     def placement(self) -> dict | None:
@@ -51,7 +52,7 @@ class Patient:
 
     @cached_property
     def tasks(self) -> Rows:
-        return dicts(tasks.tasks_of(self.board, self._listed))
+        return dicts(self._own(tasks.on_board(self.board)))
 
     @cached_property
     def calls(self) -> Rows:
@@ -80,9 +81,11 @@ class Patient:
     def _raised(self) -> list[str]:
         return [one["barrier"] for one in self.barriers]
 
-    @cached_property
-    def _findings(self) -> pd.DataFrame:
-        return self._own(self.board.findings).merge(self.board.catalogue)
-
     def _own(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.iloc[np.flatnonzero(rows["stay_id"] == self.stay_id)]
+        return of_stay(rows, self.stay_id)
+
+
+@cached
+def _milestones(viewer: Viewer, unit: str | None) -> pd.DataFrame:
+    board = Board(viewer, unit)
+    return board.milestones.merge(board.catalogue).sort_values(["evidence_at", "barrier"], ascending=False)

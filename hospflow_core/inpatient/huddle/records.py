@@ -1,5 +1,6 @@
 """What the huddle records. Rows belong to a stay, not a bed, and are only ever added, so none is lost."""
 
+import json
 from collections.abc import Iterator
 from datetime import date, datetime
 from enum import StrEnum
@@ -9,8 +10,9 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.errors import HospFlowError
+from hospflow_core.inpatient.huddle.lookups import of_stay
 from hospflow_core.inpatient.huddle.published import DAYS_SHOWN, GONE, PATIENTS
-from hospflow_core.workspace import Workspace
+from hospflow_core.workspace import Workspace, work
 from hospflow_core.workspace.roles import Permission, Role
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.work import record_table
@@ -156,14 +158,21 @@ def whole_hospital(workspace: Workspace) -> Viewer:
 
 def read(viewer: Viewer, table: sa.Table, stays: pd.Series) -> pd.DataFrame:
     """Oldest first. `stays` must come from what this viewer may see."""
-    return viewer.records(Permission.HUDDLE, table, table.c.stay_id.in_(stays.unique().tolist()))
+    # As one JSON list, since a thousand parameters take longer to bind than the query takes to run.
+    listed = json.dumps(stays.dropna().unique().tolist())
+    if work.engine(viewer.workspace).dialect.name == "sqlite":
+        each = sa.func.json_each(listed)
+    else:
+        each = sa.func.json_array_elements_text(sa.cast(sa.literal(listed), sa.JSON))
+    wanted = sa.select(sa.column("value")).select_from(each.table_valued("value"))
+    return viewer.records(Permission.HUDDLE, table, table.c.stay_id.in_(wanted))
 
 
 def record(viewer: Viewer, table: sa.Table, stay_id: str, **values: object) -> None:
     """A patient who has just left or moved on is still found, so that a click during a refresh is kept."""
     viewer.require(Permission.HUDDLE_WORK)
     for listed in _lists(viewer):
-        if listed is not None and len(found := listed[listed["stay_id"] == stay_id]):
+        if listed is not None and len(found := of_stay(listed, stay_id)):
             who = found[["stay_id", "patient_id", "unit"]].iloc[-1].to_dict()
             return viewer.record(Permission.HUDDLE_WORK, table, **who, **values)
     raise HospFlowError("That patient is not on your list.")

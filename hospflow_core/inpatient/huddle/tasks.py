@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from hospflow_core.inpatient.huddle import published, records
 from hospflow_core.inpatient.huddle.board import ME, Board
 from hospflow_core.inpatient.huddle.lookups import completed, dicts, lists_by_stay
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.work import record_table
@@ -37,9 +38,20 @@ def tasks_of(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
     return tasks.sort_values(["done", "due_at", "id"], ignore_index=True)
 
 
+def on_board(board: Board) -> pd.DataFrame:
+    """Those of everyone listed."""
+    return _on_board(board.viewer, board.unit, board.discreet)
+
+
+@cached
+def _on_board(viewer: Viewer, unit: str | None, discreet: bool) -> pd.DataFrame:
+    board = Board(viewer, unit, on_wall=discreet)
+    return tasks_of(board, board.listed)
+
+
 def open_tasks(board: Board, patients: pd.DataFrame) -> pd.Series:
     """Row for row, each patient's open tasks."""
-    tasks = tasks_of(board, patients)
+    tasks = on_board(board)
     return lists_by_stay(tasks.assign(task=dicts(tasks))[~tasks["done"]], "task", patients)
 
 

@@ -52,9 +52,14 @@ class Totals:
 
 def totals(viewer: Viewer, units: Collection[str] | None = None) -> Totals | None:
     """For these of the viewer's units together; by default, all of them."""
+    return _totals(viewer, None if units is None else tuple(units))
+
+
+@cached
+def _totals(viewer: Viewer, units: tuple[str, ...] | None) -> Totals | None:
     if (rows := _counted(viewer)) is None:
         return None
-    rows = rows if units is None else rows[rows["unit"].isin(list(units))]
+    rows = rows if units is None else rows[rows["unit"].isin(units)]
     return Totals(_day(viewer.workspace), **_added_up(rows))
 
 
@@ -75,6 +80,7 @@ def chances(workspace: Workspace) -> pd.DataFrame | None:
     return _chances(records.whole_hospital(workspace))
 
 
+@cached
 def gone(viewer: Viewer) -> pd.DataFrame:
     """The viewer's patients who have left alive today."""
     rows = viewer.read(published.GONE)
@@ -130,17 +136,21 @@ def _share_called(hospital: Viewer, units: pd.Series, day: pd.Timestamp) -> pd.S
     return units.map(called / units.value_counts()).astype(float).fillna(0)
 
 
-@cached
 def _counted(viewer: Viewer) -> pd.DataFrame | None:
     """A row for each patient, here or gone, with nothing that says who."""
     if not viewer.may(Permission.HUDDLE):
         viewer.require(Permission.TOTALS)
-    if (here := chances(viewer.workspace)) is None:
+    rows = _everyone(records.whole_hospital(viewer.workspace))
+    return None if rows is None else viewer.limited(rows, "unit")
+
+
+@cached
+def _everyone(hospital: Viewer) -> pd.DataFrame | None:
+    if (here := _chances(hospital)) is None:
         return None
-    here = here[["unit", "group", "p_today"]].assign(overdue=is_overdue(here["ordered_at"], viewer.workspace))
-    left = gone(records.whole_hospital(viewer.workspace))[["unit"]]
-    rows = pd.concat([here, left.assign(group=Group.GONE.value, p_today=0.0, overdue=False)])
-    return viewer.limited(rows, "unit")
+    overdue = is_overdue(here["ordered_at"], hospital.workspace)
+    left = gone(hospital)[["unit"]].assign(group=Group.GONE.value, p_today=0.0, overdue=False)
+    return pd.concat([here[["unit", "group", "p_today"]].assign(overdue=overdue), left])
 
 
 def _added_up(rows: pd.DataFrame) -> dict:
