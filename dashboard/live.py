@@ -53,6 +53,8 @@ def steady(key: str, rows: pd.DataFrame, ids: str, unfiltered: pd.DataFrame | No
     """
     lists = _lists()
     before = lists.shown.get(key)
+    if before is not None and before[ids].tolist() == rows[ids].tolist():
+        before = None  # nothing to hold, which is usual
     if before is not None and unfiltered is not None:
         before = in_order_of(before, unfiltered, ids)[: len(before)]
     held = in_order_of(before, rows, ids)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -70,53 +71,42 @@ def as_data(
     pickable: bool = False,
 ) -> markup.Table:
     """What the browser builds the table from. A row whose `dropped` is true is greyed."""
-    none = [None] * len(rows)
-    keys = [str(key) for key in rows[ids].tolist()] if ids else none
-    dropped = _values(rows["dropped"]) if ids and "dropped" in rows else none
-    cells = (_cells(rows, column) for column in columns)
     described = {
         "title": title,
         "height": height,
         "pickable": pickable,
+        "keys": [str(key) for key in rows[ids].tolist()] if ids else [None] * len(rows),
+        "dropped": np.flatnonzero(rows["dropped"].eq(True)).tolist() if ids and "dropped" in rows else [],
         "columns": [
             {"title": one.title, "kind": one.kind, "classes": one.classes, "tones": dict(one.tones or {})}
+            | _cells(rows, one)
             for one in columns
-        ],
-        "rows": [
-            {"key": key, "cells": own} | ({"dropped": True} if is_dropped else {})
-            for key, is_dropped, *own in zip(keys, dropped, *cells, strict=True)
         ],
     }
     return markup.Table(json.dumps(described, ensure_ascii=False, separators=(",", ":")))
 
 
-def _cells(rows: pd.DataFrame, column: Column) -> list[dict[str, Any]]:
-    """Each has those that it needs of a `value` in words, a line `below`, what to `sort` by, and a `bar`."""
-    values, write = _values(rows[column.field]), _WRITERS.get(column.kind, _text)
-    parts: dict[str, list[Any]] = {
-        "value": [None if value is None else write(value, column) for value in values]
-    }
+def _cells(rows: pd.DataFrame, column: Column) -> dict[str, list[Any]]:
+    """Row for row, the `value` in words and, where needed, a line `below`, what to `sort` by, and a `bar`."""
+    values = _values(rows[column.field])
+    parts = {"value": _written(values, _WRITERS.get(column.kind, _text), column)}
     if column.below:
-        second = _each if column.kind == "buttons" else _text
-        parts["below"] = [
-            (second(line, column) or None) if line else None for line in _values(rows[column.below])
-        ]
+        lines = [line or None for line in _values(rows[column.below])]
+        parts["below"] = _written(lines, _each if column.kind == "buttons" else _text, column)
     if column.sort_by or column.kind in ("number", "chance", "day", "time"):
         orders = _values(rows[column.sort_by]) if column.sort_by else values
         parts["sort"] = ["" if order is None else str(order) for order in orders]
     if column.kind == "chance":
         parts["bar"] = [None if value is None else round(100 * value) for value in values]
-    return [
-        {name: part for name, part in zip(parts, own, strict=True) if part is not None}
-        for own in zip(*parts.values(), strict=True)
-    ]
+    return parts
+
+
+def _written(values: list[Any], write: Callable[[Any, Column], object], column: Column) -> list[Any]:
+    return [None if value is None else write(value, column) for value in values]
 
 
 def _values(column: pd.Series) -> list[Any]:
-    return [
-        None if missing else value
-        for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
-    ]
+    return np.where(column.isna(), None, column.to_numpy(object)).tolist()
 
 
 def _each(value: Any, _: Column) -> list[str]:
@@ -124,6 +114,8 @@ def _each(value: Any, _: Column) -> list[str]:
 
 
 def _text(value: Any, column: Column) -> str:
+    if isinstance(value, str):
+        return value
     return "; ".join(_each(value, column)) if pd.api.types.is_list_like(value) else str(value)
 
 

@@ -27,7 +27,7 @@ const select = (root, key) => mark(root, (root.selected = key))
 
 function receive(root, { html, table }) {
   const before = root.table
-  Object.assign(root, { html, table: table && JSON.parse(table) })
+  Object.assign(root, { html, table: table && parsedTable(table) })
   if (!table) return void (root.rows = [])
   const heading = ({ title, columns }) => JSON.stringify([title, columns[root.order?.column]?.title])
   if (!before || heading(before) !== heading(root.table)) root.order = null // another list starts unsorted

@@ -9,7 +9,15 @@ function element(tag, attributes, ...children) {
 
 const buttons = (labels, key) => labels.map((label) => element("button", { "data-action": label, "data-on": key }, label))
 
-function contents({ value, bar }, { kind, tones }, key) {
+// The data comes column by column. A row is its place in them.
+function parsedTable(json) {
+  const table = JSON.parse(json)
+  const dropped = new Set(table.dropped)
+  return { ...table, rows: table.keys.map((key, place) => ({ key, place, dropped: dropped.has(place) })) }
+}
+
+function contents({ kind, tones, ...column }, { key, place }) {
+  const [value, bar] = [column.value[place], column.bar?.[place]]
   if (value == null) return []
   if (kind === "rendered") return [parsed(value)]
   if (kind === "buttons") return buttons(value, key)
@@ -18,19 +26,19 @@ function contents({ value, bar }, { kind, tones }, key) {
   return [value, element("span", { class: "bar" }, element("i", { style: `width: ${bar}%` }))]
 }
 
-function secondLine({ below }, { kind }, key) {
-  if (!below) return []
+function secondLine({ kind, ...column }, { key, place }) {
+  const below = column.below?.[place]
+  if (!below?.length) return []
   return [kind === "buttons" ? element("div", { class: "choose" }, ...buttons(below, key)) : element("small", {}, below)]
 }
 
-function rowOf({ columns, pickable }, { key, cells, dropped }) {
-  const cellOf = (cell, place) => {
-    const column = columns[place]
+function rowOf({ columns, pickable }, row) {
+  const cellOf = (column) => {
     const attributes = { class: column.classes, "data-title": column.title }
-    return element("td", attributes, ...contents(cell, column, key), ...secondLine(cell, column, key))
+    return element("td", attributes, ...contents(column, row), ...secondLine(column, row))
   }
-  const attributes = { [pickable ? "data-key" : "data-row"]: key, class: dropped ? "dropped" : null }
-  return element("tr", attributes, ...cells.map(cellOf))
+  const attributes = { [pickable ? "data-key" : "data-row"]: row.key, class: row.dropped ? "dropped" : null }
+  return element("tr", attributes, ...columns.map(cellOf))
 }
 
 function tableOf(table, rows, order) {
@@ -47,13 +55,14 @@ function tableOf(table, rows, order) {
 
 function sorted({ rows, columns }, { column, sign }) {
   const words = new Intl.Collator(undefined, { numeric: true })
-  const said = (value) => (columns[column].kind === "rendered" ? parsed(value).textContent : String(value))
-  const valueOf = ({ sort, value = "", below = "" }) => sort ?? `${said(value)} ${below}`.trim()
+  const { kind, sort, value, below } = columns[column]
+  const said = (text) => (kind === "rendered" ? parsed(text).textContent : String(text))
+  const valueOf = ({ place }) => sort?.[place] ?? `${said(value[place] ?? "")} ${below?.[place] ?? ""}`.trim()
   const compare = ([a], [b]) => {
     if (a === "" || b === "") return (a === "") - (b === "") // blanks last, either way
     return sign * (isNaN(a - b) ? words.compare(a, b) : a - b)
   }
-  return rows.map((row) => [valueOf(row.cells[column]), row]).sort(compare).map(([, row]) => row)
+  return rows.map((row) => [valueOf(row), row]).sort(compare).map(([, row]) => row)
 }
 
 // The rows in the order that they had `before`, with new ones last.

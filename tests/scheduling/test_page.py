@@ -52,8 +52,9 @@ def words_of(content):
     if not isinstance(content, markup.Table):
         return re.sub("<[^>]+>", " ", content)
     table = json.loads(content)
-    cells = [cell for row in table["rows"] for cell in row["cells"]]
-    said = [cell.get(part, "") for cell in cells for part in ("value", "below")]
+    said = [
+        cell or "" for column in table["columns"] for cell in [*column["value"], *column.get("below", ())]
+    ]
     titles = [column["title"] for column in table["columns"]]
     return " ".join([*titles, *(part if isinstance(part, str) else " ".join(part) for part in said)])
 

@@ -31,7 +31,7 @@ def tables_on(monkeypatch, viewer_of):
             if isinstance(content, markup.Table):
                 table = json.loads(content)
                 titles = [column["title"] for column in table["columns"]]
-                rows = ([cell.get("value") for cell in row["cells"]] for row in table["rows"])
+                rows = zip(*(column["value"] for column in table["columns"]), strict=True)
                 found[table["title"]] = {row[0]: dict(zip(titles, row, strict=True)) for row in rows}
 
         monkeypatch.setattr(session, "viewer", lambda: viewer)
