@@ -1,5 +1,6 @@
 """The server that `hospflow serve` starts: `python -m dashboard PORT [--until-input-ends]`."""
 
+import gc
 import logging
 import os
 import shlex
@@ -47,6 +48,8 @@ def serve(port: int, until_input_ends: bool) -> None:
         timeout_graceful_shutdown=3,
     )
     server = uvicorn.Server(config)
+    gc.freeze()  # or every so often a click waits while the collector walks through all the libraries
+    gc.set_threshold(20_000)
     if until_input_ends:
         threading.Thread(target=_stop_with_input, args=[server], daemon=True).start()
     with address.bind() as listening, suppress(KeyboardInterrupt):

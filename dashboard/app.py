@@ -4,11 +4,11 @@ from contextlib import nullcontext
 
 import streamlit as st
 
-from dashboard import account, live, paths, session
+from dashboard import account, charts, live, paths, session
 from dashboard.navigation import PAGES, Page, landing
-from dashboard.server import health
+from dashboard.server import health, pulse
 from dashboard.words import plain
-from hospflow_core.workspace import settings
+from hospflow_core.workspace import cache, settings
 from hospflow_core.workspace.roles import Permission
 
 st.set_page_config(page_icon=str(paths.ASSETS / "icon.svg"), layout="wide")
@@ -48,5 +48,8 @@ if viewer.may(Permission.DATA) and (mistake := settings.mistake(viewer.workspace
     advice = "The pages keep the earlier settings, but imports and refreshes will fail until it is put right."
     st.warning(plain(f"{mistake} {advice}"), icon=":material/warning:")
 is_live = any(page.live and page.path == asked_for.url_path for page in PAGES)
-with health.watching(asked_for.title), live.updating(viewer.workspace) if is_live else nullcontext():
+updating = live.updating(viewer.workspace) if is_live else nullcontext()
+with health.watching(asked_for.title), pulse.running(), updating, cache.checking_once():
     asked_for.run()
+if any(page.charts and page.is_offered(viewer) for page in PAGES):
+    charts.preload()

@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from dashboard import markup, paths
 from dashboard.tables import plain_columns, table
 
 Mark = dict[str, Any]  # a Plotly trace, or the shape of a rule
@@ -204,6 +205,14 @@ def trends(
     layout = _STYLE | axes | {"grid": grid, "shapes": shapes, "annotations": headings, "showlegend": False}
     margin = {"l": 44, "r": 26, "t": 30, "b": 26, "pad": 3}
     _draw({"data": data, "layout": layout | {"margin": margin}}, rows, title, {"height": down * height})
+
+
+def preload() -> None:
+    """Once for each tab, so that its first chart need not wait for Plotly."""
+    if not st.session_state.get("charts-preloaded"):
+        st.session_state["charts-preloaded"] = True
+        component = st.components.v2.component("preload", js=markup.asset("preload.js"))
+        component(data={"script": paths.PLOTLY}, height=0)
 
 
 def _only_ends(panel: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ class Page:
     icon: str
     needs: Permission | None
     live: bool = False  # it updates by itself
+    charts: bool = False
     not_for: Role | None = None  # a role that may open it, but whose day does not need it
 
     @property
@@ -29,11 +30,15 @@ class Page:
 TODAY = Page("today", "Today", ":material/today:", None, live=True)
 HUDDLE = Page("huddle", "Huddle", ":material/groups:", Permission.HUDDLE, live=True)
 DELAYS = Page("delays", "Delays", ":material/hourglass_top:", Permission.HUDDLE_WORK, live=True)
-SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE, live=True)
+SCHEDULER = Page("scheduler", "Scheduler", ":material/call:", Permission.SCHEDULE, live=True, charts=True)
 READMISSION = Page("readmission", "Readmission", ":material/replay:", Permission.READMISSION)
-BEDS = Page("beds", "Beds", ":material/bed:", Permission.TOTALS, live=True, not_for=Role.CASE_MANAGER)
-MONTH = Page("month", "Month", ":material/calendar_month:", Permission.TOTALS, not_for=Role.CASE_MANAGER)
-EVIDENCE = Page("evidence", "Evidence", ":material/fact_check:", Permission.EVIDENCE)
+BEDS = Page(
+    "beds", "Beds", ":material/bed:", Permission.TOTALS, live=True, charts=True, not_for=Role.CASE_MANAGER
+)
+MONTH = Page(
+    "month", "Month", ":material/calendar_month:", Permission.TOTALS, charts=True, not_for=Role.CASE_MANAGER
+)
+EVIDENCE = Page("evidence", "Evidence", ":material/fact_check:", Permission.EVIDENCE, charts=True)
 DATA = Page("data", "Data", ":material/upload_file:", Permission.DATA)
 AUDIT = Page("audit", "Audit", ":material/history:", Permission.AUDIT)
 PAGES = (TODAY, HUDDLE, DELAYS, SCHEDULER, READMISSION, BEDS, MONTH, EVIDENCE, DATA, AUDIT)

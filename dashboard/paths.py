@@ -1,9 +1,13 @@
-"""Where the pages and the Streamlit config are: inside the wheel, or at the top of a checkout."""
+"""Where things are. The pages and the Streamlit config are inside the wheel, or at the top of a checkout."""
 
 from pathlib import Path
+
+import streamlit
 
 HERE = Path(__file__).parent
 ASSETS = HERE / "assets"
 _ROOT = HERE / "bundled" if (HERE / "bundled").exists() else HERE.parent
 PAGES = _ROOT / "pages"
 CONFIG = _ROOT / ".streamlit" / "config.toml"
+STATIC = Path(streamlit.__file__).with_name("static")
+PLOTLY = "/" + next(STATIC.glob("static/js/PlotlyChart.*.js")).relative_to(STATIC).as_posix()  # its address

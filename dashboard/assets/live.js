@@ -3,13 +3,14 @@
 const ASK_EVERY = 2000
 const PAUSE = 800 // after a key or a press, before the page may run
 const IDLE = 45_000 // after any movement, before a list may take its new order
-const REST = 10_000 // between updates, while the server is busy
+const REST = 20_000 // how old a page may get while the server is busy
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const live = (globalThis.hospflowLive ??= start())
   const button = parentElement.querySelector("button")
   button.hidden = !data.held
   button.onclick = () => setTriggerValue("reorder", true)
+  if (data.version !== live.page?.version) live.updated = Date.now()
   live.page = { ...data, button, send: setTriggerValue }
 }
 
@@ -19,7 +20,7 @@ function focused(root = document) {
 }
 
 function start() {
-  let [moved, pressed, updated] = [Date.now(), 0, 0]
+  let [moved, pressed] = [Date.now(), 0]
   const live = {
     get holding() {
       return Date.now() - moved < IDLE || Boolean(focused()?.form)
@@ -39,10 +40,10 @@ function start() {
     const response = await fetch(page.address, { signal: AbortSignal.timeout(5 * ASK_EVERY) })
     const { version, busy } = await response.json()
     if (version === page.version && (live.holding || !page.held)) return
-    if (busy && Date.now() - updated < REST) return
+    if (busy && Date.now() - live.updated < REST) return sleep(ASK_EVERY)
     while (isRunning() || hasDialog() || Date.now() - pressed < PAUSE) await sleep(100)
     if (live.page.version !== page.version || !page.button.isConnected) return // her own click has brought it
-    updated = Date.now()
+    live.updated = Date.now()
     live.page.send(live.holding ? "news" : "reorder", true)
   }
 

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import logging
 import re
-from importlib.resources import files
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -13,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
+from dashboard import paths
 from hospflow_core.access.network import Address
 from hospflow_core.errors import HospFlowError
 
@@ -75,7 +75,7 @@ def refusal(scope: Scope, status: int, message: str) -> ASGIApp:
 
 def _content_policy() -> str:
     """Nothing from or to another host, and no inline script but Streamlit's own."""
-    shell = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
+    shell = (paths.STATIC / "index.html").read_text(encoding="utf-8")
     inline = " ".join(
         f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
         for script in re.findall(r"<script>(.*?)</script>", shell, re.DOTALL)

@@ -1,7 +1,10 @@
 """`/live/version`: open pages ask it every two seconds, and run again only when the version changes."""
 
 import json
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 from starlette.requests import Request
@@ -13,9 +16,11 @@ from hospflow_core.workspace.manifest import digest
 
 PATH = "/live/version"  # two levels deep, so the gate does not take it for a person opening a page
 CLOCK_SECONDS = 300  # with no news, orders still age
-BUSY_FROM = 0.7  # of a core, above which pages put off their updates so that clicks stay quick
+BUSY_FROM = 0.5  # of a core
 
 _LAST_EDIT = sa.select(sa.func.max(work.audit_log.c.id)).where(work.audit_log.c.action == "edit")
+
+_running: set[int] = set()  # the threads that are running a page
 
 
 class _Load:
@@ -31,11 +36,23 @@ class _Load:
         return self._share
 
 
+@contextmanager
+def running() -> Iterator[None]:
+    """Around the run of a page."""
+    _running.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _running.discard(threading.get_ident())
+
+
 def route(workspace: Workspace) -> Route:
+    """While the server is `busy`, pages put off their updates, so that clicks stay quick."""
     load = _Load()
 
     def answer(_: Request) -> Response:
-        return JSONResponse({"version": version(workspace), "busy": load.lately() > BUSY_FROM})
+        is_busy = load.lately() > BUSY_FROM or bool(_running)
+        return JSONResponse({"version": version(workspace), "busy": is_busy})
 
     return Route(PATH, answer)
 

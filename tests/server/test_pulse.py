@@ -35,3 +35,12 @@ def test_the_version_moves_with_work_and_the_clock_but_not_with_looking(workspac
     after_a_call = pulse.version(workspace)
     now += timedelta(minutes=5)
     assert len({before, after_a_call, pulse.version(workspace)}) == 3
+
+
+def test_the_server_is_busy_while_a_page_runs(workspace, client_of, monkeypatch):
+    monkeypatch.setattr(pulse, "BUSY_FROM", float("inf"))
+    client = client_of(workspace)
+    sign_in(client)
+    with pulse.running():
+        assert client.get(pulse.PATH).json()["busy"]
+    assert not client.get(pulse.PATH).json()["busy"]
