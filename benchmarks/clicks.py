@@ -1,10 +1,13 @@
-"""The browser's part of `run.py`: every page, view and action in Chromium, with where its time goes."""
+"""The browser's part of server.py: every page, view and action in Chromium, with where its time goes."""
 
+import re
 import shutil
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Locator, Page, sync_playwright
@@ -14,7 +17,8 @@ from timing import spread
 
 from dashboard.navigation import PAGES
 
-ROUNDS = 3
+LISTS, CHARTS, FILES = "clicks on a list", "views with charts", "print, export and upload"
+Laps = dict[tuple[str, str], list[np.ndarray]]  # by kind and label
 MISSING_AFTER = 8000  # ms
 NOTE = "Admitted with heart failure, the third time this year. Lives alone and has missed her diuretics."
 
@@ -42,6 +46,11 @@ STOPWATCH = """() => {
   })
 }"""
 
+SHEET_IS_READY = """() => {
+  const sheet = document.getElementById("print-sheet")?.contentDocument
+  return sheet?.readyState === "complete" && sheet.querySelector("h1")?.offsetHeight
+}"""
+
 
 @dataclass
 class Walker:
@@ -49,7 +58,7 @@ class Walker:
 
     page: Page
     server_seconds: Callable[[], float]
-    laps: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
+    laps: Laps = field(default_factory=lambda: defaultdict(list))
     at: str = ""
 
     def __post_init__(self) -> None:
@@ -70,7 +79,44 @@ class Walker:
         waited = self.page.evaluate("window.lap")
         self.page.wait_for_selector("[data-test-script-state=notRunning]")
         if waited is not None:
-            self.laps[f"{self.at}: {label}"].append(np.append(waited, self._cpu() - before))
+            spent = self._cpu() - before
+            kind = CHARTS if self.page.get_by_test_id("stPlotlyChart").count() else LISTS
+            self.laps[kind, f"{self.at}: {label}"].append(np.append(waited, spent))
+
+    @contextmanager
+    def timing(self, label: str) -> Iterator[None]:
+        """For what ends outside the page. It is timed from here, so it includes Playwright's own delays."""
+        before, began = self._cpu(), time.perf_counter()
+        yield
+        waited = 1000 * (time.perf_counter() - began)
+        self.laps[FILES, f"{self.at}: {label}"].append(np.append(waited, self._cpu() - before))
+        self.page.wait_for_selector("[data-test-script-state=notRunning]")
+
+    def button(self, name: str) -> Locator:
+        return self.page.get_by_role("button", name=name).filter(visible=True)
+
+    def print_sheet(self) -> None:
+        self.page.evaluate("document.getElementById('print-sheet')?.remove()")
+        with self.timing("print"):
+            self.button("Print").click()
+            self.page.wait_for_function(SHEET_IS_READY)
+
+    def export(self) -> None:
+        """Each file that the view offers, from the Export menu if it has one."""
+        if (menu := self.page.get_by_test_id("stPopover").filter(has_text="Export", visible=True)).count():
+            self.click("open Export", menu.first)
+        for file in self.page.get_by_test_id("stDownloadButton").filter(visible=True).all():
+            with self.timing(file.inner_text().split("\n")[-1]), self.page.expect_download() as download:
+                file.get_by_role("button").click()
+            assert download.value.path().stat().st_size
+        if menu.count():
+            self.click("close Export", self.page.locator("body"), "Escape")
+
+    def upload(self, file: Path) -> None:
+        """As far as the preview. Nothing is imported."""
+        with self.timing(f"upload and preview {file.stat().st_size / 1e6:.1f} MB"):
+            self.page.locator("input[type=file]").set_input_files(file)
+            self.page.get_by_role("button", name=re.compile("Import")).last.wait_for(timeout=120_000)
 
     def open(self, title: str) -> None:
         self.at = title
@@ -205,15 +251,31 @@ def _round(walk: Walker) -> None:
         walk.every_view()
 
 
-def measure(url: str, name: str, password: str, server_seconds: Callable[[], float]) -> None:
+def _files(walk: Walker, stays: Path) -> None:
+    for title in ("Huddle", "Delays", "Scheduler", "Readmission", "Beds", "Month", "Audit"):
+        walk.open(title)
+        if walk.button("Print").count():
+            walk.print_sheet()
+        walk.export()
+    walk.open("Data")
+    walk.upload(stays)
+    walk.open("Audit")
+
+
+def measure(
+    url: str, name: str, password: str, server_seconds: Callable[[], float], stays: Path, rounds: int
+) -> None:
+    """`stays` is a file to upload."""
     with _laptop() as page:
         page.goto(f"{url}/audit")
         page.get_by_label("Name").fill(name)
         page.get_by_label("Password").fill(password)
         page.get_by_role("button", name="Sign in").click()
         first, later = Walker(page, server_seconds), Walker(page, server_seconds)
-        for walk in (first, *[later] * (ROUNDS - 1)):
+        for walk in (first, *[later] * max(rounds - 1, 1)):
             _round(walk)
+        for walk in (first, later):
+            _files(walk, stays)
     _report(first.laps, later.laps)
 
 
@@ -233,10 +295,17 @@ def recorded(url: str, cookie: dict[str, object]) -> list[bytes]:
     return [one.SerializeToString() for one in reruns]
 
 
-def _report(first: dict[str, list[np.ndarray]], later: dict[str, list[np.ndarray]]) -> None:
-    print(f"{'ms':44} {'first':>6} {'later':>6} {'server':>6} {'browser':>7}")
-    for label, laps in later.items():
-        waited, server, browser = np.median(laps, axis=0)
-        print(f"{label:44} {(first[label] or laps)[0][0]:6.0f} {waited:6.0f} {server:6.0f} {browser:7.0f}")
-    for label, laps in (("first round of clicks", first), ("every later click", later)):
-        spread(label, [lap[0] for own in laps.values() for lap in own])
+def _report(first: Laps, later: Laps) -> None:
+    print(f"{'ms':50} {'first':>6} {'later':>6} {'server':>6} {'browser':>7}")
+    for kind in (LISTS, CHARTS, FILES):
+        print(f"\n{kind.capitalize()}")
+        own = {label: laps for (its_kind, label), laps in later.items() if its_kind == kind}
+        for label, laps in own.items():
+            waited, server, browser = np.median(laps, axis=0)
+            cold = (first[kind, label] or laps)[0][0]
+            print(f"{label:50} {cold:6.0f} {waited:6.0f} {server:6.0f} {browser:7.0f}")
+    print()
+    for kind in (LISTS, CHARTS):
+        for when, laps in (("first round", first), ("later rounds", later)):
+            waits = [lap[0] for (its_kind, _), own in laps.items() if its_kind == kind for lap in own]
+            spread(f"{kind}, {when}", waits)

@@ -1,18 +1,19 @@
 """Many users at a working pace, through nginx and TLS as the manual sets them up. Linux only.
 
-python benchmarks/crowd.py WORKSPACE [--users 100] [--processes 2] [--minutes 5]
+python benchmarks/crowd.py WORKSPACE [--users 100] [--processes 2] [--minutes 5] [--recording FILE]
 
 It works on a copy of the workspace, with people's work moved to a throwaway PostgreSQL. A browser's clicks are
 recorded once and each user replays them, so only the server is timed. Each tab also does what a real one does by
-itself: it checks its session, asks for news, and runs the page again when there is some.
+itself: it checks its session, asks for news, and runs the page again when there is some. Half of the users are limited
+to one unit, so the recorded picks and entries, which are about other units' patients, mostly do nothing for them.
 """
 
 import argparse
 import asyncio
+import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ import httpx2
 import numpy as np
 import psutil
 import websockets
+from server import signing_in_copy
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from timing import spread
@@ -37,7 +39,7 @@ from dashboard.server.gate import cookie_name
 from hospflow_core.access import accounts, sessions
 from hospflow_core.access.backup import copy_rows
 from hospflow_core.inpatient.huddle.published import PATIENTS
-from hospflow_core.workspace import Workspace, manifest, results, work
+from hospflow_core.workspace import Workspace, results, work
 from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.server import nginx
 
@@ -51,7 +53,6 @@ BETWEEN_CLICKS = 8  # seconds, on average
 CHECK_EVERY = _seconds("watch.js", "EVERY")
 ASK_EVERY, REST = _seconds("live.js", "ASK_EVERY"), _seconds("live.js", "REST")
 REPORTS, PATIENCE = 12, 120
-NEWS = re.compile(rb'"address": "([^"]+)", "version": "([^"]+)"')
 
 
 @dataclass
@@ -73,28 +74,34 @@ class Tab:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     last: bytes = b""
     news: tuple[str, str] | None = None
+    updated: float = 0  # when it was first shown that version
+    is_touched: bool = False  # since it last checked its session
+    views: dict[str, str] = field(default_factory=dict)  # the id of each row of tabs, by its key
 
     async def click(self, reruns: list[bytes], pace: random.Random) -> None:
         place = pace.randrange(len(reruns))
         while True:
             await asyncio.sleep(pace.uniform(0, 2 * BETWEEN_CLICKS))
             place += 1
+            self.is_touched = True
             self.tally.clicks.append(1000 * await self._run(reruns[place % len(reruns)]))
 
     async def check_session(self) -> None:
         while True:
             await asyncio.sleep(CHECK_EVERY)
-            await self._ask("POST", "/session?active")
+            is_touched, self.is_touched = self.is_touched, False
+            await self._ask("POST", "/session" + "?active" * is_touched)
 
     async def follow_news(self) -> None:
-        updated = 0.0
         while True:
             await asyncio.sleep(ASK_EVERY)
             if not (news := self.news) or not (answer := await self._ask("GET", news[0])):
                 continue
-            is_resting = answer["busy"] and time.monotonic() - updated < REST
-            if answer["version"] != news[1] and news == self.news and not is_resting:
-                updated = time.monotonic()
+            if answer["version"] == news[1] or news != self.news:
+                continue
+            if answer["busy"] and time.monotonic() - self.updated < REST:
+                await asyncio.sleep(ASK_EVERY)
+            else:
                 self.tally.updates.append(1000 * await self._run(_without_triggers(self.last)))
 
     async def _ask(self, method: str, path: str) -> dict:
@@ -106,14 +113,34 @@ class Tab:
         """Seconds to the end of the run, with any wait for this tab's own update."""
         began = time.perf_counter()
         async with self.turn:
-            self.last, self.news = rerun, None
-            await self.socket.send(rerun)
-            while not _finishes(frame := await asyncio.wait_for(self.socket.recv(), PATIENCE)):
-                if found := NEWS.search(frame):
-                    self.news = found[1].decode(), found[2].decode()
-                for sign in ("could not be shown", "session has ended"):
-                    self.tally.errors[sign] += sign.encode() in frame
+            self.last, shown, self.news = rerun, self.news, None
+            await self.socket.send(self._as_own(rerun))
+            while not self._finishes(await asyncio.wait_for(self.socket.recv(), PATIENCE)):
+                pass
+            if self.news != shown:
+                self.updated = time.monotonic()
         return time.perf_counter() - began
+
+    def _as_own(self, rerun: bytes) -> bytes:
+        """The id of a row of tabs depends on which was open last time, so the recorded one may name nothing."""
+        message = BackMsg.FromString(rerun)
+        for widget in message.rerun_script.widget_states.widgets:
+            widget.id = self.views.get(_key(widget.id), widget.id)
+        return message.SerializeToString()
+
+    def _finishes(self, frame: bytes) -> bool:
+        """Whether the run has ended. Until then, note what a browser would."""
+        message = ForwardMsg.FromString(frame)
+        element = message.delta.new_element
+        if views := message.delta.add_block.tab_container.id:
+            self.views[_key(views)] = views
+        if element.bidi_component.component_name == "live":
+            data = json.loads(element.bidi_component.json)
+            self.news = data["address"], data["version"]
+        for sign in ("could not be shown", "session has ended"):
+            self.tally.errors[sign] += sign in element.alert.body
+        is_cut_short = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+        return message.HasField("script_finished") and not is_cut_short
 
 
 async def drive(site: nginx.Site, cookies: list[str], reruns: list[bytes], seconds: float) -> Tally:
@@ -162,11 +189,8 @@ async def _report(site: nginx.Site, tally: Tally, seconds: float) -> None:
         )
 
 
-def _finishes(frame: bytes) -> bool:
-    message = ForwardMsg.FromString(frame)
-    return (
-        message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
-    )
+def _key(widget_id: str) -> str:
+    return widget_id.split("-", 2)[-1]
 
 
 def _without_triggers(rerun: bytes) -> bytes:
@@ -190,11 +214,16 @@ def _signed_in(workspace: Workspace, users: int) -> list[str]:
     return cookies
 
 
+def _recorded(site: nginx.Site, cookie: str, file: Path) -> list[bytes]:
+    if not file.exists():
+        reruns = clicks.recorded(site.url, {"name": cookie_name(True), "value": cookie, "secure": True})
+        file.write_text("\n".join(rerun.hex() for rerun in reruns), encoding="utf-8")
+    return list(map(bytes.fromhex, file.read_text(encoding="utf-8").split()))
+
+
 @contextmanager
 def _on_postgresql(original: Path, folder: Path) -> Iterator[Workspace]:
-    """A demo's copy becomes a hospital's, since the demo checks no sessions."""
-    workspace = Workspace.open(shutil.copytree(original, folder))
-    manifest.switch(folder / "manifest.json", workspace.manifest() | {"demo": False})
+    workspace = signing_in_copy(original, folder)
     script = ["sh", Path(__file__).parents[1] / ".ci" / "postgresql"]
     url = os.environ["HOSPFLOW_SITE_DATABASE_URL"] = subprocess.check_output(script, text=True).strip()
     try:
@@ -211,6 +240,7 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=100)
     parser.add_argument("--processes", type=int, default=2)
     parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--recording", type=Path, help="keep the recorded clicks here, for the next run")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -218,7 +248,7 @@ def main() -> None:
         nginx.serving(workspace, Path(scratch), options.processes) as site,
     ):
         cookies = _signed_in(workspace, options.users)
-        reruns = clicks.recorded(site.url, {"name": cookie_name(True), "value": cookies[0], "secure": True})
+        reruns = _recorded(site, cookies[0], options.recording or Path(scratch, "clicks"))
         tally = asyncio.run(drive(site, cookies, reruns, 60 * options.minutes))
     spread(f"{options.users} users' clicks", tally.clicks)
     spread("the second half of them", tally.clicks[len(tally.clicks) // 2 :])
