@@ -212,7 +212,8 @@ def preload() -> None:
     if not st.session_state.get("charts-preloaded"):
         st.session_state["charts-preloaded"] = True
         component = st.components.v2.component("preload", js=markup.asset("preload.js"))
-        component(data={"script": paths.PLOTLY}, height=0)
+        for script in paths.STATIC.glob("static/js/PlotlyChart.*.js"):  # another Streamlit may have none
+            component(data={"script": f"/static/js/{script.name}"}, height=0)
 
 
 def _only_ends(panel: dict[str, Any]) -> dict[str, Any]:

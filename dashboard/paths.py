@@ -10,4 +10,3 @@ _ROOT = HERE / "bundled" if (HERE / "bundled").exists() else HERE.parent
 PAGES = _ROOT / "pages"
 CONFIG = _ROOT / ".streamlit" / "config.toml"
 STATIC = Path(streamlit.__file__).with_name("static")
-PLOTLY = "/" + next(STATIC.glob("static/js/PlotlyChart.*.js")).relative_to(STATIC).as_posix()  # its address
