@@ -190,7 +190,7 @@ def _ranked(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> pd
 
 @cached
 def _patients(viewer: Viewer, unit: str | None, line: float, discreet: bool) -> pd.DataFrame:
-    weighed = today.chances(viewer.workspace)
+    weighed = today.chances(viewer.workspace, [unit] if unit else viewer.units)
     assert weighed is not None
     rows = _ranked(viewer, unit, line, discreet).merge(weighed.drop(columns=["unit", "p_discharge"]))
     return rows.assign(**_flags(Board(viewer), rows))

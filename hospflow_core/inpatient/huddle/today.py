@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from enum import StrEnum
 
@@ -57,7 +57,7 @@ def totals(viewer: Viewer, units: Collection[str] | None = None) -> Totals | Non
 
 @cached
 def _totals(viewer: Viewer, units: tuple[str, ...] | None) -> Totals | None:
-    if (rows := _counted(viewer)) is None:
+    if (rows := _counted(viewer, units or ())) is None:
         return None
     rows = rows if units is None else rows[rows["unit"].isin(units)]
     return Totals(_day(viewer.workspace), **_added_up(rows))
@@ -72,12 +72,12 @@ def by_unit(viewer: Viewer) -> pd.DataFrame | None:
     return pd.DataFrame(units, columns=["unit", *_added_up(rows[:0])])
 
 
-def chances(workspace: Workspace) -> pd.DataFrame | None:
-    """Everyone in a bed, on every unit, unnamed: the `team_date`, `p_today` and `group`.
+def chances(workspace: Workspace, units: Collection[str] = ()) -> pd.DataFrame | None:
+    """Everyone in a bed on these units, by default all, unnamed: the `team_date`, `p_today` and `group`.
 
     `p_discharge` is the model's own chance. An order is `put_off` if the team has since given a later date.
     """
-    return _chances(records.whole_hospital(workspace))
+    return _chances(_counter(workspace, units))
 
 
 @cached
@@ -98,22 +98,27 @@ def _day(workspace: Workspace) -> pd.Timestamp:
     return pd.Timestamp(publication["as_of"] if publication else workspace.now()).normalize()
 
 
+def _counter(workspace: Workspace, units: Collection[str]) -> Viewer:
+    """It reads only these units, so its answers outlast a call on any other."""
+    return replace(records.whole_hospital(workspace), units=frozenset(units))
+
+
 @cached
-def _chances(hospital: Viewer) -> pd.DataFrame | None:
-    if (patients := results.latest(hospital.workspace, published.PATIENTS)) is None:
+def _chances(counter: Viewer) -> pd.DataFrame | None:
+    if (patients := results.latest(counter.workspace, published.PATIENTS)) is None:
         return None
-    day = _day(hospital.workspace)
-    calls = records.read(hospital, records.CALLS, patients["stay_id"])
+    patients, day = counter.limited(patients, "unit"), _day(counter.workspace)
+    calls = records.read(counter, records.CALLS, patients["stay_id"])
     rows = patients[["stay_id", "unit", "p_discharge"]].assign(
         day=day,
         ordered_at=patients.get("ordered_at", pd.NaT),  # format 1 has none
         **team.latest_dates(patients, calls),
     )
-    rows["unit_share"] = _share_called(hospital, rows["unit"], day)
+    rows["unit_share"] = _share_called(counter, rows["unit"], day)
     # The model has seen the order, which outranks all that the team said before it.
     is_ordered = rows["ordered_at"].notna()
     put_off = (rows["team_date"] > day) & (rows["said_at"] > rows["ordered_at"])
-    weighed = call_weights(hospital.workspace).predict(rows)
+    weighed = call_weights(counter.workspace).predict(rows)
     rows["p_today"] = rows["p_discharge"].where(is_ordered & ~put_off, weighed)
     is_possible = (rows["p_today"] >= POSSIBLE_FROM) | (rows["team_date"] == day)
     rows["group"] = pd.Series(None, rows.index, "str").case_when(
@@ -126,30 +131,30 @@ def _chances(hospital: Viewer) -> pd.DataFrame | None:
     return rows.drop(columns=["day", "unit_share", "said_at"]).assign(put_off=put_off)
 
 
-def _share_called(hospital: Viewer, units: pd.Series, day: pd.Timestamp) -> pd.Series:
+def _share_called(counter: Viewer, units: pd.Series, day: pd.Timestamp) -> pd.Series:
     """Row for row, the unit's calls for this day over its patients. Those who have left since still count."""
-    for_the_day = hospital.records(Permission.HUDDLE, records.CALLS, records.CALLS.c.leaves_on == day.date())
-    last = records.read(hospital, records.CALLS, for_the_day["stay_id"]).drop_duplicates(
-        "stay_id", keep="last"
-    )
+    calls = records.CALLS
+    on_units = [calls.c.unit.in_(counter.units)] if counter.units else []
+    for_the_day = counter.records(Permission.HUDDLE, calls, calls.c.leaves_on == day.date(), *on_units)
+    last = records.read(counter, calls, for_the_day["stay_id"]).drop_duplicates("stay_id", keep="last")
     called = last["unit"][last["leaves_on"] == day].value_counts()
     return units.map(called / units.value_counts()).astype(float).fillna(0)
 
 
-def _counted(viewer: Viewer) -> pd.DataFrame | None:
+def _counted(viewer: Viewer, units: Collection[str] = ()) -> pd.DataFrame | None:
     """A row for each patient, here or gone, with nothing that says who."""
     if not viewer.may(Permission.HUDDLE):
         viewer.require(Permission.TOTALS)
-    rows = _everyone(records.whole_hospital(viewer.workspace))
+    rows = _here_or_gone(_counter(viewer.workspace, units or viewer.units))
     return None if rows is None else viewer.limited(rows, "unit")
 
 
 @cached
-def _everyone(hospital: Viewer) -> pd.DataFrame | None:
-    if (here := _chances(hospital)) is None:
+def _here_or_gone(counter: Viewer) -> pd.DataFrame | None:
+    if (here := _chances(counter)) is None:
         return None
-    overdue = is_overdue(here["ordered_at"], hospital.workspace)
-    left = gone(hospital)[["unit"]].assign(group=Group.GONE.value, p_today=0.0, overdue=False)
+    overdue = is_overdue(here["ordered_at"], counter.workspace)
+    left = gone(counter)[["unit"]].assign(group=Group.GONE.value, p_today=0.0, overdue=False)
     return pd.concat([here[["unit", "group", "p_today"]].assign(overdue=overdue), left])
 
 

@@ -77,6 +77,17 @@ def test_a_call_counts_at_once_but_not_against_a_later_order(ward, viewer_of, cl
     assert groups(nina) == [["ann", "confirmed"], ["bob", "probable"], ["eve", "possible"]]
 
 
+def test_a_units_own_figures_are_its_part_of_the_hospitals(ward, viewer_of):
+    nina = viewer_of(ward)
+    rescore(ward, {"ann": 0.9, "bob": 0.3, "dan": 0.4, "eve": 0.01})
+    records.call(nina, "bob", TUESDAY)
+    assert today.totals(nina, ["South"]).expected == pytest.approx(0.4)
+    assert today.totals(viewer_of(ward, units=["North"])).expected == pytest.approx(1.448, abs=0.002)
+    assert today.totals(viewer_of(ward, units=["North"]), ["South"]).expected == 0
+    closed = viewer_of(ward, units=["Closed"])
+    assert today.totals(closed).expected == 0 and Board(closed).patients.empty
+
+
 def test_the_next_morning_learns_from_calls_made_before_the_order(ward, viewer_of, next_export, clock):
     nina = viewer_of(ward)
     records.call(nina, "bob", TUESDAY)
