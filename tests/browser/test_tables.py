@@ -1,4 +1,4 @@
-"""The shared table's script, on its own."""
+"""The scripts for tables and for live updates, with no server."""
 
 from types import SimpleNamespace
 
@@ -12,7 +12,9 @@ from dashboard import markup, tables
 MOUNT = """async ([script, data]) => {
   window.mount ??= (await import(URL.createObjectURL(new Blob([script], { type: "text/javascript" })))).default
   window.clicks ??= []
-  mount({ parentElement: document.body, data, setTriggerValue: (_, click) => clicks.push(click) })
+  window.triggers ??= []
+  const setTriggerValue = (name, click) => (triggers.push(name), clicks.push(click))
+  mount({ parentElement: document.body, data, setTriggerValue })
 }"""
 COLUMNS = [tables.Column("Stay", "stay"), tables.Column("Nights", "nights", "number")]
 FORM = """<button popovertarget="add">Add</button>
@@ -130,3 +132,20 @@ def test_a_click_that_arrives_after_its_view_has_gone_does_nothing(monkeypatch):
     state[mounted["key"]] = SimpleNamespace(clicked={"action": "Claim", "key": "ann"})
     mounted["on_clicked_change"]()
     assert acted == [("Claim", "ann")]
+
+
+def test_a_held_list_takes_its_new_order_once_nobody_has_moved_for_45_seconds(page):
+    page.clock.install()
+    page.set_content(f'<div data-test-script-state="notRunning">{markup.render("live.html")}</div>')
+    page.evaluate("void (window.fetch = async () => ({ json: async () => ({ version: 'new' }) }))")
+
+    def asked_for(version, wait):
+        page.evaluate(MOUNT, [markup.asset("live.js"), {"version": version, "held": True}])
+        page.clock.run_for(wait)
+        return set(page.evaluate("triggers.splice(0)"))
+
+    assert asked_for("old", "00:05") == {"news"}
+    assert asked_for("new", "00:30") == set()
+    page.keyboard.press("Shift")
+    assert asked_for("new", "00:30") == set()
+    assert asked_for("new", "00:20") == {"reorder"}
