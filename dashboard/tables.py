@@ -106,7 +106,7 @@ def _written(values: list[Any], write: Callable[[Any, Column], object], column: 
 
 
 def _values(column: pd.Series) -> list[Any]:
-    return np.where(column.isna(), None, column.to_numpy(object)).tolist()
+    return np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
 
 
 def _each(value: Any, _: Column) -> list[str]:

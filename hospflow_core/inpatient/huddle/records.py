@@ -164,7 +164,7 @@ def read(viewer: Viewer, table: sa.Table, stays: pd.Series) -> pd.DataFrame:
         each = sa.func.json_each(listed)
     else:
         each = sa.func.json_array_elements_text(sa.cast(sa.literal(listed), sa.JSON))
-    wanted = sa.select(sa.column("value")).select_from(each.table_valued("value"))
+    wanted = sa.select(sa.column("value", sa.Text)).select_from(each.table_valued("value"))
     return viewer.records(Permission.HUDDLE, table, table.c.stay_id.in_(wanted))
 
 
