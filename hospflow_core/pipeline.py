@@ -150,7 +150,7 @@ def _publish(change: Change, models: Models, task: Task) -> None:
 
 
 def _publish_month(change: Change, models: Models) -> None:
-    run = Run(change.workspace, models.facts, quick=models.quick, fresh=models.published)
+    run = Run(change.workspace, models.facts, models.ready, quick=models.quick, fresh=models.published)
     publish_month(change, run, models.as_of)
 
 

@@ -96,5 +96,4 @@ def _changes(board: Board) -> None:
         board=board,
         since=looking_back.last_morning(board),
         changes={kind: (len(rows), dicts(rows[:MOST_CHANGES])) for kind, rows in changes.items()},
-        edited=board.catalogue["edited"].sum(),
     )

@@ -72,7 +72,7 @@ def _months_back(moment: datetime, months: int) -> pd.Timestamp:
 
 def _ready_nights(run: Run, stays: pd.DataFrame) -> pd.DataFrame:
     """An order written the day before is good planning, so the night that follows it is no delay."""
-    spells, nights = history.waits(run.workspace, run.facts, stays["stay_id"])
+    spells, nights = history.waits(run, stays["stay_id"])
     began = last_by(nights["stay_id"], nights["midnight"], spells, "ready_at")["ready_at"]
     is_planned = (nights["source"] == Source.ORDER) & (nights["midnight"] - began <= timedelta(days=1))
     return nights.assign(began=began).loc[~is_planned, READY.columns.split()].astype({"cause": "str"})

@@ -35,17 +35,19 @@ def highlights(notes: str, spans: list[Span]) -> list[Highlight]:
     if not spans:
         return []
     terms = read(notes)
-    whole = [Span(*whole_phrase(terms, first, end), share) for first, end, share in spans]
-    spans = _pooled(_merged(whole), terms)
+    spans = _pooled(
+        _merged([Span(*whole_phrase(terms, first, end), share) for first, end, share in spans]), terms
+    )
     found, offset = [], 1
     for number, text in enumerate(notes.split(BETWEEN_NOTES)):
-        own = places(text)
-        found += [
-            _placed(number, text, own[first - offset : end - offset], terms[first:end], share)
-            for first, end, share in spans
-            if 0 <= first - offset < len(own)
-        ]
-        offset += len(own) + 1
+        length = len(read(text)) - 2  # without the gaps around it
+        if own_spans := [span for span in spans if 0 <= span.first - offset < length]:
+            own = places(text)
+            found += [
+                _placed(number, text, own[first - offset : end - offset], terms[first:end], share)
+                for first, end, share in own_spans
+            ]
+        offset += length + 1
     return sorted(found, key=lambda highlight: -abs(highlight.share))
 
 

@@ -38,7 +38,10 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
     risks = risks[is_listed(run, risks)]
 
     notes = risks[["case_id", *_WHOSE]].merge(notes)
-    marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(_highlights(model, cases, features))
+    listed = risks["case_id"]
+    marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(
+        _highlights(model, cases.iloc[listed], features.iloc[listed])
+    )
     is_shown = notes["note_id"].isin(marked["note_id"]) | ~notes["case_id"].duplicated(keep="last")
     about = {
         "definition": model.definition,

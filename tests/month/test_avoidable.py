@@ -82,7 +82,7 @@ def test_an_order_written_the_day_before_is_no_delay_until_it_has_stood_a_second
 
 def test_a_settled_stay_is_not_read_again_until_a_large_import(ward, monkeypatch):
     viewer, asked, waits = ward(charted("02-01 10:00", "medically ready", "yes")), [], history.waits
-    monkeypatch.setattr(history, "waits", lambda *given: asked.append(set(given[2])) or waits(*given))
+    monkeypatch.setattr(history, "waits", lambda *given: asked.append(set(given[1])) or waits(*given))
     pipeline.refresh(viewer.workspace, ["month"])
     assert (asked, lost(viewer, "month")) == ([{"bob"}], {2: 5})
     import_frames(

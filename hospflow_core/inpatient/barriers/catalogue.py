@@ -160,21 +160,6 @@ class Catalogue(_Strict):
         barrier = self.barriers[key]
         return NOTE_HOURS[barrier.category] if barrier.note_hours is None else barrier.note_hours
 
-    def meaning(self, key: str) -> str:
-        """All that decides when a barrier is raised, to tell whether an edit has changed it."""
-        rules = [
-            (raises, rule, self.measures.get(rule.measure)) for own, raises, rule in self.rules if own == key
-        ]
-        return self.spelled_out(repr(rules))
-
-    def edited_since(self, earlier: Catalogue) -> list[str]:
-        """The barriers whose meaning differs."""
-        return (
-            []
-            if earlier is self
-            else [key for key in self.barriers if self.meaning(key) != earlier.meaning(key)]
-        )
-
     def spelled_out(self, words: str) -> str:
         """With each `<term>` replaced by its words, which may hold terms of their own."""
         for _ in range(_DEEPEST_TERM):

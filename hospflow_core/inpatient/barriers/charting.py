@@ -9,7 +9,7 @@ import pandas as pd
 
 from hospflow_core.inpatient.barriers import catalogue, teaching
 from hospflow_core.inpatient.barriers.chart import Chart
-from hospflow_core.inpatient.barriers.entries import has_prose
+from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.barriers.matching import text_of
 from hospflow_core.inpatient.barriers.timeline import HOUR, NEVER, NONE, pick
 from hospflow_core.learning.sampling import stable_hash
@@ -39,9 +39,8 @@ class Charting:
         stays = run.facts.query("SELECT stay_id FROM stays ORDER BY admitted_at DESC, stay_id LIMIT 50000")
         size = QUICK_STAYS if run.quick else SAMPLED_STAYS
         sample = stays[stable_hash(stays["stay_id"], "chart") * len(stays) < size]
-        self.classifier = teaching.trained(run.workspace, run.facts) if has_prose(run.facts) else None
-        rules = catalogue.parsed(self.catalogue)
-        chart = Chart(run.facts, rules, sample.assign(as_of=run.facts.moment), {}, self.classifier)
+        self.classifier = teaching.if_needed(run.workspace, run.facts)
+        chart = Chart(run.facts, self.rules, sample.assign(as_of=run.facts.moment), {}, self.classifier)
         self.lasting = chart.learn_lasting()
         barriers, measures = list(chart.catalogue.barriers), list(chart.catalogue.measures)
         worded = chart.signals[chart.signals["measure"] == NONE]  # a value in range is an input already
@@ -53,6 +52,10 @@ class Charting:
         self.usual = {measures[place]: medians[place] for place in sorted(_common(chart.readings, "measure"))}
         self.local_names = _common(_unknown_to_rules(chart), "label")[:MOST_LOCAL_NAMES]
         return self
+
+    @property
+    def rules(self) -> catalogue.Catalogue:
+        return catalogue.parsed(self.catalogue)
 
     @property
     def directions(self) -> dict[str, int]:
@@ -68,27 +71,24 @@ class Charting:
         """Row for row, from each case's `stay_id` and `as_of`. `read` is these cases' chart, as of then or later."""
         if not self.has_inputs:
             return pd.DataFrame(index=cases.index)
-        rules = catalogue.parsed(self.catalogue)
-        if read and read.catalogue is rules and read.classifier is self.classifier:
+        if read and read.classifier is self.classifier:
             return self._inputs(read.earlier(cases)).set_axis(cases.index)
-        order = np.argsort(pd.factorize(cases["stay_id"])[0], kind="stable")
-        parts = [
-            self._inputs(Chart(run.facts, rules, cases.iloc[rows], self.lasting, self.classifier)).set_axis(
-                rows
-            )
-            for rows in np.array_split(order, len(cases) // CASES_AT_ONCE + 1)
-        ]
+        order, parts = np.argsort(pd.factorize(cases["stay_id"])[0], kind="stable"), []
+        for rows in np.array_split(order, len(cases) // CASES_AT_ONCE + 1):
+            chart = Chart(run.facts, self.rules, cases.iloc[rows], self.lasting, self.classifier)
+            parts.append(self._inputs(chart).set_axis(rows))
         return pd.concat(parts).sort_index().set_axis(cases.index)
 
-    def chart(self, run: Run, rules: catalogue.Catalogue, cases: pd.DataFrame) -> Chart:
-        """These cases' chart, by today's rules. Notes that began after training are read too."""
-        is_new = self.classifier is None and has_prose(run.facts)
-        classifier = teaching.trained(run.workspace, run.facts) if is_new else self.classifier
-        return Chart(run.facts, rules, cases, self.lasting, classifier)
+    def chart(self, run: Run, cases: pd.DataFrame) -> Chart:
+        return Chart(run.facts, self.rules, cases, self.lasting, self.reader(run))
+
+    def reader(self, run: Run) -> BarrierClassifier | None:
+        """The classifier, or a new one where notes began after training."""
+        return self.classifier or teaching.if_needed(run.workspace, run.facts)
 
     def in_words(self, name: str) -> str:
         """A barrier's or a milestone's input, as the ward reads it."""
-        barrier = catalogue.parsed(self.catalogue).barriers[name.partition(":")[2]]
+        barrier = self.rules.barriers[name.partition(":")[2]]
         return barrier.name if name.startswith(BARRIER) else barrier.milestone
 
     def label(self, name: str) -> str | None:
@@ -98,7 +98,6 @@ class Charting:
 
     def without(self, inputs: pd.DataFrame, barriers: pd.Series) -> pd.DataFrame:
         """Row for row, the inputs as they would be with that one barrier cleared and its value back to normal."""
-        rules = catalogue.parsed(self.catalogue)
         own = pd.Index([name for name in inputs if name in self.directions or name.startswith(LATEST)])
         values, place = inputs[own].to_numpy(np.float32, copy=True), own.get_loc
         for key, rows in barriers.groupby(barriers.to_numpy()).indices.items():
@@ -106,7 +105,7 @@ class Charting:
             values[rows, place(BARRIER + key)] = 0
             if key in self.milestones:
                 values[rows, place(MILESTONE + key)] = 1
-            for measure in {rule.measure for rule in rules.barriers[key].raised} & self.usual.keys():
+            for measure in {rule.measure for rule in self.rules.barriers[key].raised} & self.usual.keys():
                 values[rows, place(LATEST + measure)] = self.usual[measure]
         return pd.concat([inputs.drop(columns=own), pd.DataFrame(values, inputs.index, own)], axis=1)
 

@@ -11,7 +11,7 @@ from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifi
 from hospflow_core.inpatient.barriers.language.corpus import OPEN
 from hospflow_core.inpatient.barriers.language.features import Passage, passages
 
-TEXTS_AT_ONCE = 5000
+TEXTS_AT_ONCE = 20_000
 
 
 class Said(NamedTuple):

@@ -8,7 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from hospflow_core.inpatient.barriers import catalogue
-from hospflow_core.inpatient.barriers.entries import NOTE_TEXT
+from hospflow_core.inpatient.barriers.entries import NOTE_TEXT, has_prose
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier, Reading, shipped_examples
 from hospflow_core.inpatient.barriers.language.corpus import NOT_NOW, OPEN, Example, labelled
 from hospflow_core.inpatient.barriers.language.features import Passage, passages
@@ -18,9 +18,8 @@ from hospflow_core.workspace.facts import Facts
 
 WRITTEN_WEIGHT = 5  # in sentences of the corpus
 MARKED_WEIGHTS = {1: 0.1, 2: 1.0}  # by how many stays agree: one slip of the mouse overturns nothing
-LEAST_DISOWNED = (
-    1 / 3
-)  # of the stays that have a sentence; fewer marks mean only that it was out of date for those
+# Of the stays that have a sentence. Fewer marks against it mean only that it was out of date for those.
+LEAST_DISOWNED = 1 / 3
 MOST_MARKS = 2000  # the latest
 ADDED_FROM = timedelta(hours=48)  # of notes before an Add, among which its sentence is looked for
 FEWEST_SHARING, LEAST_SHARE = 3, 0.6  # stays, and their share, by which a local word is tied to a barrier
@@ -31,9 +30,13 @@ _MARKS = sa.table(
     *map(sa.column, ("id", "stay_id", "barrier", "mark")),
     *(sa.column(name, sa.DateTime) for name in ("recorded_at", "evidence_known_at")),
 )
-Taught = tuple[
-    str, str, str
-]  # a sentence, a barrier, and its state; empty where the sentence is not about it
+# A sentence, a barrier, and its state, which is empty where the sentence is not about it
+Taught = tuple[str, str, str]
+
+
+def if_needed(workspace: Workspace, facts: Facts) -> BarrierClassifier | None:
+    """Training takes seconds, so prefer the classifier that a stored model holds."""
+    return trained(workspace, facts) if has_prose(facts) else None
 
 
 def trained(workspace: Workspace, facts: Facts) -> BarrierClassifier:

@@ -6,16 +6,16 @@ import pandas as pd
 from hospflow_core.inpatient.barriers import catalogue, teaching
 from hospflow_core.inpatient.barriers.catalogue import Catalogue
 from hospflow_core.inpatient.barriers.chart import Chart
-from hospflow_core.inpatient.barriers.entries import has_prose
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.delays import corrections, plans
 from hospflow_core.inpatient.delays.causes import BY_BARRIER, by_plan
 from hospflow_core.inpatient.huddle.lookups import among, last_by
 from hospflow_core.inpatient.huddle.records import MARKS, Cause, Mark, whole_hospital
+from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.inpatient.readiness import statements
 from hospflow_core.inpatient.readiness.published import Topic
 from hospflow_core.inpatient.readiness.spells import spells
-from hospflow_core.workspace import Workspace
+from hospflow_core.learning.task import Run
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.roles import Permission
 
@@ -27,12 +27,14 @@ _SPEAKS_OF_READINESS = (
 )
 
 
-def waits(
-    workspace: Workspace, facts: Facts, stay_ids: pd.Series | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def waits(run: Run, stay_ids: pd.Series | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The spells, from `ready_at` to `ended_at`; and a row for each `midnight` within one, with its `cause`."""
-    rules = catalogue.current(workspace)
-    classifier = teaching.trained(workspace, facts) if has_prose(facts) else None
+    workspace, facts = run.workspace, run.facts
+    if LeavingModel.task in run.models:
+        charting = run.model(LeavingModel).charting
+        rules, classifier = charting.rules, charting.reader(run)
+    else:
+        rules, classifier = catalogue.current(workspace), teaching.if_needed(workspace, facts)
     stays = facts.query("SELECT stay_id, patient_id, admitted_at, discharged_at FROM stays").astype(
         {"stay_id": "str"}
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.barriers import catalogue
+from hospflow_core.inpatient.barriers.catalogue import Catalogue
 from hospflow_core.inpatient.huddle import (
     barrier_review,
     history,
@@ -51,7 +51,8 @@ def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
 
 
 def _tables(run: Run, cases: pd.DataFrame, day: pd.DataFrame, read: Readings) -> dict[Result, pd.DataFrame]:
-    model, entries = run.model(LeavingModel), _entries(run)
+    model = run.model(LeavingModel)
+    entries = _entries(model.charting.rules)
     threshold, thresholds = _thresholds(model.holdout(model.task))
     daily = Curves(
         *(np.reshape(read.patients[name].tolist(), (-1, published.DAYS_AHEAD)) for name in ("alive", "dying"))
@@ -143,15 +144,9 @@ def _thresholds(holdout: Holdout | None) -> tuple[float, pd.DataFrame]:
     return float(nearest), table.assign(sensitivity=hits / left.sum(), ppv=hits / (hits + misses))
 
 
-def _entries(run: Run) -> pd.DataFrame:
-    rules = catalogue.current(run.workspace)
-    edited = rules.edited_since(catalogue.parsed(run.model(LeavingModel).charting.catalogue))
+def _entries(rules: Catalogue) -> pd.DataFrame:
     return pd.DataFrame(
-        {
-            "barrier": key,
-            "label": barrier.name,
-            "edited": key in edited,
-            **{name: getattr(barrier, name) for name in published.CATALOGUE_FIELDS},
-        }
-        for key, barrier in rules.barriers.items()
+        {"barrier": key, "label": one.name}
+        | {name: getattr(one, name) for name in published.CATALOGUE_FIELDS}
+        for key, one in rules.barriers.items()
     )

@@ -27,8 +27,8 @@ PATIENTS = _result(
 FINDINGS = _result("findings", columns="stay_id patient_id unit barrier raised evidence chance_if_cleared")
 # What an update keeps of each stay that has had no news
 READINGS = _result("readings", columns="stay_id patient_id unit digest holds_until alive dying")
-# The catalogue, and whether each entry was edited since training
-CATALOGUE = _result("catalogue", columns="barrier label edited milestone category team")
+# The catalogue of barriers that the model was trained with
+CATALOGUE = _result("catalogue", columns="barrier label milestone category team")
 # What each threshold for "likely" meant on the holdout
 LINES = _result("lines", columns="line sensitivity ppv")
 # Those who left today, and those on one of the past week's lists whose stay has ended

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.charting import BARRIER
 from hospflow_core.inpatient.barriers.findings import findings
@@ -69,13 +68,11 @@ def _in_order(parts: list[pd.DataFrame], cases: pd.DataFrame) -> pd.DataFrame:
 
 def _read(run: Run, cases: pd.DataFrame, day: pd.DataFrame, digests: np.ndarray) -> Readings:
     model, site = run.model(LeavingModel), run.facts.site
-    rules, learned = catalogue.current(run.workspace), catalogue.parsed(model.charting.catalogue)
-    chart = model.charting.chart(run, rules, cases.assign(as_of=_chart_moments(run.facts, day)))
+    chart = model.charting.chart(run, cases.assign(as_of=_chart_moments(run.facts, day)))
     features = model.features(run, cases, day, chart)
     curves = model.curves(features, site, published.DAYS_AHEAD)
     found = findings(chart)
-    comparable = found["raised"] & ~among(found["barrier"], pd.Index(rules.edited_since(learned)))
-    found["daily_if_cleared"] = _if_cleared(run, features, found[comparable], curves.alive[:, 0])
+    found["daily_if_cleared"] = _if_cleared(run, features, found[found["raised"]], curves.alive[:, 0])
     patients = cases[_WHOSE].assign(
         digest=digests,
         holds_until=chart.holds_until,
@@ -107,7 +104,7 @@ def _digests(run: Run, cases: pd.DataFrame, day: pd.DataFrame) -> np.ndarray:
     """
     facts, model = run.facts, run.model(LeavingModel)
     has_stopped = facts.moment - facts.fresh_until("events") > GRACE
-    shared = digest(f"{model.trained_as_of} {catalogue.source(run.workspace)} {has_stopped}")
+    shared = digest(f"{model.trained_as_of} {model.charting.catalogue} {has_stopped}")
     return facts.query(
         """WITH rows AS (
                SELECT stay_id, hash(occurred_at, known_at, kind, name, value, value_unit, route, ended_at) AS own

@@ -4,6 +4,7 @@ from datetime import date
 
 import pandas as pd
 
+from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.publish import publish, update
 from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS, DischargeRow
@@ -68,7 +69,8 @@ class Discharge(Task):
     served, row, looks_back_on = PATIENTS, DischargeRow, (FINDINGS,)
 
     def settings(self, workspace: Workspace) -> tuple[object, ...]:
-        return *super().settings(workspace), workspace.settings(HuddleSettings).cut_off
+        cut_off = workspace.settings(HuddleSettings).cut_off
+        return *super().settings(workspace), cut_off, catalogue.source(workspace)
 
     def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         model = run.model(LeavingModel)

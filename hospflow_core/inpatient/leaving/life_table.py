@@ -37,9 +37,8 @@ def life_table(facts: Facts, stays: pd.DataFrame, today: pd.Series, unused: Coll
     counts = _Counts(facts, asked.iloc[np.unique(same, return_index=True)[1]], today, unused)
 
     overall = counts.within(_Level(np.array(PRIOR_CHANCE), np.array(0)), [])
-    of_service = counts.within(
-        overall, ["service"], prior_days=20
-    )  # services differ far more than their parts
+    # Services differ far more than their parts do, so their own record is trusted sooner.
+    of_service = counts.within(overall, ["service"], prior_days=20)
     of_procedure = counts.within(of_service, ["procedure"])
     of_both = counts.within(of_procedure, ["procedure", "service"])
     pace = np.sqrt(counts.within(of_both, ["procedure", "service"], RECENT_DAYS).chances / of_both.chances)
@@ -64,11 +63,19 @@ class _Counts:
         stays = _stays(facts, today)
         self.asked, self.kinds = asked, _kinds(stays, unused)
         days = stays["days"].to_numpy(int)
-        self.stay = np.repeat(np.arange(len(stays)), days)
-        day_of_stay = np.arange(days.sum()) - (days.cumsum() - days)[self.stay]
-        self.band, self.day = band_of(day_of_stay), day_numbers(stays["admitted_at"])[self.stay] + day_of_stay
-        left = day_of_stay == stays["left_on"].to_numpy(int)[self.stay]
-        self.values = np.column_stack([np.ones_like(left), left]) * stays[["stays"]].to_numpy()[self.stay]
+        stay = np.repeat(np.arange(len(stays)), days)
+        day_of_stay = np.arange(days.sum()) - (days.cumsum() - days)[stay]
+        band, day = band_of(day_of_stay), day_numbers(stays["admitted_at"])[stay] + day_of_stay
+        count, left = stays["stays"].to_numpy()[stay], day_of_stay == stays["left_on"].to_numpy(int)[stay]
+
+        # Days that lie on the same side of every span's edges are added up first, which leaves far fewer rows.
+        edges = np.unique(asked[["monday"]].to_numpy() - [0, RECENT_DAYS, LONG_RUN_DAYS])
+        kind = group_codes(self.kinds, asked[:0], KINDS)[0][stay]
+        cell, cells = pd.factorize((kind * len(_BANDS) + band) * (len(edges) + 1) + np.digitize(day, edges))
+        one_of = np.empty(len(cells), int)
+        one_of[cell] = np.arange(len(cell))
+        self.stay, self.band, self.day = stay[one_of], band[one_of], day[one_of]
+        self.values = np.column_stack([np.bincount(cell, count), np.bincount(cell, count * left)])
 
     def within(
         self, wider: _Level, by: list[str], span: int = LONG_RUN_DAYS, prior_days: int = PRIOR_DAYS

@@ -10,6 +10,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from hospflow_core.learning.challengers.forest import Forest
 from hospflow_core.learning.dataset import Dataset
+from hospflow_core.learning.estimator import BASE
+from hospflow_core.readmission.notes import NOTES
 from hospflow_core.readmission.readers.phrases import Phrases, association
 from hospflow_core.readmission.readers.reader import Reader, Span, texts_in
 
@@ -31,8 +33,14 @@ class PhraseForest(Reader):
         self.forest_ = Forest().learn(train.with_features(self._tf_idf(texts_in(train.features))))
         return self
 
-    def _score(self, features: pd.DataFrame) -> np.ndarray:
-        return self.forest_.decision_function(self._tf_idf(texts_in(features)))
+    def _score(self, X: pd.DataFrame) -> np.ndarray:
+        return self.forest_.decision_function(self._tf_idf(texts_in(X)))
+
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        in_notes = np.array(
+            [sum(span.attribution for span in self.spans(text)) for text in texts_in(X)], float
+        )
+        return pd.DataFrame({NOTES: in_notes, BASE: self._score(X) - in_notes})
 
     def spans(self, notes: str) -> list[Span]:
         row = self._tf_idf([notes])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -43,27 +44,29 @@ class Phrases:
         return 1 + np.searchsorted(len(self.vocabulary) ** np.arange(1, LONGEST), self.keys, "right")
 
     def counts(self, texts: list[str]) -> sparse.csr_array:
-
-        blocks, known = [], pd.Index(self.keys)
+        blocks = []
         for first in range(0, len(texts) or 1, CHUNK):
             chunk = texts[first : first + CHUNK]
             rows, keys = self._in_chunk(chunk)
-            columns = known.get_indexer(keys)
-            blocks.append(_counted(rows[columns >= 0], columns[columns >= 0], (len(chunk), len(known))))
+            columns = self._columns.get_indexer(keys)
+            blocks.append(_counted(rows[columns >= 0], columns[columns >= 0], (len(chunk), len(self.keys))))
         return sparse.vstack(blocks, format="csr")
 
     def spans(self, notes: str, attributions: np.ndarray) -> list[Span]:
-        """Each phrase that the notes hold gets its share once, where it was last written."""
+        """Each phrase that the notes hold gets its attribution once, where it was last written."""
         spans: dict[int, Span] = {}
         for length, firsts, keys in self._occurrences(self.vocabulary.numbers(notes)):
-            known = np.isin(keys, self.keys)
-            for first, column in zip(
-                firsts[known].tolist(), np.searchsorted(self.keys, keys[known]), strict=True
-            ):
-                spans[column] = Span(first, first + length, float(attributions[column]))
+            for first, column in zip(firsts.tolist(), self._columns.get_indexer(keys).tolist(), strict=True):
+                if column >= 0:
+                    spans[column] = Span(first, first + length, float(attributions[column]))
         return list(spans.values())
 
+    @cached_property
+    def _columns(self) -> pd.Index:
+        return pd.Index(self.keys)
+
     def _dangling(self) -> np.ndarray:
+        """Which phrases start or end with a link, such as "of"."""
         links, base = (
             np.array([word_of(term) in LINKS for term in self.vocabulary.terms]),
             len(self.vocabulary),
@@ -88,7 +91,6 @@ class Phrases:
 
 
 def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-
     places = rows.astype(np.int32), columns.astype(np.int32)
     return sparse.csr_array((np.ones(len(rows), np.float32), places), shape)
 

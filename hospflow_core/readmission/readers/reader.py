@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from hospflow_core.learning.estimator import BASE, Estimator
@@ -24,11 +23,10 @@ class Reader(Estimator):
     @abstractmethod
     def spans(self, notes: str) -> list[Span]: ...
 
-    def _explain(self, features: pd.DataFrame) -> pd.DataFrame:
-        attributions = np.array(
-            [sum(span.attribution for span in self.spans(text)) for text in texts_in(features)], float
-        )
-        return pd.DataFrame({NOTES: attributions, BASE: self._score(features) - attributions})
+    def _explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Where a score is a bias plus its spans, they come to whatever the notes add to an empty one."""
+        bias = self._score(pd.DataFrame({NOTES: [""]}))[0]
+        return pd.DataFrame({NOTES: self._score(X) - bias, BASE: bias})
 
 
 def texts_in(features: pd.DataFrame) -> list[str]:

@@ -63,7 +63,6 @@ class PhraseModel(Reader):
 def _regression(
     present: sparse.csr_array, outcome: np.ndarray, lengths: np.ndarray, strictness: float
 ) -> tuple[np.ndarray, float]:
-
     rate, cases = outcome.mean(), np.asarray(present.sum(axis=0))
     spread = np.sqrt((cases * (1 - cases / len(outcome)) + RARE_CASES) * rate * (1 - rate))
     weights, bias = np.zeros(len(cases)), float(logit(rate))

@@ -14,7 +14,6 @@ def word_vectors(documents: list[np.ndarray], terms: int, width: int) -> np.ndar
 
     See Levy and Goldberg (2014). Unlike word2vec this takes seconds, and gives the same answer every time.
     """
-
     numbers = np.concatenate(documents)
     together = sparse.csr_array((terms, terms), dtype=np.float32)
     for apart in range(1, WINDOW + 1):

@@ -40,13 +40,10 @@ def test_a_site_adds_edits_and_removes(hospital, read):
             for kind, name, value in charted
         ],
     )
-    shipped = catalogue.current(workspace)
     (workspace.root / "barriers.toml").write_text(OWN, encoding="utf-8-sig")
     edited = catalogue.current(workspace)
     assert set(read(workspace, [("1", "2026-03-02")])["barrier"]) == {"blue_folder", "iv_antibiotics"}
     assert edited.barriers["chest_tube"].team == "Thoracic team"
-    changed = {key for key in edited.barriers if edited.meaning(key) != shipped.meaning(key)}
-    assert changed == {"blue_folder", "iv_antibiotics"}
 
 
 @pytest.mark.parametrize(

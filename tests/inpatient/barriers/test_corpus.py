@@ -5,7 +5,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hospflow_core.inpatient.barriers import catalogue, teaching
+from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.barriers.language import corpus
 from hospflow_core.inpatient.barriers.language.mentions import vocabulary
 from hospflow_core.inpatient.barriers.sentences import read_texts
@@ -54,7 +54,7 @@ PIECES = [
 
 
 @given(st.text() | st.lists(st.sampled_from(PIECES)).map(" ".join))
-def test_any_text_is_read_and_each_quote_is_short(text):
+def test_any_text_is_read_and_each_quote_is_short(classifier, text):
     rules = catalogue.parsed(catalogue.shipped())
-    (said,) = read_texts(rules, teaching._fitted(catalogue.shipped(), ()), [text])
+    (said,) = read_texts(rules, classifier, [text])
     assert all(0 < len(one.sentence) <= 600 for one in said)

@@ -68,7 +68,6 @@ def says(workspace, text, moment=datetime(2026, 3, 3)):
         ("Insurer has not answered on the auth.", "+payer_approval", "+payer_approval"),  # most let it stand
     ],
 )
-@pytest.mark.slow
 def test_clicks_that_agree_are_learned_but_not_by_a_replay_of_an_earlier_day(workspace, text, before, after):
     assert (says(workspace, text, datetime(2026, 2, 1)), says(workspace, text)) == (before, after)
 

@@ -1,14 +1,9 @@
 """A hospital small enough to work out by hand, published on Friday 6 March."""
 
-import shutil
-from datetime import datetime
-
 import pandas as pd
 import pytest
 
-from hospflow_core import pipeline
-from hospflow_core.intake import import_frames
-from hospflow_core.workspace import Workspace
+from tests.inpatient.conftest import events_of, notes_of, publish
 
 READY, GOING, STEP = "medically ready", "discharge destination", "placement step"
 EXPIRES, EXPECTED = "authorisation expires", "expected discharge date"
@@ -27,24 +22,24 @@ EVENTS = [  # stay, when, kind, name, value
     ("ann", "03-04 11:00", "plan", STEP, "Authorized"),
     ("ann", "03-04 11:00", "plan", EXPIRES, "2026-03-08"),
     # Bob has only notes and an order, and Cat only a delay code.
-    ("bob", "03-02 09:00", "order", "SNF referral", None),
+    ("bob", "03-02 09:00", "order", "SNF referral"),
     ("cat", "03-04 15:00", "plan", "discharge delay", "equipment"),
     # Dan is waiting for a hospice.
     ("dan", "03-05 09:00", "plan", READY, "yes"),
-    ("dan", "03-05 09:00", "plan", "comfort care", None),
-    ("dan", "03-05 10:00", "order", "Hospice referral", None),
+    ("dan", "03-05 09:00", "plan", "comfort care"),
+    ("dan", "03-05 10:00", "order", "Hospice referral"),
     # Eve was ready, and is not now.
     ("eve", "03-01 09:00", "plan", READY, "yes"),
     ("eve", "03-03 22:00", "plan", READY, "no"),
     ("eve", "03-02 09:00", "plan", GOING, "facility"),
     ("eve", "03-02 09:00", "plan", EXPIRES, "2026-03-05"),
     # Four wait for a physical therapist: Fay for nothing else, Gus for a scan too, Hal on a drip, and Ida for Sunday.
-    *((stay, "03-05 09:00", "order", "PT consult", None) for stay in ("fay", "gus", "hal", "ida")),
+    *((stay, "03-05 09:00", "order", "PT consult") for stay in ("fay", "gus", "hal", "ida")),
     *((stay, "03-05 09:00", "plan", EXPECTED, "2026-03-06") for stay in ("fay", "gus")),
     ("hal", "03-05 09:00", "plan", EXPECTED, "2026-03-07"),
     ("ida", "03-05 09:00", "plan", EXPECTED, "2026-03-08"),
-    ("gus", "03-05 10:00", "order", "MRI brain", None),
-    ("hal", "03-05 23:00", "medication", "IV meropenem", None),
+    ("gus", "03-05 10:00", "order", "MRI brain"),
+    ("hal", "03-05 23:00", "medication", "IV meropenem"),
     # A stay that is over
     ("old", "02-06 10:00", "plan", READY, "yes"),
     ("old", "02-05 10:00", "plan", GOING, "facility"),
@@ -59,18 +54,6 @@ NOTES = [
     ("ida", "03-04 08:00", "Visiting nurse confirmed for the day after discharge."),
     ("joe", "03-05 08:00", "Doing well. Discharge home tomorrow."),
 ]
-
-
-def _events(rows):
-    frame = pd.DataFrame(rows, columns=["stay_id", "occurred_at", "kind", "name", "value"])
-    return frame.assign(occurred_at="2026-" + frame["occurred_at"])
-
-
-def _notes(rows):
-    frame = pd.DataFrame(rows, columns=["stay_id", "written_at", "text"])
-    return frame.assign(
-        note_id=frame["stay_id"] + frame["written_at"], written_at="2026-" + frame["written_at"]
-    )
 
 
 @pytest.fixture(scope="session")
@@ -91,43 +74,13 @@ def _friday(hospital):
     ]
     stays = pd.DataFrame(stays).assign(patient_id=lambda rows: "p-" + rows["stay_id"])
     patients = stays[["patient_id"]].assign(name=stays["stay_id"].str.title() + " Smith")
-    workspace = hospital(stays=stays, patients=patients, events=_events(EVENTS), notes=_notes(NOTES))
-    pipeline.refresh(workspace, ["discharge"], datetime(2026, 3, 6, 5, 30))
+    workspace = hospital(stays=stays, patients=patients, events=events_of(EVENTS), notes=notes_of(NOTES))
+    publish(workspace, "03-06 05:30")
     return workspace
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    """`clock("03-06 08:30")` sets the hospital's time."""
-
-    def set_to(when):
-        monkeypatch.setattr(Workspace, "_clock", lambda _: datetime.fromisoformat(f"2026-{when}"))
-
-    set_to("03-06 08:30")
-    return set_to
-
-
-@pytest.fixture
-def friday(_friday, tmp_path, clock):
+def ward(_friday, copy_of, clock):
     """Your own copy, at 08:30."""
-    return Workspace.open(shutil.copytree(_friday.root, tmp_path / "friday"))
-
-
-@pytest.fixture
-def next_export(friday, clock):
-    """Import more, set the clock to that time, and refresh; or update only the `changed` stays."""
-
-    def refresh(when, events=(), notes=(), changed=None, **tables):
-        clock(when)
-        frames = {name: pd.DataFrame(rows) for name, rows in tables.items()}
-        frames |= ({"events": _events(events)} if events else {}) | (
-            {"notes": _notes(notes)} if notes else {}
-        )
-        if frames:
-            import_frames(friday, frames)
-        if changed is None:
-            pipeline.refresh(friday, ["discharge"], datetime.fromisoformat(f"2026-{when}"))
-        else:
-            assert not pipeline.update(friday, changed)
-
-    return refresh
+    clock("03-06 08:30")
+    return copy_of(_friday)

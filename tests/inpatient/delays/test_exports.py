@@ -22,17 +22,15 @@ FORMULA = '=HYPERLINK("x")'
 
 
 @pytest.fixture
-def ask(friday, client_of):  # noqa: F811
-    (friday.root / "settings.toml").write_text('[site]\ntime_zone = "America/New_York"\n')
-    client, names = client_of(friday), iter("abcdefghijklmnop")
+def ask(ward, client_of):  # noqa: F811
+    (ward.root / "settings.toml").write_text('[site]\ntime_zone = "America/New_York"\n')
+    client, names = client_of(ward), iter("abcdefghijklmnop")
 
     def get(path, role=Role.CASE_MANAGER, units=(), clinics=(), **asked):
-        token = programs.issue_token(
-            friday, Account.new(next(names), Kind.TOKEN, [role], units, clinics), "it"
-        )
+        token = programs.issue_token(ward, Account.new(next(names), Kind.TOKEN, [role], units, clinics), "it")
         return client.get(f"/api/v1/{path}", params=asked, headers={"authorization": f"Bearer {token}"})
 
-    get.workspace = friday
+    get.workspace = ward
     return get
 
 

@@ -5,8 +5,8 @@ from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
 
 
-def test_every_patients_plan_opens_whatever_is_charted(friday, viewer_of, monkeypatch):
-    viewer, drawn = viewer_of(friday), []
+def test_every_patients_plan_opens_whatever_is_charted(ward, viewer_of, monkeypatch):
+    viewer, drawn = viewer_of(ward), []
     monkeypatch.setattr(markup, "mount", lambda html, *_: drawn.append(html))
     records.mark(viewer, "gus", "<i>Keys</i> lost", records.Mark.ADDED)
     records.mark(viewer, "hal", "placement", records.Mark.ADDED)

@@ -18,8 +18,8 @@ def queue(rows, team):
     return list(rows.loc[rows["team"] == team, ["stay_id", "effect"]].itertuples(index=False, name=None))
 
 
-def test_a_team_is_credited_only_with_the_beds_that_it_alone_would_free(friday, viewer_of):
-    viewer = viewer_of(friday)
+def test_a_team_is_credited_only_with_the_beds_that_it_alone_would_free(ward, viewer_of):
+    viewer = viewer_of(ward)
     rows = queues.queues(viewer)
     assert queue(rows, THERAPY) == [
         ("fay", Effect.FREES),
@@ -40,9 +40,9 @@ def test_a_team_is_credited_only_with_the_beds_that_it_alone_would_free(friday, 
     ]
 
 
-def test_a_step_that_nobody_charted_frees_no_bed(friday, viewer_of):
+def test_a_step_that_nobody_charted_frees_no_bed(ward, viewer_of):
     """Ann is ready and authorised, and the chart says nothing of transport."""
-    viewer = viewer_of(friday)
+    viewer = viewer_of(ward)
 
     def effects():
         return queues.queues(viewer).query("stay_id == 'ann'").set_index("team")["effect"].to_dict()
@@ -54,9 +54,9 @@ def test_a_step_that_nobody_charted_frees_no_bed(friday, viewer_of):
     assert effects() == {"Case management": Effect.UNCHARTED, "Radiology": Effect.SHARED}
 
 
-def test_pharmacy_and_therapy_free_a_bed_when_theirs_is_the_last_work(friday, viewer_of, next_export):
-    next_export("03-06 09:00", [("joe", "03-06 08:00", "order", "Discharge medications", None)])
-    viewer = viewer_of(friday)
+def test_pharmacy_and_therapy_free_a_bed_when_theirs_is_the_last_work(ward, viewer_of, next_export):
+    next_export("03-06 09:00", [("joe", "03-06 08:00", "order", "Discharge medications")])
+    viewer = viewer_of(ward)
     records.call(viewer, "joe", date(2026, 3, 6))
     for stay in ("fay", "gus"):
         records.mark(viewer, stay, "needs_help_walking", Mark.ADDED)
@@ -66,8 +66,8 @@ def test_pharmacy_and_therapy_free_a_bed_when_theirs_is_the_last_work(friday, vi
     assert rows.query("team == 'Radiology'")["being_treated"].tolist() == [["Needs help to walk"]]
 
 
-def test_the_weekend_list_reaches_to_sunday(friday, viewer_of):
-    viewer = viewer_of(friday, units=["South"])
+def test_the_weekend_list_reaches_to_sunday(ward, viewer_of):
+    viewer = viewer_of(ward, units=["South"])
     assert ("ida", Effect.FREES) in queue(queues.weekend(viewer), THERAPY)
     records.call(viewer, "ida", date(2026, 3, 9))
     assert set(queues.weekend(viewer)["stay_id"]) == {"fay", "gus", "hal"}
@@ -75,8 +75,8 @@ def test_the_weekend_list_reaches_to_sunday(friday, viewer_of):
     assert queue(queues.weekend(viewer), queues.WEEKEND_COVER) == [("joe", Effect.CLEAR)]
 
 
-def test_a_unit_with_no_work_has_empty_queues(friday, viewer_of):
-    viewer = viewer_of(friday, units=["East"])
+def test_a_unit_with_no_work_has_empty_queues(ward, viewer_of):
+    viewer = viewer_of(ward, units=["East"])
     assert queues.by_team(queues.queues(viewer)).empty and queues.weekend(viewer).empty
 
 
@@ -84,24 +84,24 @@ def test_a_unit_with_no_work_has_empty_queues(friday, viewer_of):
     ("typed", "owner"),
     [("me", "nina"), ("Lee, Pat", "pat.lee@example.org"), ("physical", THERAPY), ("Dr Osei", "Dr Osei")],
 )
-def test_an_owner_is_matched_to_an_account(friday, viewer_of, typed, owner):
-    accounts.add(friday, Account.new("pat.lee@example.org", Kind.SINGLE_SIGN_ON, [Role.CARE_TEAM]), "it")
-    assert tasks.owner_named(Board(viewer_of(friday, user="nina")), typed) == owner
+def test_an_owner_is_matched_to_an_account(ward, viewer_of, typed, owner):
+    accounts.add(ward, Account.new("pat.lee@example.org", Kind.SINGLE_SIGN_ON, [Role.CARE_TEAM]), "it")
+    assert tasks.owner_named(Board(viewer_of(ward, user="nina")), typed) == owner
 
 
-def test_my_tasks_are_my_own_and_my_teams(friday, viewer_of):
-    pat = viewer_of(friday, Role.CARE_TEAM, user="pat.lee@example.org")
+def test_my_tasks_are_my_own_and_my_teams(ward, viewer_of):
+    pat = viewer_of(ward, Role.CARE_TEAM, user="pat.lee@example.org")
     for owner in ("Pat Lee", "Pat", "pat.lee@elsewhere.org", THERAPY, "Pharmacy"):
-        records.add_task(viewer_of(friday), "fay", "Try the stairs", owner, DUE)
+        records.add_task(viewer_of(ward), "fay", "Try the stairs", owner, DUE)
     rows = tasks.by_owner(Board(pat))
     assert set(rows["owner"][tasks.are_mine(pat, rows)]) == {"Pat Lee"}
     tasks.choose_team(pat, THERAPY)
     assert set(rows["owner"][tasks.are_mine(pat, rows)]) == {"Pat Lee", THERAPY}
-    assert tasks.team_of(viewer_of(friday, user="nina")) is None
+    assert tasks.team_of(viewer_of(ward, user="nina")) is None
 
 
-def test_only_what_changed_leaves_and_a_removed_task_says_so(friday, viewer_of, clock):
-    viewer, north = viewer_of(friday), viewer_of(friday, units=["North"])
+def test_only_what_changed_leaves_and_a_removed_task_says_so(ward, viewer_of, clock):
+    viewer, north = viewer_of(ward), viewer_of(ward, units=["North"])
     for stay in ("ann", "bob", "cat", "fay"):
         records.add_task(viewer, stay, "Call the family", "Nursing", DUE)
         records.call(viewer, stay, date(2026, 3, 9))

@@ -12,6 +12,7 @@ from hospflow_core.inpatient.huddle.lookups import dicts
 from hospflow_core.inpatient.huddle.records import Cause, Mark
 from hospflow_core.inpatient.placement.published import PLACEMENT_NEEDS
 from hospflow_core.inpatient.readiness.published import STATEMENTS
+from hospflow_core.learning.task import Run
 from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 from tests.inpatient.delays.conftest import GOING, READY, STEP
@@ -30,20 +31,20 @@ def last_correction(viewer):
     return int(plans.statements(viewer)["correction"].max())
 
 
-def test_the_list_is_filled_from_fields_notes_orders_and_delay_codes(friday, viewer_of):
-    found = listed(viewer_of(friday), "days_waiting", "ready_source", "destination", "step", "waiting_for")
+def test_the_list_is_filled_from_fields_notes_orders_and_delay_codes(ward, viewer_of):
+    found = listed(viewer_of(ward), "days_waiting", "ready_source", "destination", "step", "waiting_for")
     assert list(found.items()) == [
         ("ann", (5, "flag", "Oakview Care Centre", "authorised", ["No transport charted"])),
         ("bob", (3, "note", "Facility", "referred", ["Waiting for a facility bed"])),
         ("cat", (2, "delay code", None, None, ["Waiting for home equipment"])),
         ("dan", (1, "flag", "Hospice", "referred", ["Waiting for hospice"])),
     ]
-    assert listed(viewer_of(friday), "ready_evidence")["bob"] == ("“Medically ready for discharge”",)
-    assert listed(viewer_of(friday, units=["South"])) == []
+    assert listed(viewer_of(ward), "ready_evidence")["bob"] == ("“Medically ready for discharge”",)
+    assert listed(viewer_of(ward, units=["South"])) == []
 
 
-def test_an_authorisation_is_warned_of_whether_or_not_the_patient_is_ready(friday, viewer_of):
-    viewer = viewer_of(friday)
+def test_an_authorisation_is_warned_of_whether_or_not_the_patient_is_ready(ward, viewer_of):
+    viewer = viewer_of(ward)
     assert waiting.expiring(viewer)["stay_id"].tolist() == ["eve", "ann"]
     corrections.set_authorisation(viewer, "ann", date(2026, 3, 10))
     corrections.set_authorisation(viewer, "eve", None)
@@ -51,8 +52,8 @@ def test_an_authorisation_is_warned_of_whether_or_not_the_patient_is_ready(frida
     assert waiting.expiring(viewer)["stay_id"].tolist() == ["bob"]
 
 
-def test_corrections_outlast_a_night_and_a_merge_until_the_chart_has_news(friday, viewer_of, next_export):
-    nina, omar = viewer_of(friday, user="nina"), viewer_of(friday, Role.BED_MANAGER, user="omar")
+def test_corrections_outlast_a_night_and_a_merge_until_the_chart_has_news(ward, viewer_of, next_export):
+    nina, omar = viewer_of(ward, user="nina"), viewer_of(ward, Role.BED_MANAGER, user="omar")
     corrections.mark_ready(nina, "joe", date(2026, 3, 4))
     corrections.mark_not_ready(nina, "bob")
     corrections.set_destination(nina, "ann", "Elm House")
@@ -87,8 +88,8 @@ def test_corrections_outlast_a_night_and_a_merge_until_the_chart_has_news(friday
     assert (found["ann"], found["bob"][0]) == ((7, "Home with care", "transport"), 1)
 
 
-def test_a_step_resolves_its_barrier_in_the_huddle_and_undo_brings_both_back(friday, viewer_of):
-    viewer = viewer_of(friday)
+def test_a_step_resolves_its_barrier_in_the_huddle_and_undo_brings_both_back(ward, viewer_of):
+    viewer = viewer_of(ward)
 
     def state():
         return listed(viewer, "step")["bob"][0], Board(viewer).patients.set_index("stay_id")["barriers"][
@@ -101,57 +102,57 @@ def test_a_step_resolves_its_barrier_in_the_huddle_and_undo_brings_both_back(fri
     assert state() == ("referred", ["Waiting for a facility bed"])
 
 
-def test_the_huddles_marks_count_here(friday, viewer_of):
-    viewer = viewer_of(friday)
+def test_the_huddles_marks_count_here(ward, viewer_of):
+    viewer = viewer_of(ward)
     records.mark(viewer, "bob", "placement", Mark.RESOLVED, datetime(2026, 3, 5, 8))
     records.mark(viewer, "cat", "not_ready", Mark.ADDED)
     assert listed(viewer, "step") == {"ann": ("authorised",), "bob": ("accepted",), "dan": ("referred",)}
 
 
-def test_the_days_updates_add_a_patient_and_leave_a_setback_to_a_clinician(friday, viewer_of, next_export):
+def test_the_days_updates_add_a_patient_and_leave_a_setback_to_a_clinician(ward, viewer_of, next_export):
     next_export("03-06 09:00", events=[("joe", "03-06 08:50", "plan", READY, "yes")], changed=["joe"])
     next_export(
         "03-06 11:00",
-        events=[("ann", "03-06 10:30", "medication", "IV meropenem", None)],
+        events=[("ann", "03-06 10:30", "medication", "IV meropenem")],
         notes=[("ann", "03-06 10:00", "Not medically ready for discharge.")],
         changed=["ann"],
     )
-    found = listed(viewer_of(friday), "setbacks", "doubt")
+    found = listed(viewer_of(ward), "setbacks", "doubt")
     assert list(found) == ["ann", "bob", "cat", "dan", "joe"]
     assert found["ann"] == (["On IV antibiotics"], "“Not medically ready for discharge”")
 
 
-def test_a_publication_with_no_statements_still_takes_corrections(friday, viewer_of):
-    STATEMENTS.file(friday, results.current(friday, "discharge")).unlink()
-    viewer = viewer_of(friday)
+def test_a_publication_with_no_statements_still_takes_corrections(ward, viewer_of):
+    STATEMENTS.file(ward, results.current(ward, "discharge")).unlink()
+    viewer = viewer_of(ward)
     corrections.mark_ready(viewer, "bob")
     assert listed(viewer, "destination") == {"bob": ("Facility",)}
 
 
-def test_corrections_are_refused_outside_ones_units_role_and_the_stay(friday, viewer_of):
+def test_corrections_are_refused_outside_ones_units_role_and_the_stay(ward, viewer_of):
     with pytest.raises(HospFlowError, match="not on your list"):
-        corrections.mark_not_ready(viewer_of(friday, units=["South"]), "ann")
+        corrections.mark_not_ready(viewer_of(ward, units=["South"]), "ann")
     with pytest.raises(NotAllowedError):
-        corrections.mark_ready(viewer_of(friday, Role.WALL), "joe")
+        corrections.mark_ready(viewer_of(ward, Role.WALL), "joe")
     for day in (date(2026, 2, 24), date(2026, 3, 7)):
         with pytest.raises(HospFlowError, match="between the admission and today"):
-            corrections.mark_ready(viewer_of(friday), "joe", day)
+            corrections.mark_ready(viewer_of(ward), "joe", day)
 
 
-def test_a_wall_shows_no_place_by_name(friday, viewer_of):
-    plan = plans.plan_of(Board(viewer_of(friday, Role.WALL)), "ann")
+def test_a_wall_shows_no_place_by_name(ward, viewer_of):
+    plan = plans.plan_of(Board(viewer_of(ward, Role.WALL)), "ann")
     assert plan["destination"] == plans.NAMED_PLACE and "Oakview" not in str(plan)
 
 
-def test_placement_is_prompted_until_there_is_a_referral(friday, viewer_of):
-    viewer = viewer_of(friday)
+def test_placement_is_prompted_until_there_is_a_referral(ward, viewer_of):
+    viewer = viewer_of(ward)
     assert waiting.to_start(viewer)[["stay_id", "need"]].to_numpy().tolist() == [["eve", "Facility"]]
     assert plans.plan_of(Board(viewer), "ida")["step"] == "accepted"
     corrections.set_step(viewer, "eve", "referred")
     assert waiting.to_start(viewer).empty
 
 
-def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(friday, viewer_of):
+def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(ward, viewer_of):
     chances = {
         "bob": 0.9,
         "dan": 0.9,
@@ -167,10 +168,10 @@ def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(frid
         need=["home_care"] * 4 + [None],
         reasons=[["Age"]] * 5,
     )
-    with friday.change() as change:
+    with ward.change() as change:
         model = change.manifest["models"]["discharge"][-1]
         results.publish(change, "placement", datetime(2026, 3, 6, 5, 30), model, {PLACEMENT_NEEDS: needs})
-    viewer = viewer_of(friday)
+    viewer = viewer_of(ward)
     rows = waiting.to_start(viewer)
     assert rows["stay_id"].tolist() == ["eve", "gus", "fay"]
     assert rows[["need", "why"]].iloc[-1].tolist() == ["Home with care", ["Age"]]
@@ -178,18 +179,18 @@ def test_the_models_picks_follow_the_charts_and_give_way_to_a_plan_for_home(frid
     assert waiting.to_start(viewer)["stay_id"].tolist() == ["eve", "gus"]
 
 
-def test_backup_keeps_and_erasure_removes_a_plan(friday, viewer_of, tmp_path):
-    corrections.set_destination(viewer_of(friday), "ann", "Elm House")
-    copy = restore.restore(backup.back_up(friday, tmp_path / "all.zip", "it"), tmp_path / "copy", "it")
+def test_backup_keeps_and_erasure_removes_a_plan(ward, viewer_of, tmp_path):
+    corrections.set_destination(viewer_of(ward), "ann", "Elm House")
+    copy = restore.restore(backup.back_up(ward, tmp_path / "all.zip", "it"), tmp_path / "copy", "it")
     assert listed(viewer_of(copy), "destination")["ann"] == ("Elm House",)
-    erasure.erase(friday, "p-ann", "it")
-    assert records.read(viewer_of(friday), corrections.CORRECTIONS, pd.Series(["ann"])).empty
-    assert "ann" not in set(results.latest(friday, STATEMENTS)["stay_id"])
+    erasure.erase(ward, "p-ann", "it")
+    assert records.read(viewer_of(ward), corrections.CORRECTIONS, pd.Series(["ann"])).empty
+    assert "ann" not in set(results.latest(ward, STATEMENTS)["stay_id"])
 
 
-def test_each_night_of_the_history_has_its_cause(friday, viewer_of):
-    corrections.mark_not_ready(viewer_of(friday), "cat", never_was=True)
-    spells, nights = history.waits(friday, friday.facts(datetime(2026, 3, 6, 9)))
+def test_each_night_of_the_history_has_its_cause(ward, viewer_of):
+    corrections.mark_not_ready(viewer_of(ward), "cat", never_was=True)
+    spells, nights = history.waits(Run(ward, ward.facts(datetime(2026, 3, 6, 9))))
     assert spells.set_index("stay_id")["ended_by"].fillna("").to_dict() == {
         **dict.fromkeys(("ann", "bob", "dan"), ""),
         "eve": "not ready",

@@ -13,13 +13,13 @@ from hospflow_core.inpatient.huddle.records import Cause, Mark
 FRIDAY, SATURDAY = date(2026, 3, 6), date(2026, 3, 7)
 
 
-def test_a_ready_patient_is_proposed_her_wait_and_never_a_clinical_reason(friday, viewer_of, next_export):
+def test_a_ready_patient_is_proposed_her_wait_and_never_a_clinical_reason(ward, viewer_of, next_export):
     """Ann has been ready since Sunday, and is authorised. Joe is ready only from Saturday."""
-    viewer = viewer_of(friday)
+    viewer = viewer_of(ward)
     for stay in ("ann", "joe"):
         records.call(viewer, stay, FRIDAY)
         records.mark(viewer, stay, "needs_help_walking", Mark.ADDED)
-    next_export("03-07 05:30", [("ann", "03-06 09:00", "device", "Chest tube", None)])
+    next_export("03-07 05:30", [("ann", "03-06 09:00", "device", "Chest tube")])
 
     def proposed(stay):
         (row,) = dicts(still_here.delays(Board(viewer)).query("stay_id == @stay"))
@@ -38,8 +38,8 @@ def test_a_ready_patient_is_proposed_her_wait_and_never_a_clinical_reason(friday
     assert proposed("joe") == [(FRIDAY, Cause.CLINICAL), (SATURDAY, Cause.FACILITY)]
 
 
-def test_the_count_of_reasons_to_give_is_of_delays_as_the_buttons_is(friday, viewer_of, next_export):
-    viewer = viewer_of(friday)
+def test_the_count_of_reasons_to_give_is_of_delays_as_the_buttons_is(ward, viewer_of, next_export):
+    viewer = viewer_of(ward)
     records.call(viewer, "ann", FRIDAY)
     next_export("03-08 05:30")
     records.call(viewer, "ann", date(2026, 3, 8))
@@ -53,8 +53,8 @@ def test_the_count_of_reasons_to_give_is_of_delays_as_the_buttons_is(friday, vie
     assert "2 delays without a reason" in html and "Accept 2 proposed reasons" in html
 
 
-def test_the_huddle_shows_the_same_work_as_delays(friday, viewer_of, monkeypatch):
-    viewer, drawn = viewer_of(friday), []
+def test_the_huddle_shows_the_same_work_as_delays(ward, viewer_of, monkeypatch):
+    viewer, drawn = viewer_of(ward), []
     records.mark(viewer, "ann", "needs_help_walking", Mark.ADDED)
     corrections.set_authorisation(viewer, "ann", date(2026, 3, 5))
     board, work = Board(viewer), ["No transport charted", "Authorisation to renew"]
@@ -72,8 +72,8 @@ def test_the_huddle_shows_the_same_work_as_delays(friday, viewer_of, monkeypatch
     assert all(words in html for words in (*work, "Ready for 5 days")) and "being treated" not in html
 
 
-def test_the_plan_brings_no_free_text_to_a_wall(friday, viewer_of):
-    viewer = viewer_of(friday)
+def test_the_plan_brings_no_free_text_to_a_wall(ward, viewer_of):
+    viewer = viewer_of(ward)
     records.mark(viewer, "ann", "Mr Smith has the keys", Mark.ADDED)
     ann = on_board.PlannedPatient(Board(viewer, on_wall=True), "ann")
     assert ann.row["to_act_on"] == ["Another barrier", "No transport charted"]
@@ -82,7 +82,7 @@ def test_the_plan_brings_no_free_text_to_a_wall(friday, viewer_of):
     ]
 
 
-def test_a_reason_for_having_no_payer_is_not_a_payer(friday, viewer_of, next_export):
+def test_a_reason_for_having_no_payer_is_not_a_payer(ward, viewer_of, next_export):
     ann = {"stay_id": "ann", "patient_id": "p-ann", "admitted_at": "2026-02-25 09:00", "unit": "North"}
     next_export("03-06 09:00", stays=[ann | {"payer": "unable to collect"}])
-    assert [one["payer"] for one in dicts(waiting.ready(viewer_of(friday)))][:2] == [None, "Medicare"]
+    assert [one["payer"] for one in dicts(waiting.ready(viewer_of(ward)))][:2] == [None, "Medicare"]

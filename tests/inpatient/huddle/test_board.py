@@ -128,13 +128,14 @@ def test_a_late_export_does_not_move_today(ward, viewer_of, clock):
     ]
 
 
-def test_an_edited_catalogue_shows_at_the_next_refresh(ward, viewer_of, next_export):
+def test_an_edited_catalogue_is_learned_at_the_next_refresh(ward, viewer_of, next_export):
     (ward.root / "barriers.toml").write_text(
         "barriers.ride.raised = [{ kinds = ['note'], words = 'no taxi' }]\nbarriers.ride.note_hours = 0"
     )
     next_export("03-03 08:00")
     board = Board(viewer_of(ward))
     assert by_stay(board, "barriers")["bob"] == []
+    assert "A setting that it depends on has changed" in ward.manifest()["models"]["discharge"][-1]["reason"]
 
 
 def test_an_empty_hospital_has_an_empty_board(hospital, viewer_of):
@@ -170,12 +171,3 @@ class TestMadeUpHospital:
         gains = rows["chance_if_cleared"] - rows["stay_id"].map(by_stay(board, "p_discharge"))
         assert len(rows) > 100 and gains.min() >= 0 and gains.max() > 0.1
         assert rows[~rows["advice"]].groupby("stay_id")["chance_if_cleared"].is_monotonic_decreasing.all()
-
-    def test_an_edited_rule_loses_its_estimate_until_training(self, published, viewer_of):
-        workspace = published("discharge")
-        (workspace.root / "barriers.toml").write_text("terms.antibiotics = ['enoxaparin']")
-        pipeline.refresh(workspace, ["discharge"])
-        board = Board(viewer_of(workspace))
-        assert board.catalogue["barrier"][board.catalogue["edited"]].tolist() == ["iv_antibiotics"]
-        estimates = board.barriers.groupby("barrier")["chance_if_cleared"].count()
-        assert estimates["iv_antibiotics"] == 0 < estimates["diet"]

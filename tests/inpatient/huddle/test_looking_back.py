@@ -51,7 +51,7 @@ def test_the_scorecard_takes_each_word_as_it_stood_that_morning(ward, viewer_of,
 
 
 def charted(stay_id, when, day):
-    return stay_id, when, "plan", "expected discharge date", f"2026-{day}", None, None
+    return stay_id, when, "plan", "expected discharge date", f"2026-{day}"
 
 
 def test_the_scorecard_counts_a_date_charted_between_the_export_and_noon(ward, viewer_of, next_export):

@@ -25,7 +25,7 @@ def test_a_mark_holds_until_new_evidence_arrives(ward, viewer_of, next_export):
         records.mark(viewer, "ann", barrier, mark, holding(viewer, "ann")[barrier]["known_at"])
     assert not holding(viewer, "ann")
     # This dose was given before the mark, but the marker had not seen it.
-    next_export("03-03 12:00", [("ann", "03-03 06:10", "medication", "cefazolin", None, "IV", None)])
+    next_export("03-03 12:00", [("ann", "03-03 06:10", "medication", "cefazolin", None, "IV")])
     assert {key: one["is_back"] for key, one in holding(viewer, "ann").items()} == {"iv_antibiotics": True}
     records.mark(viewer, "ann", "placement", Mark.RESTORED)
     assert "placement" in holding(viewer, "ann")
@@ -47,9 +47,7 @@ def test_the_newer_of_a_call_and_a_charted_date_stands(ward, viewer_of, next_exp
     viewer = viewer_of(ward)
     records.call(viewer, "ann", date(2026, 3, 4))
     assert Patient(Board(viewer), "ann").row["team_date"] == datetime(2026, 3, 4)
-    next_export(
-        "03-03 12:00", [("ann", "03-03 10:00", "plan", "expected discharge date", "2026-03-09", None, None)]
-    )
+    next_export("03-03 12:00", [("ann", "03-03 10:00", "plan", "expected discharge date", "2026-03-09")])
     assert Patient(Board(viewer), "ann").row["team_date"] == datetime(2026, 3, 9)
 
 

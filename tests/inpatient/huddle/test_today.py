@@ -94,7 +94,7 @@ def test_the_next_morning_learns_from_calls_made_before_the_order(ward, viewer_o
     clock("03-03 10:00")
     records.call(nina, "ann", TUESDAY)
     left = [stay(name) | {"discharged_at": "2026-03-03 15:00"} for name in ("ann", "bob")]
-    order = ("ann", "03-03 09:00", "order", "discharge order", None, None, None)
+    order = ("ann", "03-03 09:00", "order", "discharge order")
     next_export("03-04 05:30", [order], stays=left)
     called = results.latest(ward, CALL_WEIGHTS).set_index("word").loc["called_today"]
     assert (called["patient_days"], called["left"]) == (1, 1)
@@ -116,8 +116,8 @@ def test_a_bed_is_free_by_the_hour_that_passes_half_of_todays_chance(ward, viewe
 
 
 def test_not_ready_against_a_high_chance_is_shown_with_its_age(ward, viewer_of, next_export):
-    notes = [(name, "03-02 18:15", "plan", "medically ready", "no", None, None) for name in ("ann", "bob")]
-    next_export("03-03 06:00", notes)
+    notes = [(name, "03-02 18:15", "plan", "medically ready", "no") for name in ("ann", "bob")]
+    next_export("03-03 08:30", notes)
     rescore(ward, {"ann": 0.1, "bob": 0.51, "dan": 0.9, "eve": 0})
     board = Board(viewer_of(ward))
     rows = cells.described(board).query("conflict")
@@ -168,8 +168,7 @@ def test_nights_of_treatment_are_not_proposed_as_a_wait(ward, viewer_of, next_ex
 
 
 def test_a_wait_that_ended_overnight_is_still_the_reason(ward, viewer_of, next_export):
-    note = {"note_id": "2", "stay_id": "bob", "written_at": "2026-03-03 07:00", "text": "Ride is arranged."}
-    next_export("03-03 08:00", notes=[note])
+    next_export("03-03 08:00", notes=[("bob", "03-03 07:00", "Ride is arranged.")])
     viewer = viewer_of(ward)
     records.mark(viewer, "bob", "needs_help_walking", Mark.ADDED)
     assert on_board.patients(Board(viewer)).set_index("stay_id")["to_act_on"]["bob"] == []

@@ -64,7 +64,7 @@ def test_a_patient_who_leaves_while_on_show_keeps_their_place_and_forms(
 
 
 def test_a_wall_screen_names_nobody_among_todays_discharges(tab, ward, viewer_of, next_export):
-    order = ("ann", "03-03 07:00", "order", "discharge order", None, None, None)
+    order = ("ann", "03-03 07:00", "order", "discharge order")
     left = stay("bob") | {"discharged_at": "2026-03-03 08:10"}
     next_export("03-03 08:20", [order], stays=[left, stay("ann") | {"attending": "Dr Quill"}])
     drawn = tab(viewer_of(ward, Role.WALL), **{panel.CHASED: "ann"})("Today's discharges")

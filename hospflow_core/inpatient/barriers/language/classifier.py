@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -25,6 +26,7 @@ from hospflow_core.inpatient.barriers.language.features import (
     Passage,
     Sentence,
     passages,
+    sequel,
     topic_features,
     word_features,
 )
@@ -50,6 +52,14 @@ class Reading(NamedTuple):
     open: float  # the chance that it is on this topic and says that the barrier is there
     cleared: float
     state: str | None  # OPEN or CLEARED, where it is sure enough
+
+
+class _Question(NamedTuple):
+    """All that a barrier's state is read from. Notes repeat themselves, so many passages ask the same."""
+
+    text: str
+    sequel: tuple[str, ...]
+    column: int  # the barrier's
 
 
 class Weights:
@@ -88,11 +98,14 @@ class BarrierClassifier:
         if not asked:
             return []
         sentences = self._sentences(asked)
-        on_topic = expit(self._topic_scores([sentences[one.text] for one in asked]))
+        row_of = {text: row for row, text in enumerate(sentences)}
+        on_topic = expit(self._topic_scores(list(sentences.values())))[[row_of[one.text] for one in asked]]
         rows, columns = np.nonzero(on_topic >= ON_TOPIC_FROM)
-        pairs = [(asked[row], column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True)]
-        states = expit(self.states(self._state_features(pairs, sentences))) if pairs else np.ones((0, 3))
-        chances = on_topic[rows, columns, None] * states / states.sum(axis=1, keepdims=True)
+        questions = [
+            self._question(asked[row], column, sentences)
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
+        ]
+        chances = on_topic[rows, columns, None] * self._state_probabilities(questions, sentences)
         readings: list[list[Reading]] = [[] for _ in asked]
         barriers = catalogue.parsed(self.catalogue_source).barriers
         for row, column, (is_open, is_cleared, _) in zip(rows, columns, chances.tolist(), strict=True):
@@ -109,6 +122,16 @@ class BarrierClassifier:
 
     def _sentences(self, asked: Iterable[Passage]) -> dict[str, Sentence]:
         return {text: self._featurizer.sentence(text) for text in dict.fromkeys(chain.from_iterable(asked))}
+
+    def _question(self, passage: Passage, column: int, sentences: dict[str, Sentence]) -> _Question:
+        return _Question(passage.text, sequel(sentences[passage.following], self.barriers[column]), column)
+
+    def _state_probabilities(self, questions: list[_Question], sentences: dict[str, Sentence]) -> np.ndarray:
+        if not questions:
+            return np.ones((0, len(STATES)))
+        row_of = {one: row for row, one in enumerate(dict.fromkeys(questions))}
+        states = expit(self.states(self._state_features(list(row_of), sentences)))
+        return (states / states.sum(axis=1, keepdims=True))[[row_of[one] for one in questions]]
 
     def _topic_scores(self, sentences: list[Sentence]) -> np.ndarray:
         scores = self.topics(_scaled(_hashed(map(topic_features, sentences))))
@@ -150,32 +173,28 @@ class BarrierClassifier:
             if example.is_whole and key in columns_of and scores[one.text][columns_of[key]] > _NEARLY_ON_TOPIC
         ]
         pairs, states, weights = zip(*sorted(labelled), strict=True)
-        columns, features = _in_use(self._state_features(pairs, sentences))
+        questions = [self._question(*pair, sentences) for pair in pairs]
+        columns, features = _in_use(self._state_features(questions, sentences))
+        # The default tolerance takes three times as long, and moves the weights by half a per cent.
+        regression = LogisticRegression(solver="liblinear", dual=True, tol=1, random_state=0)
         models = [
-            LogisticRegression(
-                C=1, solver="liblinear", dual=True, tol=0.1, max_iter=1000, random_state=0
-            ).fit(features, np.array(states) == state, np.array(weights))
-            for state in STATES
+            clone(regression).fit(features, np.array(states) == one, np.array(weights)) for one in STATES
         ]
         return _weights(columns, models, 1)
 
-    def _state_features(
-        self, pairs: Sequence[tuple[Passage, int]], sentences: dict[str, Sentence]
-    ) -> sparse.csr_array:
-        words = list(dict.fromkeys(word for passage, _ in pairs for word in sentences[passage.text].words))
+    def _state_features(self, questions: list[_Question], sentences: dict[str, Sentence]) -> sparse.csr_array:
+        words = list(dict.fromkeys(word for one in questions for word in sentences[one.text].words))
         by_word = self.topics(_hashed(dict.fromkeys(word_features(word), 1.0) for word in words))
-        pull = dict(zip(words, by_word, strict=True))
+        topic_scores = dict(zip(words, by_word, strict=True))
 
-        def features(passage: Passage, column: int) -> dict[str, float]:
-            sentence = sentences[passage.text]
-            strongest = max(
-                range(len(sentence.words)), key=lambda at: pull[sentence.words[at]][column], default=0
+        def features(question: _Question) -> dict[str, float]:
+            sentence, column = sentences[question.text], question.column
+            anchor = max(
+                range(len(sentence.words)), key=lambda at: topic_scores[sentence.words[at]][column], default=0
             )
-            return self._featurizer.state(
-                sentence, sentences[passage.following], self.barriers[column], strongest
-            )
+            return self._featurizer.state(sentence, question.sequel, self.barriers[column], anchor)
 
-        return _hashed(features(*pair) for pair in pairs)
+        return _hashed(map(features, questions))
 
 
 def shipped_examples(without: Iterable[str] = ()) -> list[Example]:
@@ -202,7 +221,9 @@ def _scaled(features: sparse.csr_array) -> sparse.csr_array:
 
 
 def _in_use(features: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
-    columns, places = np.unique(features.indices, return_inverse=True)
+    """Without the columns that no row has, and which those that remain are."""
+    is_used = np.bincount(features.indices) > 0
+    columns, places = np.flatnonzero(is_used), (is_used.cumsum() - 1)[features.indices]
     indices = (places.astype(np.int32), features.indptr.astype(np.int32))
     return columns, sparse.csr_array((features.data, *indices), (features.shape[0], len(columns)))
 

@@ -1,13 +1,14 @@
 """What the classifier sees of a sentence: its words, for the topic, and the words around that topic, for its state."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from hospflow_core.inpatient.barriers.language.mentions import ABOUT, HINT, Mention, Mentions, vocabulary
 from hospflow_core.inpatient.barriers.language.words import Speller, singular, split, word_classes
 from hospflow_core.text.assertion import Assertion, flag_words
+from hospflow_core.text.cues import spelled_out
 from hospflow_core.text.layout import Statement, statements
 from hospflow_core.text.tokens import STOP
 
@@ -16,22 +17,7 @@ TOPIC, OTHER = "_topic", "_other"  # stand for the barrier asked about, and for 
 REACH = 8  # words on each side of the topic
 
 _CLAUSE_ENDS = {STOP, ",", "but", "however", "although", "so", "because", "(", ")"}
-_SMALL_WORDS = {
-    "the",
-    "a",
-    "an",
-    "his",
-    "her",
-    "their",
-    "is",
-    "are",
-    "be",
-    "been",
-    "pt",
-    "patient",
-    "he",
-    "she",
-}
+_SMALL_WORDS = frozenset(spelled_out("the|a|an|his|her|their|is|are|be|been|pt|patient|he|she"))
 _SURE = 2.5  # the scale of what rules have worked out, which is penalised less than any one word
 _PLAIN = Statement(0, 0, "", "", None)
 _THERAPIST = re.compile(
@@ -96,7 +82,7 @@ class Featurizer:
             return vocabulary()[barrier].family
         return _FAMILY_OF_CATEGORY.get(self.mentions.catalogue.barriers[barrier].category, "problem")
 
-    def state(self, sentence: Sentence, following: Sentence, barrier: str, anchor: int) -> dict[str, float]:
+    def state(self, sentence: Sentence, sequel: Sequence[str], barrier: str, anchor: int) -> dict[str, float]:
         """`anchor` is the word that stands for the barrier where no phrase of the vocabulary does."""
         own = [one for one in sentence.named if one.barrier == barrier]
         own = own or [one for one in sentence.mentions if one.barrier == barrier][:1]
@@ -109,8 +95,7 @@ class Featurizer:
         stated = Assertion.of(flag_words(sentence.words, _PLAIN)[own[-1].first])
         sure = [f"value {value}" for one, value in zip(*sentence[1:], strict=True) if value and one in own]
         sure += ["always", *(f"stated {name}" for name, is_so in stated._asdict().items() if is_so)]
-        if not following.named or any(one.barrier == barrier for one in following.named):
-            near += _grams("next", _classes(following.words[:REACH]))
+        near += _grams("next", sequel)
         family = self.family(barrier)
         groups = ("", f"{family in _AWAITED} {kind == 'clear'}", f"{family} {kind}")
         features = {f"{group}|{feature}": 1.0 for group in groups for feature in near}
@@ -119,6 +104,12 @@ class Featurizer:
         features |= {f"{barrier}|{one.barrier} {one.kind}": 1.0 for one in sentence.named}
         features |= {f"word|{word}": 1.0 for one in own for word in sentence.words[one.first : one.end]}
         return features
+
+
+def sequel(following: Sentence, barrier: str) -> tuple[str, ...]:
+    """The word classes that the next sentence starts with, unless it is about other barriers only."""
+    named = {one.barrier for one in following.named}
+    return tuple(_classes(following.words[:REACH])) if barrier in named or not named else ()
 
 
 def word_features(word: str) -> list[str]:
@@ -187,7 +178,7 @@ def _classes(words: list[str]) -> list[str]:
     return list(filter(None, found))
 
 
-def _grams(name: str, words: list[str], longest: int = 2) -> list[str]:
+def _grams(name: str, words: Sequence[str], longest: int = 2) -> list[str]:
     return [
         f"{name} {' '.join(words[first : first + length])}"
         for length in range(1, longest + 1)

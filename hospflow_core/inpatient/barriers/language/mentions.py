@@ -18,36 +18,8 @@ VALUE_WITHIN = 7  # words after a measure's name
 
 _TERM = re.compile(r"<\w+>")
 _VALUE = re.compile(r"\d+(?:\.\d+)?")
-_BEFORE_AN_OLD_VALUE = {
-    "from",
-    "was",
-    "baseline",
-    "goal",
-    "target",
-    "peak",
-    "peaked",
-    "(",
-    "x",
-    "q",
-    "day",
-    "for",
-}
-_AFTER_NO_VALUE = {
-    "hour",
-    "hours",
-    "hr",
-    "hrs",
-    "h",
-    "day",
-    "days",
-    "am",
-    "pm",
-    "units",
-    "l",
-    "mg",
-    "meq",
-    "g",
-}
+_BEFORE_AN_OLD_VALUE = frozenset(spelled_out("from|was|baseline|goal|target|peak|peaked|(|x|q|day|for"))
+_AFTER_NO_VALUE = frozenset(spelled_out("hour|hours|hr|hrs|h|day|days|am|pm|units|l|mg|meq|g"))
 
 
 class Mention(NamedTuple):
