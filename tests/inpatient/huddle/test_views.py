@@ -66,7 +66,7 @@ def test_a_patient_who_leaves_while_on_show_keeps_their_place_and_forms(
 def test_a_wall_screen_names_nobody_among_todays_discharges(tab, ward, viewer_of, next_export):
     order = ("ann", "03-03 07:00", "order", "discharge order")
     left = stay("bob") | {"discharged_at": "2026-03-03 08:10"}
-    next_export("03-03 08:20", [order], stays=[left, stay("ann") | {"attending": "Dr Quill"}])
+    next_export("03-03 08:30", [order], stays=[left, stay("ann") | {"attending": "Dr Quill"}])
     drawn = tab(viewer_of(ward, Role.WALL), **{panel.CHASED: "ann"})("Today's discharges")
     assert all(shown in drawn for shown in ("A.A.", "B.B.", "1 h 30"))
     assert not any(hidden in drawn for hidden in ("Abel", "Best", "Quill"))
