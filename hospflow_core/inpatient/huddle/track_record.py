@@ -37,7 +37,7 @@ def publish(
 
 
 def call_weights(workspace: Workspace) -> CallWeights:
-    """As learned this morning, or else the prior."""
+    """As learned this morning. With no record, calls weigh nothing."""
     rows = results.latest(workspace, CALL_WEIGHTS)
     if rows is None:
         return CallWeights()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hospflow_core.inpatient.huddle.call_weights import CallWeights
+from hospflow_core.inpatient.huddle.call_weights import WORDS, CallWeights
 
 UNITS, BEDS = 4, 30
 TEAMS = {  # the chance of a call of "today" for one who leaves, and for one who stays; whether the rest get a date
@@ -48,19 +48,29 @@ def test_learned_weights_use_a_good_team_and_are_not_misled_by_a_bad_one(team):
     models_brier, models_total = errors(later, later["p_discharge"])
     assert brier < models_brier * (0.6 if team.startswith("good") else 1.005)
     assert in_total < models_total * (0.85 if team.startswith("good") else 1.1)
-    assert brier < errors(later, CallWeights().predict(later))[0]
 
 
-def test_with_no_record_a_call_counts_and_silence_changes_nothing():
+@pytest.mark.parametrize("team", TEAMS)
+def test_with_no_record_the_chances_are_the_models(team):
+    rows = mornings(team, 5, seed=2)
+    for weights in (CallWeights(), CallWeights.fit(rows[:0])):
+        assert weights.predict(rows) == pytest.approx(rows["p_discharge"].to_numpy(), abs=1e-6)
+
+
+@pytest.mark.parametrize("team", ["hopeful", "guessing"])
+def test_one_mornings_record_leaves_the_total_as_good_as_the_models(team):
+    later = mornings(team, 200, seed=2)
+    totals = [
+        errors(later, CallWeights.fit(mornings(team, 1, seed)).predict(later))[1] for seed in range(3, 11)
+    ]
+    assert np.mean(totals) < 1.1 * errors(later, later["p_discharge"])[1]
+
+
+def test_a_date_that_has_passed_counts_as_none():
     day = pd.Timestamp("2026-03-03")
     dates = pd.to_datetime(["2026-03-03", "2026-03-04", "2026-03-02", None])
     rows = pd.DataFrame(
         {"p_discharge": 0.2, "day": day, "team_date": dates, "is_called": dates.notna(), "unit_share": 0.25}
     )
-    for weights in (CallWeights(), CallWeights.fit(rows[:0].assign(left=False))):
-        assert weights.predict(rows) == pytest.approx([0.405, 0.110, 0.2, 0.2], abs=0.001)
-
-
-def test_one_unlucky_morning_lowers_a_weight_but_not_far():
-    rows = mornings("good", 1, seed=1).query("team_date == day")[:3].assign(left=False)
-    assert -0.5 < CallWeights.fit(rows).weights["called_today"] < 1
+    weights = CallWeights(dict.fromkeys(WORDS, 0.0) | {"called_today": np.log(4), "called_later": -np.log(4)})
+    assert weights.predict(rows) == pytest.approx([1 / 2, 1 / 17, 0.2, 0.2])

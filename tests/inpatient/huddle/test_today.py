@@ -11,6 +11,7 @@ from hospflow_core.errors import NotAllowedError
 from hospflow_core.inpatient.delays import on_board, still_here
 from hospflow_core.inpatient.huddle import published, records, today
 from hospflow_core.inpatient.huddle.board import Board
+from hospflow_core.inpatient.huddle.call_weights import WORDS, CallWeights
 from hospflow_core.inpatient.huddle.discharge_list import discharges
 from hospflow_core.inpatient.huddle.headline import headline
 from hospflow_core.inpatient.huddle.lookups import dicts
@@ -24,7 +25,7 @@ MONDAY, TUESDAY, WEDNESDAY = (date(2026, 3, day) for day in (2, 3, 4))
 
 
 def rescore(ward, chances, **columns):
-    """Publish an update with these chances, no charted dates, and the prior weights. Columns go by stay."""
+    """Publish an update with these chances, no charted dates, and no weight for calls. Columns go by stay."""
     rows = results.latest(ward, published.PATIENTS).assign(charted_date=pd.NaT, charted_date_at=pd.NaT)
     for name, values in (columns | {"p_discharge": chances}).items():
         rows[name] = rows["stay_id"].map(pd.Series(values))
@@ -61,7 +62,18 @@ def test_each_patient_is_in_one_group_and_every_role_is_told_one_number(ward, vi
     assert today.totals(manager).overdue == 1
 
 
-def test_a_call_counts_at_once_but_not_against_a_later_order(ward, viewer_of, clock):
+def test_with_no_record_a_call_lists_the_patient_and_leaves_the_total(ward, viewer_of):
+    nina = viewer_of(ward)
+    rescore(ward, {"ann": 0.9, "bob": 0.3, "dan": 0, "eve": 0.01})
+    for name in ("bob", "eve"):
+        records.call(nina, name, TUESDAY)
+    assert today.totals(nina).expected == pytest.approx(1.21)
+    assert groups(nina) == [["ann", "probable"], ["bob", "possible"], ["eve", "possible"]]
+
+
+def test_a_call_counts_at_once_but_not_against_a_later_order(ward, viewer_of, clock, monkeypatch):
+    learned = CallWeights(dict.fromkeys(WORDS, 0.0) | {"called_today": 1.0, "called_later": -0.7})
+    monkeypatch.setattr(today, "call_weights", lambda _: learned)
     nina, office = viewer_of(ward), viewer_of(ward, Role.ADMINISTRATOR)
     records.call(nina, "ann", WEDNESDAY)
     clock("03-03 11:00")
@@ -98,7 +110,7 @@ def test_the_next_morning_learns_from_calls_made_before_the_order(ward, viewer_o
     next_export("03-04 05:30", [order], stays=left)
     called = results.latest(ward, CALL_WEIGHTS).set_index("word").loc["called_today"]
     assert (called["patient_days"], called["left"]) == (1, 1)
-    assert today.call_weights(ward).weights["called_today"] == called["weight"] > 1
+    assert today.call_weights(ward).weights["called_today"] == called["weight"] > 0
 
 
 def test_a_bed_is_free_by_the_hour_that_passes_half_of_todays_chance(ward, viewer_of):
