@@ -25,7 +25,7 @@ from hospflow_core.intake.dating import Dated
 from hospflow_core.intake.erased import leave_out_erased
 from hospflow_core.intake.report import SET_ASIDE_FILE, FileReport, Report, TableReport
 from hospflow_core.intake.set_aside import note_excluded, note_removed, write_set_aside
-from hospflow_core.intake.store import Store
+from hospflow_core.intake.store import Store, timestamp
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Change
 from hospflow_core.workspace.facts import literal, visible
@@ -150,18 +150,26 @@ class _Application:
 
     def _note_exported(self) -> None:
         """The latest admission, booking or event; with no booking dates, the day after the last visit."""
+        # It seldom goes back, so old rows are read only if no recent one is left.
+        exported = self._last_moment(since=self.manifest["exported"]) or self._last_moment()
+        self.manifest["exported"] = exported.isoformat() if exported else None
+        feeds.note_live(self.manifest, {})
+        self.report.exported = self.manifest["exported"]
+
+    def _last_moment(self, since: str | None = None) -> datetime | None:
+        first = timestamp(since)
         latest = [
-            f"(SELECT max({visible(store.table.dates_export)}) FROM {store.shown()})"
+            f"(SELECT max({visible(time)}) FROM {store.shown()} WHERE {time} >= {first} - INTERVAL 2 DAY)"
             for store in self.stores.values()
-            if store.table.dates_export and store.parts
+            if (time := store.table.dates_export) and store.parts
         ]
         if (visits := self.stores["appointments"]).parts:
             latest.append(f"""(SELECT max(starts_at::DATE) + INTERVAL 1 DAY FROM {visits.shown()}
                                WHERE status IN ('attended', 'no_show') HAVING count(booked_at) = 0)""")
-        [(exported,)] = self.scratch.rows(f"SELECT greatest({', '.join(latest or ['NULL'])})")
-        self.manifest["exported"] = exported.isoformat() if exported else None
-        feeds.note_live(self.manifest, {})
-        self.report.exported = self.manifest["exported"]
+        [(moment,)] = self.scratch.rows(f"""
+            SELECT max(moment) FROM (SELECT greatest({", ".join([*latest, "NULL::TIMESTAMP"])}) AS moment)
+            WHERE moment >= {first} - INTERVAL 1 DAY""")
+        return moment
 
     def _count(self) -> None:
         """Account for every row that was shown before and is not now, whichever table it is in."""

@@ -67,12 +67,14 @@ def _unjoined(files: list[Validated], stores: dict[str, Store]) -> list[str]:
         if brought and name != home:
             rows = f"({' UNION ALL '.join(f'SELECT {key} FROM {file.kept}' for file in brought)})"
         elif key in store.table.stored and name != home and any(file.table.name == home for file in files):
-            rows = f"(SELECT {key} FROM {store.shown()} USING SAMPLE 10000 ROWS)"
+            rows = f"(SELECT {key} FROM {store.shown()} USING SAMPLE 10000 ROWS (reservoir, 1))"
         else:
             continue
-        known = f"SELECT {key} FROM {stores[home].rows()} UNION ALL SELECT {key} FROM {stores[home].shown()}"
+        unknown = f"{rows} ANTI JOIN {stores[home].rows()} USING ({key})"
+        if home == "patients":  # a survivor may have no row of its own
+            unknown += f" ANTI JOIN {stores[home].shown()} USING ({key})"
         [(total, lost)] = store.scratch.rows(
-            f"SELECT count({key}), count(*) FILTER ({key} NOT IN ({known})) FROM {rows}"
+            f"SELECT (SELECT count({key}) FROM {rows}), (SELECT count({key}) FROM {unknown})"
         )
         if lost and brought and home == "stays":
             notices.append(

@@ -15,10 +15,10 @@ from hospflow_core.workspace import Change
 from hospflow_core.workspace.facts import as_imported, bookkeeping, extras_in, identifier, literal, stored
 from hospflow_core.workspace.manifest import Part
 
-PART_ROWS = {"notes": 24_576}
-USUAL_PART_ROWS = 491_520
+# Each night rewrites a table's last parts, and each query opens them all.
+PART_ROWS, USUAL_PART_ROWS = {"notes": 24_576, "events": 491_520}, 122_880
+GROUP_ROWS, USUAL_GROUP_ROWS = {"notes": 3_072}, 61_440
 IN_ORDER = 0.98  # the correlation of place and time
-GROUPS_TO_A_PART = 8
 VISIT_KEY = ("appointment_id", "patient_id", "starts_at")  # sources give several visits one id
 INCOMPLETE = "no message has told enough of it"  # as `withdrawn`
 LAST_MESSAGE = "coalesce(list_max(map_values(message_as_of)), TIMESTAMP '-infinity')"
@@ -66,7 +66,7 @@ def part_rows(table: Table) -> int:
 
 
 def group_rows(table: Table) -> int:
-    return part_rows(table) // GROUPS_TO_A_PART
+    return min(part_rows(table), GROUP_ROWS.get(table.name, USUAL_GROUP_ROWS))
 
 
 def main_time(table: Table) -> str | None:
@@ -213,11 +213,11 @@ class Store:
     def _write(self, rows: str, columns: list[str], count: int) -> list[Part]:
         target = self.folder / f"{self.table.name}-{secrets.token_hex(4)}"
         marks = [f"{name}::{sql} AS {name}" for name, sql in bookkeeping(self.table).items()]
-        selected, split = ", ".join(columns + marks), f"ROW_GROUPS_PER_FILE {GROUPS_TO_A_PART}"
-        most = part_rows(self.table)
+        most, group = part_rows(self.table), group_rows(self.table)
+        selected, split = ", ".join(columns + marks), f"ROW_GROUPS_PER_FILE {most // group}"
         if count > most and (span := self._span(rows, -(-count // most))):
             selected, split = f"{selected}, {span} AS _span", "PARTITION_BY _span"
-        options = f"ROW_GROUP_SIZE {group_rows(self.table)}, {split}"
+        options = f"ROW_GROUP_SIZE {group}, {split}"
         written = self.scratch.rows(
             f"COPY (SELECT {selected} FROM {rows}) TO {literal(target)} (FORMAT parquet, RETURN_STATS, {options})"
         )

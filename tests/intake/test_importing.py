@@ -79,7 +79,7 @@ def test_a_snapshot_replaces_only_the_open_rows(site):
 
 
 def test_a_top_up_rewrites_only_recent_parts_whatever_the_order_of_the_first_file(site, monkeypatch):
-    monkeypatch.setattr(store, "USUAL_PART_ROWS", 4096)
+    monkeypatch.setitem(store.PART_ROWS, "events", 4096)
     times = [datetime(2024, 1, 1) + timedelta(minutes=n) for n in range(20_000)]
     rows = [f"1,{time},lab,Na,1\n" for time in times]
     site.take("events.csv", EVENTS + "".join(random.Random(1).sample(rows, len(rows))))
