@@ -44,8 +44,9 @@ def open_delimited(
 
     with path.open("rb") as raw:
         raw.seek(-1, io.SEEK_END)
-        ends_line = raw.read() in b"\r\n"
-    if above or has_blank_lines or head.endswith('"'):  # DuckDB would misnumber rows, or miss an open quote
+        last = raw.read()
+    ends_line = last in b"\r\n"
+    if above or has_blank_lines or last == b'"':  # DuckDB would misnumber rows, or miss an open quote
         return mended()
     sql = _read_csv(path, list(headers), separator)
     return Source(name, headers, sql, separator=separator, ends_line=ends_line, mended=mended)
@@ -105,12 +106,15 @@ def exactly(path: Path) -> str:
 
 
 def _in_utf8(scratch: Scratch, path: Path, name: str, encoding: str | None) -> tuple[Path, bool]:
-    """The file in UTF-8, and whether it may hold empty lines."""
-    has_blank_lines = False
+    """The file in UTF-8, and whether it has empty lines between its rows."""
+    has_blank_lines, quotes = False, 0
     with path.open("rb") as stream:
         while block := stream.read(BLOCK):
             block += b"" if b"\0" in block else stream.readline(LONGEST_ROW)
-            has_blank_lines = has_blank_lines or (stream.tell() < 64 * BLOCK and _has_blank_line(block))
+            if not has_blank_lines and stream.tell() < 64 * BLOCK:
+                pieces = block.split(b'"')  # every other one is within a cell, such as a note
+                outside = b'"'.join(pieces[quotes % 2 :: 2])
+                has_blank_lines, quotes = b"\n\n" in outside or b"\n\r\n" in outside, quotes + len(pieces) - 1
             if not encoding and (not block.isascii() or b"\0" in block):
                 encoding = _encoding_of(block, name)
             if encoding and stream.tell() >= 64 * BLOCK:
@@ -127,10 +131,6 @@ def _in_utf8(scratch: Scratch, path: Path, name: str, encoding: str | None) -> t
     except UnicodeError:
         raise FileError(name, f"it is not all {encoding} text. Save it as UTF-8.") from None
     return _in_utf8(scratch, copy, name, "utf_8")
-
-
-def _has_blank_line(block: bytes) -> bool:
-    return b"\n\n" in block or b"\n\r\n" in block
 
 
 def _encoding_of(block: bytes, name: str) -> str:

@@ -226,6 +226,13 @@ def test_notes_over_several_lines_and_rows(site):
     assert site.column("notes", "text") == ["other", 'said "no"\n\nthen\nend']
 
 
+@pytest.mark.parametrize(("between", "row"), [("", 3), ("\n", 4)])
+def test_an_empty_line_counts_as_a_row_unless_it_is_within_a_note(site, between, row):
+    text = f'note_id,stay_id,written_at,text\n1,1,2024-03-04,"a\n\n""b""\r\n\r\nc"\n{between}2,1,never,d\n'
+    with pytest.raises(HospFlowError, match=f"row {row}, written_at"):
+        read_table(site.workspace, site.write("notes.csv", text), "notes")
+
+
 def test_notes_that_are_joined_in_several_passes_keep_every_line(site, monkeypatch):
     monkeypatch.setattr("hospflow_core.intake.validation.TEXT_PER_MB", 1)
     rows = [f"{note},1,2024-03-04,{line},{f'{note}{line}' * 200}\n" for line in "21" for note in range(9)]
