@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from hospflow_core.access import audit
+from hospflow_core.access import audit, secret
 from hospflow_core.access.tables import sessions, wrong_passwords
 from hospflow_core.errors import HospFlowError
 from hospflow_core.workspace import Workspace, journal, manifest, pruning, work
@@ -62,11 +62,8 @@ def back_up(workspace: Workspace, target: Path, by: str) -> Path:
 
 
 def _destination(workspace: Workspace, target: Path) -> Path:
-    file = (
-        target
-        if target.suffix.lower() == ".zip" and not target.is_dir()
-        else target / f"{datetime.now():{NAME}}"
-    )
+    names_a_file = target.suffix.lower() == ".zip" and not target.is_dir()
+    file = target if names_a_file else target / f"{datetime.now():{NAME}}"
     if workspace.root in file.parents:
         raise HospFlowError("Keep the backup outside the workspace, best on another disk.")
     if target.is_file():
@@ -159,7 +156,7 @@ def _files(workspace: Workspace) -> Iterator[Path]:
     own = [
         path
         for path in contents(root)
-        if path.name not in (*pruning.MANAGED, pruning.SCRATCH, journal.FOLDER)
+        if path.name not in (*pruning.MANAGED, pruning.SCRATCH, journal.FOLDER, secret.FILE)
         and not path.name.startswith(work.SQLITE_FILE)
         and path.suffix not in (".lock", ".draft")
     ]

@@ -7,10 +7,12 @@ from filelock import FileLock
 
 from hospflow_core.workspace import Workspace
 
+FILE = "server.key"
+
 
 def derived(workspace: Workspace, purpose: str) -> str:
     """The same in every process, and no clue to `purpose` for whoever has only the database."""
-    file = workspace.root / "server.key"
+    file = workspace.root / FILE
     with FileLock(file.with_suffix(".lock"), mode=0o600):
         if not (file.exists() and file.stat().st_size):
             file.touch(0o600)

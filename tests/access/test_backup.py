@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
-from hospflow_core.access import accounts, audit, backup, sessions
+from hospflow_core.access import accounts, audit, backup, secret, sessions
 from hospflow_core.access.backup import back_up
 from hospflow_core.access.restore import restore
 from hospflow_core.errors import HospFlowError
@@ -91,8 +91,10 @@ def test_neither_command_overwrites_other_files(saved, tmp_path):
 
 def test_the_workspace_its_backup_and_its_restored_copy_are_private(hospital, tmp_path):
     workspace = hospital(patients=[{"patient_id": "p1"}])
+    own_secret = secret.derived(workspace, "cookie")
     back_up(workspace, tmp_path / "saved.zip", "it")
     restored = restore(tmp_path / "saved.zip", tmp_path / "restored", "it")
+    assert secret.derived(restored, "cookie") != own_secret
     for path in [
         tmp_path / "saved.zip",
         *workspace.root.glob("**/*"),
