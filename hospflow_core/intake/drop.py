@@ -15,11 +15,12 @@ from hospflow_core.intake.applying import apply
 from hospflow_core.intake.batch import open_batch
 from hospflow_core.intake.guard import Guard, HeldBackError
 from hospflow_core.intake.importing import import_found, refuse_real_data_in_demo
-from hospflow_core.intake.profiles import ProfileName
+from hospflow_core.intake.profiles import ProfileName, load_profile
 from hospflow_core.intake.report import Report
 from hospflow_core.intake.settings import Intake
 from hospflow_core.intake.source import FileError
 from hospflow_core.workspace import Workspace
+from hospflow_core.workspace.feed import Feed
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,12 @@ def _new_files(workspace: Workspace, folder: Path | str) -> dict[Path, str]:
 
 
 def _saved_profiles(workspace: Workspace) -> list[str]:
-    return sorted(path.stem for path in (workspace.root / "profiles").glob("*.toml"))
+    """Beside others, one that is only for the feed's messages is no candidate."""
+    saved = sorted(path.stem for path in (workspace.root / "profiles").glob("*.toml"))
+    feeds = workspace.settings(Feed).profile
+    if len(saved) > 1 and feeds in saved and not load_profile(workspace.root, feeds).files:
+        saved.remove(feeds)
+    return saved
 
 
 def _chosen(workspace: Workspace, profile: ProfileName) -> ProfileName:

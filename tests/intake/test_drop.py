@@ -132,6 +132,15 @@ def test_two_profiles_with_none_chosen_are_named_as_the_cause(site):
     assert take_drop_folder(site.workspace, site.folder).tables["stays"].added == 1
 
 
+def test_the_feeds_profile_leaves_no_doubt_which_reads_the_files(site):
+    columns = {"stay_id": "No", "patient_id": "No", "admitted_at": "Day"}
+    save_profile(site.workspace, "adt", profile_from({"files": [{"table": "stays", "columns": columns}]}))
+    save_profile(site.workspace, "engine", profile_from({"hl7": {"stay_id": "PID-18"}}))
+    site.set('[feed]\nprofile = "engine"')
+    assert not drop(site, "No,Day\n1,2024-03-04\n", "adt.csv")
+    assert site.column("stays", "stay_id") == ["1"]
+
+
 def test_an_emptied_discharge_column_is_held_back(running):
     emptied = re.sub(r",[\d-]+\n", ",\n", stays(range(101)))
     assert "discharged_at is empty in 1,000 rows" in drop(running, emptied)["stays.csv"]
