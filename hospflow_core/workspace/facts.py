@@ -187,16 +187,27 @@ class Facts:
         `cases` names a table with `case_id`, `as_of` and `by`. With `latest`, a case gets only that many of the
         rows that became known last, and the cost no longer grows with how many share its `by`.
         """
-        joined = f"{cases} JOIN {table} fact ON fact.{by} = {cases}.{by}"
-        if latest:
-            ranked = f"""(SELECT *, row_number() OVER (
-                PARTITION BY {by} ORDER BY known_at, {", ".join(TABLES[table].key)}) AS place FROM {table})"""
-            joined = f"""(
-                SELECT case_id, as_of, {by}, unnest(range(last, greatest(last - {latest}, 0), -1)) AS place
-                FROM {cases} ASOF JOIN (SELECT {by}, known_at AS as_of, max(place) AS last FROM {ranked} GROUP BY ALL)
-                USING ({by}, as_of)) {cases} JOIN {ranked} fact USING ({by}, place)"""
-        return f"""(SELECT {cases}.case_id, {cases}.as_of, {_masked(TABLES[table], f"{cases}.as_of")}
-                    FROM {joined} WHERE fact.known_at <= {cases}.as_of)"""
+
+        def beside(joined: str) -> str:
+            return f"""SELECT {cases}.case_id, {cases}.as_of, {_masked(TABLES[table], f"{cases}.as_of")}
+                       FROM {joined} WHERE fact.known_at <= {cases}.as_of"""
+
+        if not latest:
+            return f"({beside(f'{cases} JOIN {table} fact ON fact.{by} = {cases}.{by}')})"
+        # Most keys have fewer rows than that, and need no ranking.
+        few = f"(FROM {cases} ANTI JOIN crowded USING ({by})) {cases} JOIN {table} fact USING ({by})"
+        many = f"""(
+            SELECT case_id, as_of, {by}, unnest(range(last, greatest(last - {latest}, 0), -1)) AS place
+            FROM {cases} ASOF JOIN (SELECT {by}, known_at AS as_of, max(place) AS last FROM ranked GROUP BY ALL)
+            USING ({by}, as_of)) {cases} JOIN ranked fact USING ({by}, place)"""
+        return f"""(
+            WITH crowded AS (
+                SELECT {by} FROM {table} SEMI JOIN {cases} USING ({by}) GROUP BY ALL HAVING count(*) > {latest}),
+            ranked AS (
+                SELECT *, row_number() OVER (
+                    PARTITION BY {by} ORDER BY known_at, {", ".join(TABLES[table].key)}) AS place
+                FROM {table} SEMI JOIN crowded USING ({by}))
+            {beside(few)} UNION ALL BY NAME {beside(many)})"""
 
     def own(self, table: str) -> str:
         """SQL for what a prediction always sees of its own row: admission or booking, never the outcome."""
