@@ -1,1 +1,1 @@
-"""Who may come in, what they did, and keeping the workspace safe: backup, erasure and pruning."""
+"""Who may come in, what they did, and keeping the workspace safe: backup and erasure."""

@@ -5,13 +5,13 @@ import socket
 import ssl
 from dataclasses import dataclass
 from functools import cached_property
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from hospflow_core.access.settings import Access
 from hospflow_core.errors import HospFlowError
-from hospflow_core.workspace.sockets import bind, is_loopback
+from hospflow_core.workspace.sockets import bind, is_loopback, networks
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
@@ -60,10 +60,7 @@ class Address:
 
     @cached_property
     def proxies(self) -> list[IPv4Network | IPv6Network]:
-        try:
-            return [ip_network(one) for one in self.access.proxy.replace(",", " ").split()]
-        except ValueError as error:
-            raise HospFlowError(f"[access] proxy: {error}.") from None
+        return networks(self.access.proxy, "[access] proxy")
 
     @cached_property
     def url(self) -> str:

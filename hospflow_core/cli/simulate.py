@@ -63,29 +63,26 @@ def simulate(
     from hospflow_core.simulate import simulate as write_exports
 
     today, is_nightly = date.today(), nights != 1 or changes
-    if (is_nightly and at) or (not hl7 and (until or unreliable)) or (go_live and not pilot):
-        raise HospFlowError(
-            "--at is for one export, --until and --unreliable need --hl7, and --go-live --pilot."
-        )
+    if at and is_nightly:
+        raise HospFlowError("--at is for one export, so leave out --nights and --changes.")
+    if (until or unreliable) and not hl7:
+        raise HospFlowError("--until and --unreliable need --hl7.")
+    if go_live and not pilot:
+        raise HospFlowError("--go-live needs --pilot.")
     began = go_live.date() if go_live else today - timedelta(days=days // 2)
     gain = Pilot(tuple(pilot), began, days_saved) if pilot else None
     plan = Plan(beds, days, seed, today, abstracts, notes, pilot=gain, busy=busy)
     start, end = _moment(today, at, 0), _moment(today, until, 1)
     _refuse_to_write_over(folder, is_nightly, hl7)
     log.info("Making up a hospital with %s beds and %s days of history", f"{beds:,}", f"{days:,}")
-    try:
-        messages = simulate_messages(plan, start, end, unreliable=unreliable) if hl7 else []
-        if is_nightly:
-            simulate_nights(folder, plan, nights, changes=changes)
-        else:
-            write_exports(folder, plan, start)
-        if hl7:
-            hl7.write_bytes(b"\n".join(message.content for message in messages))
-            log.info("Wrote %s: %s messages", hl7.name, f"{len(messages):,}")
-    except OSError as error:
-        raise HospFlowError(
-            f"Cannot write to {error.filename or folder}: {error.strerror or error}."
-        ) from error
+    messages = simulate_messages(plan, start, end, unreliable=unreliable) if hl7 else []
+    if is_nightly:
+        simulate_nights(folder, plan, nights, changes=changes)
+    else:
+        write_exports(folder, plan, start)
+    if hl7:
+        hl7.write_bytes(b"\n".join(message.content for message in messages))
+        log.info("Wrote %s: %s messages", hl7.name, f"{len(messages):,}")
 
 
 def _moment(today: date, clock: datetime | None, days_on: int) -> datetime:

@@ -142,11 +142,8 @@ class Batch:
         for validated in sorted(self.validated, key=lambda validated: validated.table.name != "stays"):
             latest = validated.drop_far_future(latest, datetime.now())
             validated.drop_repeats()
-            if (
-                not validated.count_kept()
-                and not validated.source.is_fhir
-                and (first := validated.first_set_aside())
-            ):
+            is_empty = not (validated.count_kept() or validated.source.is_fhir)
+            if is_empty and (first := validated.first_set_aside()):
                 raise FileError(validated.name, f"none of its rows can be used: {first}.")
 
     def file_reports(self, begun: Mapping[int, FileReport] | None = None) -> list[FileReport]:
@@ -157,9 +154,8 @@ class Batch:
                 for other in self.validated
                 if (other.folder, other.name) == (validated.folder, validated.name)
             ]
-            report.reading = [
-                one.table for one in readings[: readings.index(validated.staged.reading)]
-            ].count(validated.table)
+            earlier = readings[: readings.index(validated.staged.reading)]
+            report.reading = sum(one.table is validated.table for one in earlier)
             if readings[0] is validated.staged.reading and not validated.source.is_fhir:
                 used = set().union(*(reading.used() for reading in readings))
                 report.ignored_columns = [

@@ -100,12 +100,8 @@ def _moment(one: Dated, stored_until: datetime, exported: datetime, is_old_night
         return max(night, one.latest or night)
     if one.is_old and one.latest:
         is_vouched_for = one.file.table.snapshot or (night and night > stored_until)
-        if (
-            one.is_surely_old
-            or (one.is_contradicted and one.missed)
-            or one.missed > FEW
-            or not is_vouched_for
-        ):
+        is_plainly_old = one.is_surely_old or (one.is_contradicted and one.missed) or one.missed > FEW
+        if is_plainly_old or not is_vouched_for:
             one.seen_until = one.latest
             return one.latest
     return max(night or exported, one.latest or LONG_AGO, stored_until + TICK)
@@ -163,9 +159,8 @@ def _compare(one: Dated, store: Store, stored_until: datetime) -> None:
         if _has_older_slots(file, first, store, stored_until):
             one.latest, one.is_surely_old = first, True
     elif one.latest and known and one.latest.isoformat() <= known:
-        if file.staged.filled[UPDATED_AT.name] and file.scratch.count(
-            f"{file.kept} WHERE updated_at NOTNULL"
-        ):
+        stamped = f"{file.kept} WHERE updated_at NOTNULL"
+        if file.staged.filled[UPDATED_AT.name] and file.scratch.count(stamped):
             one.is_surely_old = one.latest.isoformat() < known
         else:
             _compare_rows(one, one.latest, store, stored_until)

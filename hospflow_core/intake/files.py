@@ -15,20 +15,8 @@ from hospflow_core.intake.settings import MB
 from hospflow_core.intake.source import FileError, Scratch, Source, named
 from hospflow_core.workspace.facts import identifier
 
-SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".psv",
-    ".dat",
-    ".gz",
-    ".xlsx",
-    ".xlsm",
-    ".parquet",
-    ".ndjson",
-    ".jsonl",
-    ".json",
-)
+JSON_SUFFIXES = (".ndjson", ".jsonl", ".json")
+SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".dat", ".gz", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
 
 
 def files_in(paths: Iterable[Path | str]) -> dict[Path, bool]:

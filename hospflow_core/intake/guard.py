@@ -138,17 +138,10 @@ def _is_cut(file: FileReport, usual: list[FileReport], report: Report, store: St
     last_night = max((other.last or "" for other in usual[:1]), default="")
     tonight = [other.last or "" for other in report.files if kind_of(other.file) == kind_of(file.file)]
     # A whole file of an earlier night does no harm, and shows itself by rows that have since changed.
-    if (
-        not file.last
-        or max(tonight) >= last_night
-        or not _repeats(file)
-        or file.outdated
-        or store.table.snapshot
-    ):
+    is_harmless = file.outdated or store.table.snapshot or not _repeats(file)
+    if not file.last or max(tonight) >= last_night or is_harmless:
         return None
-    if (
-        store.scratch.count(f"{store.shown()} WHERE {main_time(store.table)}::DATE > DATE '{file.last}'")
-        < FEW
-    ):
+    later = f"{store.shown()} WHERE {main_time(store.table)}::DATE > DATE '{file.last}'"
+    if store.scratch.count(later) < FEW:
         return None
     return f"its last date is {file.last}, and last night's was {last_night}, so it seems cut short."

@@ -1,4 +1,4 @@
-"""What the tables look like after an import, for the analyst to hold against what he knows."""
+"""What the tables look like after an import, for the analyst to hold against what is known."""
 
 from __future__ import annotations
 

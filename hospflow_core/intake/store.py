@@ -251,4 +251,5 @@ class Store:
 
 
 def columns_in(parts: list[Part]) -> list[str]:
+    """Less the `imported_at` that format 1 stored with each row."""
     return list(dict.fromkeys(name for part in parts for name in part["columns"] if name != "imported_at"))

@@ -52,11 +52,8 @@ def remove_from_feed(store: Store, file: Validated, moment: datetime) -> None:
 
     One with no twin stays, as the export may not hold its kind at all.
     """
-    table, scratch, messaged = (
-        store.table,
-        store.scratch,
-        [part for part in store.parts if part.get("messaged")],
-    )
+    table, scratch = store.table, store.scratch
+    messaged = [part for part in store.parts if part.get("messaged")]
     fed = f"""SELECT *, {hashed_key(table)} AS _id, {LAST_MESSAGE} AS _sent_at FROM {store.rows(messaged)}
               WHERE source_as_of = {timestamp(LONG_AGO)} AND withdrawn IS NULL AND _sent_at <= {timestamp(moment)}"""
     if table.name not in TWINS or not messaged or not scratch.create("fed", fed):

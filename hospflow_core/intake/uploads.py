@@ -80,12 +80,10 @@ def _sheet(batch: Batch, path: Path, source: Source) -> Sheet:
     if source.is_prose:
         return Sheet(source.name, path)
     rows = source.mended_if_needed(lambda read: batch.scratch.rows(f"FROM {read.sql} LIMIT {SAMPLED_ROWS}"))
-    samples = {
-        header: list(dict.fromkeys(cell for row in rows if (cell := (row[place] or "").strip()[:40])))[
-            :SAMPLES
-        ]
-        for place, header in enumerate(source.headers.values())
-    }
+    samples = {}
+    for place, header in enumerate(source.headers.values()):
+        cells = filter(None, ((row[place] or "").strip()[:40] for row in rows))
+        samples[header] = list(dict.fromkeys(cells))[:SAMPLES]
     return Sheet(
         source.name, path, samples, matching.fitting(source, batch.profile.files), starter_for(source)
     )

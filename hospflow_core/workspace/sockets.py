@@ -2,7 +2,7 @@
 
 import errno
 import socket
-from ipaddress import ip_address
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from hospflow_core.errors import HospFlowError
 
@@ -12,6 +12,13 @@ def is_loopback(host: str | None) -> bool:
         return host == "localhost" or ip_address(host or "").is_loopback
     except ValueError:
         return False
+
+
+def networks(listed: str, setting: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(one) for one in listed.replace(",", " ").split()]
+    except ValueError as error:
+        raise HospFlowError(f"{setting}: {error}.") from None
 
 
 def bind(host: str, port: int) -> socket.socket:

@@ -13,7 +13,8 @@ import duckdb
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake.delimited import exactly
-from hospflow_core.intake.fhir.resources import KINDS, NOT_FHIR, Delivery, Resources, deliveries
+from hospflow_core.intake.fhir.resources import KINDS, NOT_FHIR, ORDERS, Delivery, Resources, deliveries
+from hospflow_core.intake.files import JSON_SUFFIXES
 from hospflow_core.intake.profiles import CHANGES, FULL, Profile, load_profile
 from hospflow_core.intake.source import FileError, Scratch, Source
 from hospflow_core.tables import TABLES
@@ -36,10 +37,7 @@ VIEWS = {  # each with its SQL file, and the kinds of resource that can give it 
     "fhir_event_observation": ("observations", ["Observation"]),
     "fhir_event_procedure": ("treatments", ["Procedure"]),
     "fhir_event_dose": ("treatments", ["MedicationAdministration"]),
-    "fhir_event_order": (
-        "orders",
-        ["ServiceRequest", "MedicationRequest", "NutritionOrder", "DeviceRequest"],
-    ),
+    "fhir_event_order": ("orders", list(ORDERS)),
     "fhir_event_device": ("devices", ["DeviceUseStatement", "Device"]),
     "fhir_document_reference": ("notes", ["DocumentReference"]),
     "fhir_appointment": ("scheduling", ["Appointment"]),
@@ -57,7 +55,7 @@ class Export:
 
 
 def is_json(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".ndjson", ".jsonl", ".json"))
+    return path.name.lower().removesuffix(".gz").endswith(JSON_SUFFIXES)
 
 
 def open_export(scratch: Scratch, workspace: Workspace, profile: Profile, paths: list[Path]) -> Export:

@@ -13,23 +13,18 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from hospflow_core.intake.fhir.attachments import text_of
-from hospflow_core.intake.files import MB, unpacked
+from hospflow_core.intake.files import unpacked
+from hospflow_core.intake.settings import MB
 from hospflow_core.intake.source import FileError, Scratch
 
 Json = dict[str, Any]
 
 GIVE_NAMES = ("Location", "Practitioner", "PractitionerRole", "HealthcareService", "Schedule", "Medication")
+ORDERS = ("ServiceRequest", "MedicationRequest", "NutritionOrder", "DeviceRequest")
 KINDS = (
-    *("Patient", "Encounter", "Condition", "Procedure", "Observation", "MedicationAdministration"),
-    *(
-        "ServiceRequest",
-        "MedicationRequest",
-        "NutritionOrder",
-        "DeviceRequest",
-        "DeviceUseStatement",
-        "Device",
-    ),
-    *("DocumentReference", "Binary", "Appointment", "Slot", "Coverage", *GIVE_NAMES),
+    *("Patient", "Encounter", "Condition", "Procedure", "Observation", "MedicationAdministration", *ORDERS),
+    *("DeviceUseStatement", "Device", "DocumentReference", "Binary", "Appointment", "Slot", "Coverage"),
+    *GIVE_NAMES,
 )
 # A contained Encounter is only a sketch of one, and would be a second stay.
 LIFTED = {*GIVE_NAMES, "Patient", "Condition", "Observation", "Device", "Binary"}

@@ -57,7 +57,6 @@ def translate(message: Message, records: Records) -> None:
             message.remark("a patient is deleted only by hospflow erase")
             continue
         patients.update(part, records)
-        if step and (
-            step in (patients.merge, stays.to_other_patient) or not stays.is_anothers(part, records)
-        ):
+        changes_owner = step in (patients.merge, stays.to_other_patient)
+        if step and (changes_owner or not stays.is_anothers(part, records)):
             step(part, records)

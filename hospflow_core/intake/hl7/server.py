@@ -8,7 +8,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_address
 from pathlib import Path
 
 from hl7.mllp.streams import CARRIAGE_RETURN, END_BLOCK, START_BLOCK
@@ -18,7 +18,7 @@ from hospflow_core.intake.hl7.receiving import KEPT_OF_REFUSED, Receiver
 from hospflow_core.intake.hl7.text import PADDING, RejectedError
 from hospflow_core.intake.settings import MB
 from hospflow_core.workspace.feed import Feed
-from hospflow_core.workspace.sockets import is_loopback
+from hospflow_core.workspace.sockets import is_loopback, networks
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,7 @@ class Server:
     def __init__(self, settings: Feed, folder: Path) -> None:
         """`folder` is what relative certificate paths start from."""
         self.settings, self.tls = settings, _tls(settings, folder)
-        try:
-            self.senders = [ip_network(one) for one in settings.senders.replace(",", " ").split()]
-        except ValueError as error:
-            raise HospFlowError(f"[feed] senders: {error}.") from None
+        self.senders = networks(settings.senders, "[feed] senders")
         is_limited = self.senders and all(network.prefixlen for network in self.senders)
         if not (is_loopback(settings.listen) or self.tls or is_limited):
             raise HospFlowError(

@@ -17,11 +17,8 @@ CLASSES = (*PATIENT_CLASSES, "emergency", "outpatient", "preadmit")
 def class_of(part: Part) -> str:
     """Many sites send an observation stay as an outpatient's, and say the rest in the patient type."""
     said = part.choice("patient_class", "class", CLASSES) or ""
-    return (
-        "observation"
-        if said != "inpatient" and part.meaning("patient_type", "class") == "observation"
-        else said
-    )
+    is_observed = said != "inpatient" and part.meaning("patient_type", "class") == "observation"
+    return "observation" if is_observed else said
 
 
 def is_anothers(part: Part, records: Records) -> bool:
@@ -33,9 +30,8 @@ def is_anothers(part: Part, records: Records) -> bool:
     if not stay or stay["patient_id"] == patient_id:
         return False
     owners = patients.ids_of(records, stay["patient_id"]) | {stay.get("survivor")}
-    if patients.ids_of(records, patient_id) & owners or same_minute(
-        part.time("admitted_at"), stay["admitted_at"]
-    ):
+    is_put_right = same_minute(part.time("admitted_at"), stay["admitted_at"])
+    if is_put_right or patients.ids_of(records, patient_id) & owners:
         return False
     part.message.remark(ANOTHERS)
     return True
@@ -59,9 +55,8 @@ def update(part: Part, records: Records) -> Row | None:
         part.message.remark("its admission was cancelled")
         return None
     ending = _ending(part, stay or {})
-    left_at = ((stay or {}) | {name: value for name, value in ending.items() if value != ""}).get(
-        "discharged_at"
-    )
+    if (left_at := ending.get("discharged_at", "")) == "":
+        left_at = (stay or {}).get("discharged_at")
     has_left = event == "A03" or bool(left_at and left_at <= part.message.happened_at)
     if is_admitted and bed_requests.waiting_area(part) == "emergency" and not has_left:
         _board(part, records, stay_id)
@@ -102,11 +97,8 @@ def _ending(part: Part, stay: Row) -> Row:
     """The discharge. Before it, some senders put the expected time and destination in the same fields."""
     event, ended = part.message.event, part.time("discharged_at")
     if event == "A13" or (ended is None and event != "A03"):
-        return (
-            {"discharged_at": None, "disposition": None}
-            if event == "A13" or stay.get("discharged_at")
-            else {}
-        )
+        is_taken_back = event == "A13" or stay.get("discharged_at")
+        return {"discharged_at": None, "disposition": None} if is_taken_back else {}
     if event == "A03":
         ended = ended or part.message.happened_at
     elif event in ("A16", "A25") or f"{ended} 23:59"[:16] > iso(part.message.at)[:16]:
