@@ -1,18 +1,21 @@
+"""A hospital's own site, where people sign in. These tests share one server."""
+
 import re
 from datetime import timedelta
 
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from dashboard.navigation import PAGES
 from hospflow_core.access import accounts
 from hospflow_core.access.tables import sessions
+from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, results, work
 from hospflow_core.workspace.roles import Role
 from tests.access.rows import audit_lines
 from tests.browser.signing_in import add_account, sign_in
+from tests.hl7_feed import message, take_messages
 from tests.server.provider import running
 
 # The page that each role lands on, and then the others that it may open.
@@ -66,8 +69,7 @@ def go(page, path):
     ],
 )
 def test_every_role_on_every_page_with_no_request_to_another_host(role, url, workspace, visit):
-    folder = workspace.root / results.current(workspace, "discharge")["folder"]
-    names = [name.encode() for name in pd.read_parquet(folder / "patients.parquet")["name"]]
+    names = [name.encode() for name in results.latest(workspace, PATIENTS)["name"]]
     name = add_account(workspace, f"a-{role}", role)
     page, requested, blocked, received = visit(url), [], [], []
     page.context.on("request", lambda request: requested.append(request.url))
@@ -115,13 +117,12 @@ def test_a_reload_stays_signed_in_a_download_is_audited_and_sign_out_ends_every_
     expect(page).to_have_url(f"{url}/sign-in?next=/audit")
 
 
-def test_a_tab_locks_by_itself_when_idle_and_when_its_account_is_disabled(url, workspace, visit):
+def test_a_tab_locks_by_itself_when_idle(url, workspace, visit):
     def idle_for(time):
         with work.engine(workspace).begin() as connection:
             connection.execute(sessions.update().values(active_utc=work.utc_now() - time))
 
-    add_account(workspace, "kim")
-    page = sign_in(visit(f"{url}/today"), "kim")
+    page = sign_in(visit(f"{url}/audit"), add_account(workspace, "kim", Role.CARE_TEAM))
     idle_for(timedelta(minutes=14, seconds=1))
     expect(page.get_by_text("This screen locks")).to_be_visible()
     page.keyboard.press("Shift")
@@ -129,28 +130,53 @@ def test_a_tab_locks_by_itself_when_idle_and_when_its_account_is_disabled(url, w
     idle_for(timedelta(minutes=14, seconds=58))
     expect(page).to_have_url(SIGN_IN)
 
-    sign_in(page, "kim")
-    accounts.change(workspace, "kim", "it", "disabled", disabled=True)
-    expect(page).to_have_url(SIGN_IN)
 
-
-def test_a_tab_that_cannot_reach_the_server_still_locks(url, workspace, visit):
-    add_account(workspace, "noor")
-    page = visit(f"{url}/today")
+def test_a_one_unit_account_fits_a_small_screen_which_locks_even_with_no_server(url, workspace, visit):
+    unit = results.latest(workspace, PATIENTS)["unit"].mode()[0]
+    page = visit(f"{url}/huddle", viewport={"width": 1280, "height": 720})
     page.clock.install()
-    sign_in(page, "noor")
+    sign_in(page, add_account(workspace, "noor", Role.CASE_MANAGER, units=[unit]))
+    assert overflow_of_patients(page) == 0
+    page.get_by_role("button", name="Print").click()
+    expect(page.frame_locator("#print-sheet").locator("h1")).to_have_text(f"Huddle, {unit}")
+
     page.route("**/session*", lambda request: request.abort())
     with page.expect_request(SIGN_IN):
         page.clock.fast_forward("15:05")
 
 
-def test_single_sign_on_in_a_browser(url, workspace, visit):
-    accounts.add(
-        workspace, accounts.Account.new("ann", accounts.Kind.SINGLE_SIGN_ON, [Role.ADMINISTRATOR]), "it"
-    )
-    page = visit(f"{url}/today")
+def test_single_sign_on_to_all_units_on_a_small_screen_until_the_account_is_disabled(url, workspace, visit):
+    account = accounts.Account.new("ann", accounts.Kind.SINGLE_SIGN_ON, [Role.CASE_MANAGER])
+    accounts.add(workspace, account, "it")
+    page = visit(f"{url}/huddle", viewport={"width": 1280, "height": 720})
     page.get_by_role("link", name="Use your hospital account").click()
-    expect(page.get_by_title("administrator")).to_have_text("ann")
+    expect(page.get_by_title("case-manager")).to_have_text("ann")
+    assert overflow_of_patients(page) == 0
+    accounts.change(workspace, "ann", "it", "disabled", disabled=True)
+    expect(page).to_have_url(SIGN_IN)
+
+
+def overflow_of_patients(page):
+    """By how many pixels the huddle's list, with every column, is too wide."""
+    table = page.get_by_role("region", name=re.compile("^Patients"))
+    expect(table.get_by_role("columnheader").last).to_have_text("Readmit")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")  # lays out every row
+    table.evaluate("list => list.style.borderRightWidth = '17px'")  # as a scrollbar would
+    return table.evaluate("list => list.scrollWidth - list.clientWidth")
+
+
+def test_the_analyst_sees_why_a_message_was_refused_and_takes_it_away(url, workspace, visit):
+    refused = message("ADT^A01", "202602100500", stay="")
+    take_messages(workspace, [message("ADT^A04", "202602100400", pv1={2: "E"}), refused])
+    page = sign_in(visit(f"{url}/data"), add_account(workspace, "sam", Role.ANALYST))
+    page.get_by_role("tab", name="Live feed").click()
+    expect(page.get_by_text("The last message came on")).to_be_visible()
+    expect(page.get_by_role("row").filter(has_text="Refused")).to_contain_text(
+        "PV1-19.1, the stay_id, is empty"
+    )
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Messages refused").click()
+    assert download.value.path().read_bytes() == refused
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.huddle import records
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.intake import import_frames
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, results, settings, work
 from hospflow_core.workspace.roles import STAFF_ROLES
 from tests.access.conftest import new_database  # noqa: F401
@@ -35,9 +36,9 @@ def _own_server(monkeypatch):
 
 @pytest.fixture
 def site(published, client_of, monkeypatch):
-    """A workspace of its own with two tasks published, and a program with every role that calls it."""
+    """A workspace of its own with every task published, and a program with every role that calls it."""
     monkeypatch.setenv("HOSPFLOW_SITE_TIME_ZONE", "America/Chicago")
-    workspace = published("discharge", "no-show")
+    workspace = published(*TASKS)
     client = client_of(workspace)
     token = programs.issue_token(workspace, Account.new("feed", Kind.TOKEN, STAFF_ROLES), "it")
     client.headers["authorization"] = f"Bearer {token}"
@@ -51,7 +52,7 @@ def health_of(client):
 
 def card_of(workspace, client):
     patient = stored(workspace, "discharge", "patients").query("not comfort_care")["patient_id"].iloc[0]
-    [card] = call(client, "patient-view", patient, client.headers).json()["cards"]
+    card, _readmission = call(client, "patient-view", patient, client.headers).json()["cards"]
     return card["indicator"], card["detail"].replace("\\", "").replace("\u2060", "")
 
 
@@ -106,7 +107,7 @@ def test_a_merged_patient_is_answered_for_under_either_id(site):
     for patient in links["patient_id"]:
         rows = client.post("/api/v1/discharge", json={"patient_id": patient}).json()["rows"]
         assert [row["stay_id"] for row in rows] == [stay["stay_id"]]
-        assert len(call(client, "patient-view", patient, client.headers).json()["cards"]) == 1
+        assert len(call(client, "patient-view", patient, client.headers).json()["cards"]) == 2
 
 
 def test_a_failed_task_says_so_and_the_others_stay_fresh(site):
