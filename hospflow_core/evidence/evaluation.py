@@ -43,7 +43,7 @@ def evaluate(facts: Facts, task: Task, outcome: Outcome, holdout: Holdout) -> Ev
     if rows.empty or (outcome.objective == "classification" and rows["outcome"].nunique() < 2):
         return None
     outside = outcome.benchmarks(facts, rows) if outcome.benchmarks else {}
-    if vendors_may_score(facts, task, outcome):
+    if _vendors_may_score(facts, task, outcome):
         outside |= _vendors(facts, task, rows)
     outside = {
         method: scores
@@ -56,7 +56,15 @@ def evaluate(facts: Facts, task: Task, outcome: Outcome, holdout: Holdout) -> Ev
     )
 
 
-def vendors_may_score(facts: Facts, task: Task, outcome: Outcome) -> bool:
+def vendors_stamp(facts: Facts, task: Task, outcome: Outcome) -> str:
+    """It changes whenever the vendors' scores for this outcome do."""
+    if not _vendors_may_score(facts, task, outcome):
+        return ""
+    sql = "SELECT sum(hash(vendor, subject_id, scored_at, score))::VARCHAR FROM scores WHERE task = $task"
+    return str(facts.query(sql, task=task.name).iloc[0, 0])
+
+
+def _vendors_may_score(facts: Facts, task: Task, outcome: Outcome) -> bool:
     return facts.has("scores") and outcome.name == task.name and outcome.objective == "classification"
 
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from hospflow_core.evidence import drift
+from hospflow_core.evidence import drift, published
 from hospflow_core.evidence.offers import later_slots
 from hospflow_core.learning.dataset import grouped
 from hospflow_core.learning.sampling import in_sample
@@ -15,18 +15,38 @@ from hospflow_core.workspace.manifest import Version
 
 DAYS = 120
 DRIFT_CASES, EXPLAINED_CASES = 2000, 300
-BEFORE, SINCE, FEWEST_SINCE = timedelta(weeks=8), timedelta(weeks=4), timedelta(weeks=1)
+WEEK = timedelta(weeks=1)
+BEFORE, SINCE = 8 * WEEK, 4 * WEEK
+TABLES = ("weeks", "drift", "offers", "alarms")
 LARGE_EFFECT = 0.15  # on the mean log odds; a feature that drifts with less is shown, but raises no alarm
 Monitored = dict[Outcome, dict[str, pd.DataFrame]]
 
 
 def monitor(run: Run, task: Task, version: Version) -> Monitored:
+    """Nightly in a model's first week, and then weekly: one more day moves little in weeks of outcomes."""
     trained = datetime.fromisoformat(version["as_of"])
-    return {outcome: _tables(run, task, outcome, trained) for outcome in task.outcomes}
+    return {
+        outcome: _of_this_week(run, outcome, version) or _tables(run, task, outcome, trained)
+        for outcome in task.outcomes
+    }
 
 
 def alarms(monitored: Monitored) -> list[str]:
     return list(dict.fromkeys(alarm for tables in monitored.values() for alarm in tables["alarms"]["alarm"]))
+
+
+def _of_this_week(run: Run, outcome: Outcome, version: Version) -> dict[str, pd.DataFrame]:
+    """The tables as they were last published, if that was for this model and in the same week of its life."""
+    last = results.current(run.workspace, published.monitoring(outcome).task)
+    if last is None or last["model"] != version["folder"]:
+        return {}
+    trained, checked = (datetime.fromisoformat(one["as_of"]) for one in (version, last))
+    week, now = (checked - trained) // WEEK, run.facts.moment
+    if not week or now < checked or (now - trained) // WEEK != week:
+        return {}
+    tables = {name: run.result(published.monitoring(outcome, name)) for name in TABLES}
+    kept = {name: rows for name, rows in tables.items() if rows is not None}
+    return kept if "alarms" in kept else {}
 
 
 def _tables(run: Run, task: Task, outcome: Outcome, trained: datetime) -> dict[str, pd.DataFrame]:
@@ -63,19 +83,15 @@ def _matured(run: Run, task: Task, outcome: Outcome) -> pd.DataFrame:
     mornings = results.mornings_sql(run.workspace, task.served, DAYS)
     if not (mornings and outcome.observe):
         return pd.DataFrame()
-    published = run.facts.query(f"WITH mornings AS {mornings} {outcome.followed}")
-    return (
-        outcome.observe(run, published).assign(predicted=published[outcome.column]).dropna()
-        if len(published)
-        else published
-    )
+    rows = run.facts.query(f"WITH mornings AS {mornings} {outcome.followed}")
+    return outcome.observe(run, rows).assign(predicted=rows[outcome.column]).dropna() if len(rows) else rows
 
 
 def _feature_drift(run: Run, task: Task, selection: ModelSelection, trained: datetime) -> pd.DataFrame:
     """The last weeks' features against those before the training cut, with each one's `effect` on the mean score."""
     cut, today = trained.date(), run.facts.moment.date()
     nothing = pd.DataFrame({"label": [], "drifted": [], "effect": []}).astype({"drifted": bool})
-    if today - cut < FEWEST_SINCE:
+    if today - cut < WEEK:
         return nothing
     periods = ((cut - BEFORE, cut), (max(cut, today - SINCE), today))
     every = (task.past_cases(run, first, end - timedelta(days=1)) for first, end in periods)

@@ -1,12 +1,13 @@
 """Working out the evidence at a refresh."""
 
 import logging
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from hospflow_core.evidence import comparison, explanations, groups, published
-from hospflow_core.evidence.evaluation import Evaluation, evaluate, vendors_may_score
+from hospflow_core.evidence.evaluation import Evaluation, evaluate, vendors_stamp
 from hospflow_core.evidence.monitoring import EXPLAINED_CASES, Monitored
 from hospflow_core.learning.estimator import BASE
 from hospflow_core.learning.sampling import in_sample
@@ -22,22 +23,30 @@ def publish_evidence(change: Change, run: Run, task: Task, version: Version, mon
     for outcome in task.outcomes:
         if outcome.name != task.name and outcome.name not in run.models[task.name].selections:
             continue  # the export cannot tell this outcome
-        tables = {
-            published.monitoring(outcome, name): rows for name, rows in monitored.get(outcome, {}).items()
-        }
-        place = published.monitoring(outcome).task
-        results.publish(change, place, run.facts.moment, version, tables)
-        del change.manifest["publications"][place][:-1]  # each looks back over the earlier ones
+        _publish_monitoring(change, run, outcome, version, monitored.get(outcome, {}))
+        _publish_evaluation(change, run, task, outcome, version)
 
-        place = published.evaluation(outcome).task
-        last = results.current(run.workspace, place)
-        if last is None or last["model"] != version["folder"] or vendors_may_score(run.facts, task, outcome):
-            log.info("Evaluating %s", outcome.name)
-            tables = {
-                published.evaluation(outcome, name): rows
-                for name, rows in _tables(run, task, outcome, version).items()
-            }
-            results.publish(change, place, run.facts.moment, version, tables, ["scores"])
+
+def _publish_monitoring(
+    change: Change, run: Run, outcome: Outcome, version: Version, tables: dict[str, pd.DataFrame]
+) -> None:
+    place = published.monitoring(outcome).task
+    named = {published.monitoring(outcome, name): rows for name, rows in tables.items()}
+    results.publish(change, place, run.facts.moment, version, named)
+    del change.manifest["publications"][place][:-1]  # each looks back over the earlier ones
+
+
+def _publish_evaluation(change: Change, run: Run, task: Task, outcome: Outcome, version: Version) -> None:
+    """It stands until the model changes, or the vendors' scores from before the model was trained do."""
+    stamp = published.evaluation(outcome, "vendors")
+    vendors = vendors_stamp(run.facts.at(datetime.fromisoformat(version["as_of"])), task, outcome)
+    last, stamped = results.current(run.workspace, stamp.task), run.result(stamp)
+    if last and last["model"] == version["folder"] and stamped is not None and stamped["stamp"][0] == vendors:
+        return
+    log.info("Evaluating %s", outcome.name)
+    tables = _tables(run, task, outcome, version) | {stamp.name: pd.DataFrame({"stamp": [vendors]})}
+    named = {published.evaluation(outcome, name): rows for name, rows in tables.items()}
+    results.publish(change, stamp.task, run.facts.moment, version, named, ["scores"])
 
 
 def _tables(run: Run, task: Task, outcome: Outcome, version: Version) -> dict[str, pd.DataFrame]:

@@ -11,5 +11,5 @@ def evaluation(outcome: Outcome, table: str = "about") -> Result:
 
 
 def monitoring(outcome: Outcome, table: str = "alarms") -> Result:
-    """Of its record in use, at every refresh."""
+    """Of its record in use, published at every refresh."""
     return Result(f"monitoring/{outcome.name}", table, Permission.EVIDENCE)

@@ -9,7 +9,7 @@ from hospflow_core.learning.sampling import stable_hash
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling import openings, people, published
 from hospflow_core.scheduling.associations import associations
-from hospflow_core.scheduling.clock import present
+from hospflow_core.scheduling.clock import LONG_WEEKEND, call_days_after, present
 from hospflow_core.scheduling.features import days, describe, visit_features
 from hospflow_core.scheduling.model import MAIN, NoShowModel
 from hospflow_core.scheduling.reasons import reasons
@@ -77,17 +77,27 @@ def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
 
 
 def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-    """`p_weather` is how much of a visit's risk would go on a dry, mild and calm day."""
+    """Explaining a risk costs many times as much as scoring it, so only visits that a list can show are explained.
+
+    `p_weather` is how much of their risk would go on a dry, mild and calm day.
+    """
     model = run.model(NoShowModel)
     visits = describe(run, cases)
     features = visit_features(visits.join(model.lookalikes.features(run, cases)))
     chances = model.chances(features)
+    rows = visits.reindex(columns=[*BOOKING, "weather_source"]).join(chances)
+
+    is_near = rows["starts_at"].dt.normalize() <= _last_listed_day(run)
+    features, chances = features[is_near], chances[is_near]
     fair = model.chances(features.assign(**known.FAIR)) if run.facts.has("weather") else chances
-    return (
-        visits.reindex(columns=[*BOOKING, "weather_source"])
-        .join(chances)
-        .assign(p_weather=miss(chances) - miss(fair), reasons=reasons(model, features, chances))
-    )
+    why = dict(zip(features.index, reasons(model, features, chances), strict=True))
+    return rows.assign(p_weather=miss(chances) - miss(fair), reasons=[why.get(row, []) for row in rows.index])
+
+
+def _last_listed_day(run: Run) -> pd.Timestamp:
+    today = present(run.workspace, run.facts.moment).date()
+    calls_reach = call_days_after(run.workspace, today + LONG_WEEKEND)[-1]  # a refresh may be missed
+    return max(pd.Timestamp(today + timedelta(days=published.DAYS_SHOWN)), calls_reach)
 
 
 def _associations(run: Run) -> pd.DataFrame:

@@ -61,11 +61,17 @@ def test_the_planted_odds_ratios_lie_in_their_intervals(desk):
 def test_a_forecast_storm_raises_the_risk_of_those_who_travel(desk):
     storm, days = storm_days(desk).iloc[0], coming_days(desk).query("storm == '' and booked > 0")
     assert storm["misses"] / storm["booked"] > 1.4 * days["misses"].sum() / days["booked"].sum()
-    visits = desk.read(COMING_VISITS)
-    assert (visits.loc[visits["mode"] == "Video", "p_weather"] == 0).all()
+    assert set(desk.read(COMING_VISITS).query("mode == 'Video'")["p_weather"].dropna()) == {0}
     affected = storm_list(desk, storm["day"], 10).rows
     assert affected["p_weather"].is_monotonic_decreasing
     assert all(any("expected" in reason for reason in reasons) for reasons in affected["reasons"])
+
+
+def test_every_coming_visit_is_scored_and_those_of_the_next_two_weeks_are_explained(desk, plan):
+    visits = desk.read(COMING_VISITS)
+    days_off = (visits["starts_at"].dt.normalize() - pd.Timestamp(plan.today)).dt.days
+    assert visits["p_no_show"].notna().all() and days_off.max() > 30
+    assert days_off[visits["reasons"].map(len) > 0].max() == 14
 
 
 def test_late_cancellations_are_calibrated_and_follow_what_was_planted(desk):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import secrets
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,11 +36,15 @@ KEYS = ["made_on", "date", "days_ahead", "unit"]
 
 @dataclass(frozen=True)
 class Forecast:
-    """`rows` has `KEYS`, `mean`, p10, p50 and p90. `beds` are the last morning's."""
+    """`rows` has `KEYS`, `mean`, p10, p50 and p90. `beds` are the last morning's.
+
+    `caught_up` has the members of the mornings between training and that one.
+    """
 
     rows: pd.DataFrame
     beds: Beds
     history: History
+    caught_up: pd.DataFrame
 
     @property
     def percentiles(self) -> np.ndarray:
@@ -60,6 +65,7 @@ class CensusModel(Model):
     task = "census"
 
     def fit(self, run: Run) -> Self:
+        self.fit_id = secrets.token_hex(6)
         self.judged: Holdout | None = None
         self.replayed: pd.DataFrame | None = None
         self.record: pd.DataFrame | None = None
@@ -72,9 +78,8 @@ class CensusModel(Model):
         if history.rows.empty:
             raise NoHistoryError("Nobody was in a bed at midnight in the three years before.")
         self.flow = Flow().fit(run.facts, history)
-        self.step = _step(
-            history.counts[-1].sum(), MOST_BEDS_DAILY
-        )  # between the mornings that it learns from
+        # The days between the mornings that it learns from.
+        self.step = _step(history.counts[-1].sum(), MOST_BEDS_DAILY)
         if (days := (today - self.flow.start).days) >= FEWEST_DAYS:
             unseen = (today - unseen_since).days if unseen_since else int(VALIDATION_SHARE * days)
             replayed = min(max(unseen, FEWEST_REPLAYED), MOST_REPLAYED, days // 3)
@@ -89,11 +94,11 @@ class CensusModel(Model):
     def method(self) -> str:
         return self.judged.label if self.judged else unjudged(self.winner)
 
-    def forecast(self, run: Run, moments: pd.Series) -> Forecast:
+    def forecast(self, run: Run, moments: pd.Series, caught_up: pd.DataFrame | None = None) -> Forecast:
         """From each of these midnights, or from the present moment.
 
-        The mornings since training are forecast again first, for their errors. So the result follows from the
-        facts alone, whichever nights were refreshed, and a corrected fact corrects what is learned.
+        The mornings since training are forecast first, for their errors, so it does not matter which nights were
+        refreshed. Those that an earlier forecast of this model has `caught_up` with are not worked out again.
         """
         asked = moments.dt.normalize()
         first = min(max(pd.Timestamp(self.trained_on), asked.min() - LONGEST_CATCH_UP), asked.min())
@@ -101,15 +106,24 @@ class CensusModel(Model):
         is_now = bool((moments == run.facts.moment).all())
         days = pd.Series(pd.date_range(first, asked.max() - int(is_now) * DAY))
         unscored = (days - self.trained_on).dt.days % self.step > 0
-        mornings = present.at_midnights(run, history, days[~unscored | days.isin(asked)])
-        mornings += [present.now(run)] if is_now else []
-        made = []
-        if self.replayed is not None:
-            made.append(self.replayed[self.replayed["made_on"].between(history.first + 7 * DAY, first - DAY)])
+        wanted, made = days[~unscored | days.isin(asked)], []
+        if caught_up is not None:
+            made.append(caught_up[(caught_up["fit_id"] == self.fit_id) & caught_up["made_on"].isin(wanted)])
+            wanted = wanted[~wanted.isin(made[0]["made_on"])]
+        mornings = present.at_midnights(run, history, wanted) + ([present.now(run)] if is_now else [])
         for beds in self.flow.beds(run.facts, history, mornings):
             made.append(members(history, beds, self.flow.series, self.sarima, run.facts.site))
-        rows = self._served(candidates(history, pd.concat(made, ignore_index=True), days[unscored]))
-        return Forecast(rows[rows["made_on"].isin(asked)].reset_index(drop=True), beds, history)
+        rows = since = pd.concat(filter(len, made), ignore_index=True)
+        if self.replayed is not None:
+            replayed = self.replayed[self.replayed["made_on"].between(history.first + 7 * DAY, first - DAY)]
+            rows = pd.concat([replayed, since], ignore_index=True)
+        rows = self._served(candidates(history, rows, days[unscored]))
+        return Forecast(
+            rows[rows["made_on"].isin(asked)].reset_index(drop=True),
+            beds,
+            history,
+            since[since["made_on"] < asked.max()].assign(fit_id=self.fit_id),
+        )
 
     def _served(self, rows: pd.DataFrame) -> pd.DataFrame:
         return with_ranges(rows.assign(mean=rows[self.winner]))

@@ -25,22 +25,19 @@ RANGE = ["p10", "p50", "p90"]
 
 
 def tables(run: Run, model: CensusModel, made: Forecast) -> dict[Result, pd.DataFrame]:
-    forecast, spread, history, beds = (
-        made.rows[[*KEYS, "mean", *RANGE]],
-        made.percentiles,
-        made.history,
-        made.beds,
-    )
+    forecast, history, beds = made.rows[[*KEYS, "mean", *RANGE]], made.history, made.beds
     today, record = _today(history, beds), _record(run, model, history)
+    spread = forecast[["date", "days_ahead", "unit", "mean"]].assign(percentiles=list(made.percentiles))
     known = dict.fromkeys(["mean", *RANGE], today["at_midnight"])
     day_zero = today[["unit"]].assign(made_on=history.last, date=history.last, days_ahead=0, **known)
     return {
         published.FORECAST: pd.concat([day_zero[forecast.columns], forecast], ignore_index=True),
-        published.SPREAD: forecast[["date", "days_ahead", "unit", "mean"]].assign(percentiles=list(spread)),
+        published.SPREAD: spread,
         published.LOADS: _loads(beds),
         published.TODAY: today,
         published.RECENT: _recent(history, today["unit"], record),
         published.TRACK_RECORD: track_record(record).assign(hazard_saw_it=model.hazard_saw_replay),
+        published.CAUGHT_UP: made.caught_up,
     }
 
 

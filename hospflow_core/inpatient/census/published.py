@@ -33,6 +33,8 @@ RECENT = _result("recent", columns="date unit census past_7 past_14 past_21 sour
 TRACK_RECORD = _result(
     "track_record", columns="source unit days_ahead forecasts first last error held hazard_saw_it"
 )
+# No page reads this. It saves the next refresh from forecasting the mornings since training again
+CAUGHT_UP = _result("caught_up", columns="fit_id made_on date days_ahead unit")
 # The export's figures; see `exported_beds`
 STAFFED = _result("staffed", columns="unit from_date staffed_beds")
 BLOCKED = _result("blocked", columns="unit from_date blocked_beds")

@@ -10,7 +10,7 @@ from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.hourly import publish as hours
 from hospflow_core.inpatient.census.hourly.timeline import Timeline
 from hospflow_core.inpatient.census.model import CensusModel
-from hospflow_core.inpatient.census.published import FORECAST, CensusRow
+from hospflow_core.inpatient.census.published import CAUGHT_UP, FORECAST, CensusRow
 from hospflow_core.inpatient.census.settings import BedSettings
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.inpatient.huddle.published import PATIENTS
@@ -86,7 +86,8 @@ class Census(Task):
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
         model = run.model(CensusModel)
-        nights = publish.tables(run, model, model.forecast(run, self.present_cases(run)["as_of"]))
+        made = model.forecast(run, self.present_cases(run)["as_of"], run.result(CAUGHT_UP))
+        nights = publish.tables(run, model, made)
         timeline = Timeline.read(run)
         day = hours.refreshed(run, timeline, may_replay=model.record is not None)
         return nights | day | exported_beds.to_publish(run, timeline.layout)

@@ -7,13 +7,12 @@ from datetime import date
 import pandas as pd
 
 from hospflow_core.errors import HospFlowError
-from hospflow_core.scheduling.clock import working_days_after
+from hospflow_core.scheduling.clock import call_days_after
 from hospflow_core.scheduling.desk import claims, hold_out, visits
 from hospflow_core.scheduling.desk.follow_ups import follow_ups
 from hospflow_core.scheduling.desk.outlook import Clinics, in_clinics
 from hospflow_core.scheduling.desk.records import desk_time
 from hospflow_core.scheduling.features import in_person
-from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.calls import (
     CLAIM,
@@ -25,7 +24,6 @@ from hospflow_core.workspace.calls import (
     STORM,
     WRONG_NUMBER,
 )
-from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
 
 TOO_SHORT, OTHER_CLINICS = "Priority patients who need a longer list", "Priority patients of other clinics"
@@ -59,9 +57,7 @@ class CallList:
 
 
 def call_days(viewer: Viewer) -> pd.DatetimeIndex:
-    workspace = viewer.workspace
-    count = workspace.settings(SchedulingSettings).call_days_ahead
-    return working_days_after(workspace.settings(Site), desk_time(viewer).date(), count)
+    return call_days_after(viewer.workspace, desk_time(viewer).date())
 
 
 @cached

@@ -1,4 +1,3 @@
-import shutil
 from datetime import datetime
 
 import numpy as np
@@ -6,6 +5,7 @@ import pandas as pd
 import pytest
 
 from hospflow_core import pipeline
+from hospflow_core.inpatient.census import present
 from hospflow_core.inpatient.census import published as tables
 from hospflow_core.inpatient.census.candidates import judge
 from hospflow_core.inpatient.census.model import CensusModel
@@ -13,7 +13,7 @@ from hospflow_core.inpatient.census.published import BLEND, RULES, SAME_AS_LAST_
 from hospflow_core.inpatient.census.sarima import Sarima
 from hospflow_core.inpatient.days import DAY
 from hospflow_core.learning import versions
-from hospflow_core.workspace import Workspace, results
+from hospflow_core.workspace import results
 
 pytestmark = pytest.mark.slow
 
@@ -81,13 +81,29 @@ def test_an_evening_export_does_not_expect_the_days_discharges_again(hospital, c
     assert hospital_today["expected_in"] < 0.05
 
 
-def test_published_forecasts_are_scored_apart_from_the_replay(ticking, tmp_path):
-    workspace = Workspace.open(shutil.copytree(ticking.root, tmp_path / "copy"))
+def test_published_forecasts_are_scored_apart_from_the_replay(ticking, copy_of):
+    workspace = copy_of(ticking)
     pipeline.refresh(workspace, ["census"], datetime(2026, 3, 11), quick=True)
     record = results.latest(workspace, tables.TRACK_RECORD).query("unit == 'all'").set_index("source")
     # The export ends on the 10th, so the 11th finds the same 16 patients.
     assert record.loc["published", ["days_ahead", "forecasts", "error", "held"]].tolist() == [1, 1, 0, 1]
     assert len(record.loc["replayed"]) == 14
+
+
+def test_a_refresh_forecasts_each_morning_since_training_only_once(ticking, copy_of, monkeypatch):
+    workspace, asked, at_midnights = copy_of(ticking), [], present.at_midnights
+
+    def spy(run, history, midnights):
+        asked.append(midnights.dt.day.tolist())
+        return at_midnights(run, history, midnights)
+
+    monkeypatch.setattr(present, "at_midnights", spy)
+    for day in (12, 13):
+        pipeline.refresh(workspace, ["census"], datetime(2026, 3, day), quick=True)
+    afresh = pipeline.predict(workspace, "census", datetime(2026, 3, 13))
+    assert asked == [[10, 11], [12], [10, 11, 12]]
+    shown = results.latest(workspace, tables.FORECAST).query("days_ahead > 0").reset_index(drop=True)
+    pd.testing.assert_frame_equal(shown[afresh.columns], afresh, check_dtype=False)
 
 
 def replay_with(noise, days=200):
