@@ -12,7 +12,7 @@ from hospflow_core.learning.estimator import Objective
 from hospflow_core.learning.preprocessing import ColumnTypes
 
 LARGE_SHIFT, LARGE_MISS, LARGE_CHANGE = 0.25, 0.15, 0.25
-FALSE_ALARM_RATE = 0.001  # low, because every refresh looks again
+FALSE_ALARM_RATE = 0.001  # low, because every check looks again
 RECENT_WEEKS, FEWEST_DAYS, FEWEST_PATIENTS = 8, 14, 100
 # These follow the calendar or the last weeks' outcomes, so they differ between any two periods.
 SEASONAL = r"weather_|recent_|.*holiday|weekday|month|season"
@@ -43,8 +43,10 @@ def _deciles(values: np.ndarray) -> np.ndarray:
 
 def _shares(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     bins = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
-    attributions = np.bincount(bins, minlength=len(edges) + 2) / len(values) + 0.002
-    return attributions / attributions.sum()
+    shares = (
+        np.bincount(bins, minlength=len(edges) + 2) / len(values) + 0.002
+    )  # an empty bin has no logarithm
+    return shares / shares.sum()
 
 
 def _usual(values: np.ndarray, categories: list[str] | None) -> str:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.evidence import published
+from hospflow_core.evidence.evaluation import IN_USE
+from hospflow_core.evidence.explanations import OTHERS
 from hospflow_core.learning import versions
 from hospflow_core.learning.estimator import BASE, expit
 from hospflow_core.learning.task import Outcome, Task
@@ -18,7 +20,7 @@ from hospflow_core.workspace import results
 from hospflow_core.workspace.manifest import Version
 from hospflow_core.workspace.viewer import Viewer
 
-NOISE = 0.05
+NOISE = 0.05  # the p-value above which a difference is put down to chance
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Report:
             rows[measure] = found["value"]
             low, high = (found[end].map(f"{{:.{digits}f}}".format) for end in ("low", "high"))
             rows[f"{measure} range"] = low + " to " + high
-        in_use = rows.index[rows["role"] == "In use"][0]
+        in_use = rows.index[rows["role"] == IN_USE][0]
         against = (
             self.evaluated("differences").loc[lambda pairs: pairs["other"] == in_use].set_index("method")
         )
@@ -85,21 +87,15 @@ class Report:
             against["p"] < NOISE, "Within noise"
         )
         rows["p"] = against["p"].map(lambda p: "p < 0.001" if p < 0.001 else f"p = {p:.3f}")
-        return rows.sort_values("role", key=lambda roles: roles != "In use", kind="stable").reset_index()
+        return rows.sort_values("role", key=lambda roles: roles != IN_USE, kind="stable").reset_index()
 
     def importance(self) -> pd.Series:
         """Each leading feature's mean absolute SHAP value, largest first."""
         attributions = self.evaluated("shap")
         if attributions.empty:
             return pd.Series(dtype=float)
-        attributions = attributions[~attributions["feature"].str.startswith("(")]
-        return (
-            attributions["attribution"]
-            .abs()
-            .groupby(attributions["feature"])
-            .mean()
-            .sort_values(ascending=False)
-        )
+        rows = _of_features(attributions)
+        return rows["attribution"].abs().groupby(rows["feature"]).mean().sort_values(ascending=False)
 
     def spread(self) -> pd.DataFrame:
         """By feature, most important first: the size and the range of its SHAP values."""
@@ -129,9 +125,7 @@ class Report:
         """From the usual case to this one, by its `most` leading features, each with LIME's weight."""
         own = self.evaluated("shap").query("case == @case")
         base, score = own.loc[own["feature"] == BASE, "attribution"].sum(), own["attribution"].sum()
-        leading = own[~own["feature"].str.startswith("(")].sort_values(
-            "attribution", key=abs, ascending=False
-        )[:most]
+        leading = _of_features(own).sort_values("attribution", key=abs, ascending=False)[:most]
         weights = self.evaluated("lime").query("case == @case").set_index("feature")["weight"]
         labels = leading["feature"].map(self.named) + (": " + _values(leading)).fillna("")
         return pd.DataFrame(
@@ -155,6 +149,10 @@ def reports(viewer: Viewer) -> dict[str, Report]:
         if (publication := results.current(workspace, published.evaluation(outcome).task))
         and (version := versions.named(workspace.manifest(), task.name, publication["model"]))
     }
+
+
+def _of_features(attributions: pd.DataFrame) -> pd.DataFrame:
+    return attributions[~attributions["feature"].isin([BASE, OTHERS])]
 
 
 def _values(attributions: pd.DataFrame) -> pd.Series:

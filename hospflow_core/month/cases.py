@@ -10,12 +10,14 @@ from hospflow_core.workspace.facts import Facts, age_on
 from hospflow_core.workspace.stays import NO_UNIT
 
 AGE_BANDS, LEAD_BANDS = [1, 18, 45, 65, 75, 85], [1, 3, 8, 15, 31, 61]  # years, and days booked ahead
+_LOUNGE = r"(?i)lounge|(discharge|departure)[ _-]*(suite|holding|waiting|hub|cent(er|re))"
 _CODING = "coalesce(drg, diagnosis_group) AS coded_as, severity, mortality_risk"
 
 
 def discharges(facts: Facts, orders: pd.DataFrame) -> pd.DataFrame:
     """Each stay that has ended, under the unit that it left from. What cannot be known of it is null.
 
+    A discharge lounge is only passed through, so the stay goes to the unit before it.
     An abstract belongs to the stay whose id it bears, provided that it agrees on when that was and how long.
     """
     return facts.query(
@@ -26,7 +28,9 @@ def discharges(facts: Facts, orders: pd.DataFrame) -> pd.DataFrame:
                            PARTITION BY patient_id ORDER BY admitted_at, stay_id
                        ) <= {WINDOW_DAYS}, false) AS came_back
                 FROM stays QUALIFY discharged_at IS NOT NULL),
-            last_moves AS (SELECT stay_id, arg_max(unit, moved_at) AS unit FROM moves GROUP BY stay_id)
+            last_moves AS (
+                SELECT stay_id, arg_max(unit, moved_at) AS unit FROM moves
+                WHERE NOT regexp_matches(unit, $lounge) GROUP BY stay_id)
             SELECT day, date_trunc('month', day) AS month, coalesce(last_moves.unit, ended.unit, $no_unit) AS unit,
                    coalesce(ended.service, $no_service) AS service, ended.nights, procedure, ended.admission_type,
                    patient_class, {_band(age_on("admitted_at"), AGE_BANDS)} AS age_band, disposition, came_back,
@@ -44,6 +48,7 @@ def discharges(facts: Facts, orders: pd.DataFrame) -> pd.DataFrame:
                   AND coalesce(discharged_on = day, true)
             ORDER BY ended.stay_id""",
         followed=index_stays(facts)[["stay_id", "readmitted"]].astype({"stay_id": "string"}),
+        lounge=_LOUNGE,
         orders=orders[["stay_id", "ordered_at"]].astype({"stay_id": "string"}),
         no_unit=NO_UNIT,
         no_service=NO_SERVICE,

@@ -12,9 +12,8 @@ from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.settings import Site
 from hospflow_core.workspace.viewer import Viewer
 
-SLACK = (
-    0.02  # the share of stays uncoded beyond the usual, or of visits with no outcome, that goes unremarked
-)
+# The share of stays uncoded beyond the usual, or of visits with no outcome, that goes unremarked.
+SLACK = 0.02
 WHOLE_MONTH = "all"
 
 

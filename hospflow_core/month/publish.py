@@ -56,10 +56,8 @@ def _inpatients(run: Run) -> dict[Result, pd.DataFrame]:
         if has_stays
         else cases.abstracted_discharges(facts)
     )
-    stays, charted_from = (
-        _with_expected_stay(gone, facts.moment),
-        chart[published.READ].at[0, "complete_from"],
-    )
+    stays = _with_expected_stay(gone, facts.moment)
+    charted_from = chart[published.READ].at[0, "complete_from"]
     nights = on_campus(
         avoidable_nights(run, chart[published.READY]).loc[lambda rows: rows["day"] >= charted_from]
     )
@@ -133,9 +131,8 @@ def _summed(by_measure: dict[str, pd.DataFrame], keys: list[str]) -> pd.DataFram
 
 def _about(facts: Facts, stays: pd.DataFrame) -> dict[str, object]:
     baseline = baseline_months(stays, facts.moment)
-    last_admission = facts.query("SELECT coalesce(max(known_at), $now) FROM stays", now=facts.moment).iloc[
-        0, 0
-    ]
+    latest = facts.query("SELECT coalesce(max(known_at), $now) FROM stays", now=facts.moment)
+    last_admission = latest.iloc[0, 0]
     return {
         "source": "stays" if facts.has("stays") else "abstracts",
         "through": facts.moment,

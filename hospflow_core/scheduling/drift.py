@@ -26,11 +26,8 @@ def recent_rates(run: Run, clinics: pd.Series, as_of: pd.Series) -> np.ndarray:
         f"""SELECT clinic, {SETTLED_ON} AS day, count(*) AS visits, count(*) FILTER (status = '{NO_SHOW}') AS missed
             FROM appointments WHERE {outcome(run)} IS NOT NULL GROUP BY ALL"""
     )
-    days, counts, today = (
-        day_numbers(daily["day"]),
-        daily[["visits", "missed"]].to_numpy(),
-        day_numbers(as_of),
-    )
+    days, today = day_numbers(daily["day"]), day_numbers(as_of)
+    counts = daily[["visits", "missed"]].to_numpy()
 
     def log_odds(by: list[str], span: int, prior: np.ndarray) -> np.ndarray:
         past, asked = group_codes(daily, clinics.to_frame("clinic"), by)

@@ -83,10 +83,8 @@ def settled_visits(run: Run) -> Dataset:
 def _giving_away(dataset: Dataset, trusted: Collection[str]) -> dict[str, str]:
     """An export may rewrite a visit once it is missed or attended: drop its hour, or fill in its payer."""
     sample = dataset.sample(leaks.SAMPLE)
-    features, ended = (
-        sample.features.drop(columns=[RECENT_RATE, *trusted], errors="ignore"),
-        sample.cases["outcome"],
-    )
+    features = sample.features.drop(columns=[RECENT_RATE, *trusted], errors="ignore")
+    ended = sample.cases["outcome"]
     outcomes = {"a no-show": ended == NO_SHOW, "a late cancellation": ended == LATE_CANCEL}
     if outcomes["a late cancellation"].any():
         outcomes["a missed visit"] = ended != ATTENDED

@@ -64,9 +64,8 @@ def _choice(name: str, values: list[str | None], choices: pd.DataFrame) -> Choic
     labels = {value: label(name, value) for value in values}
     # Other scales than APR-DRG's start at 0 or go past 4, and mean something else by each number.
     numbers = {str(number): f"{number} {grade}" for number, grade in enumerate(GRADES, 1)}
-    if name in _GRADED and set(choices.loc[choices["input"] == name, "value"].dropna()) - {"0"} == set(
-        numbers
-    ):
+    in_use = set(choices.loc[choices["input"] == name, "value"].dropna()) - {"0"}
+    if name in _GRADED and in_use == set(numbers):
         labels = {value: numbers.get(value or "", said) for value, said in labels.items()}
     order = sorted(values, key=_on_scale) if name in _SCALES else values
     amounts = pd.to_numeric(pd.Series(values, dtype="str"), errors="coerce")

@@ -46,10 +46,8 @@ class CaseMixModel(Model):
     def fit(self, run: Run) -> Self:
         dataset = labelled_abstracts(run.facts).sample(MOST_COMPARED if run.compare else MOST_LEARNED)
         compared = run.compare and bool(ColumnTypes().fit(dataset.features).names_)
-        baseline, challengers = (
-            GroupAverage(BASELINE, "drg", "regression"),
-            _challengers() if compared else [],
-        )
+        baseline = GroupAverage(BASELINE, "drg", "regression")
+        challengers = _challengers() if compared else []
         selection = ModelSelection(baseline, NewbornsApart(), challengers, run.periods).learn(dataset)
         self.selections, holdout = {self.task: selection}, selection.holdout_
         self.five_classes = five_classes(dataset, _classifiers()) if compared and holdout else None
@@ -111,9 +109,8 @@ def _blend(stays: int) -> Blend:
     """The effects are sure of rare categories, and the trees find what takes several features to see."""
     leaves = int(np.clip(np.sqrt(stays) / 13, 4, 96))
     trees: Estimator = BoostedTrees("regression", n_estimators=60, params=TREES | {"num_leaves": leaves})
-    if (
-        stays < FEW_STAYS
-    ):  # trees that group rare codes themselves overfit, so others see each code's mean stay
+    if stays < FEW_STAYS:
+        # Trees that group rare codes themselves overfit, so others see each code's mean stay.
         params = {"num_leaves": leaves, "learning_rate": 0.08}
         encoded = Preprocessed("", BoostedTrees("regression", params=TREES | params), target_encoding())
         trees = Blend(trees.method, [trees, encoded])

@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from hospflow_core.tables import EXTRA_PREFIX
+from hospflow_core.learning.reasons import plain_name
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
 
@@ -51,7 +51,7 @@ SKETCH = _result("sketch", columns="hash")
 
 def title(name: str) -> str:
     """A feature's name on the page."""
-    return FEATURES.get(name) or name.removeprefix(EXTRA_PREFIX).replace("_", " ").capitalize()
+    return FEATURES.get(name) or plain_name(name)
 
 
 class CaseMixRow(BaseModel):

@@ -58,9 +58,8 @@ def _rules(column: pd.Series, inside: np.ndarray) -> list[str]:
 
 def _listed(values: pd.Series) -> str:
     counts = values.astype("str").fillna("not given").value_counts().sort_index()
-    fewest = (
-        1 if values.name in FEATURES else FEWEST_SHOWN
-    )  # a local column's rare value could be one patient's
+    # A local column's rare value could be one patient's.
+    fewest = 1 if values.name in FEATURES else FEWEST_SHOWN
     named = counts[counts >= fewest].sort_values(ascending=False, kind="stable").index[:NAMED]
     more = f" and {len(counts) - len(named)} more" if len(counts) > len(named) else ""
     return "; ".join(named) + more if len(named) else "any other"

@@ -24,9 +24,8 @@ PRIOR = pd.DataFrame(
         BIAS: 0.3,
     }
 )
-PENALTY = (
-    40  # toward the prior, in days of errors for each day ahead: overlapping forecasts share their errors
-)
+# Toward the prior, in days of errors for each day ahead: overlapping forecasts share their errors.
+PENALTY = 40
 WEIGHTS_HALF_LIFE, BIAS_HALF_LIFE, SCALE_HALF_LIFE = 180, 45, 28  # days
 PRIOR_UNBIASED = 10  # days
 NEIGHBOURS = neighbours(0.5)

@@ -115,10 +115,8 @@ def _whole_hospital(viewer: Viewer, as_of: pd.Timestamp) -> BedBoard:
     places, hours = hold_back(transfers, places, _with_calls(hours, by_calls))
     hours = _with_free(hours)
 
-    levels, waited = (
-        viewer.workspace.settings(BedSettings).escalation,
-        (as_of - places["waiting_since"]) / HOUR,
-    )
+    levels = viewer.workspace.settings(BedSettings).escalation
+    waited = (as_of - places["waiting_since"]) / HOUR
     places["escalation"] = _escalation(levels, places, places["needed"].round(), places["waiting"], waited)
     hours["escalation"] = _escalation(levels, hours, hours["p50"])
     now, waiting = pd.Timestamp(viewer.workspace.now()), whole(viewer, published.WAITING)
@@ -130,6 +128,10 @@ def _added_up(beds: np.ndarray, members: np.ndarray) -> np.ndarray:
     return np.where(~np.isnan(beds) @ members > 0, np.nan_to_num(beds) @ members, np.nan)
 
 
+def _is_kind(rows: pd.DataFrame) -> pd.Series:
+    return (rows["scope"] == LEVEL) | ((rows["scope"] == UNIT) & (rows["level_of_care"] == ""))
+
+
 def _with_beds(places: pd.DataFrame, staffed: np.ndarray, blocked: np.ndarray) -> pd.DataFrame:
     is_level = places["scope"] == LEVEL
     campus = (", " + places["campus"]).where(
@@ -137,7 +139,7 @@ def _with_beds(places: pd.DataFrame, staffed: np.ndarray, blocked: np.ndarray) -
     )
     return places.assign(
         name=(places["level_of_care"] + campus).where(is_level, places["unit"].map(named)),
-        is_kind=is_level | ((places["scope"] == UNIT) & (places["level_of_care"] == "")),
+        is_kind=_is_kind(places),
         staffed=staffed,
         blocked=blocked,
         open=staffed - blocked,
@@ -176,7 +178,7 @@ def _escalation(
 ) -> pd.Series:
     """Row for row, the name of the highest level that a kind of bed has reached."""
     reached = pd.Series("", rows.index, "str")
-    is_kind = (rows["scope"] == LEVEL) | ((rows["scope"] == UNIT) & (rows["level_of_care"] == ""))
+    is_judged = _is_kind(rows) | (rows["scope"] == HOSPITAL)
     for level in levels:
         is_met = (
             (100 * needed / rows["open"] >= (level.occupancy_pct or np.nan))
@@ -186,7 +188,7 @@ def _escalation(
         applies = rows["level_of_care"].str.casefold().eq(level.level_of_care.casefold()) | (
             not level.level_of_care
         )
-        reached[is_met & applies & (is_kind | (rows["scope"] == HOSPITAL))] = level.name
+        reached[is_met & applies & is_judged] = level.name
     return reached
 
 

@@ -30,11 +30,8 @@ def at_midnights(
     run: Run, history: History, midnights: pd.Series, *, as_validated: bool = False
 ) -> list[Present]:
     cases = numbered(history.rows[history.rows["as_of"].isin(midnights)])
-    curves, units, rows = (
-        _curves(run, cases, as_validated),
-        cases["unit"].to_numpy(),
-        cases.groupby("as_of").indices,
-    )
+    curves = _curves(run, cases, as_validated)
+    units, rows = cases["unit"].to_numpy(), cases.groupby("as_of").indices
     chosen = ((midnight, rows.get(midnight, [])) for midnight in midnights)
     return [Present(when, units[own], Curves(curves.alive[own], curves.dying[own])) for when, own in chosen]
 

@@ -6,7 +6,7 @@ as long as there is no room, so that each is counted in one place.
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtr
 
 from hospflow_core.inpatient.census.hourly.places import membership
 from hospflow_core.inpatient.census.hourly.published import UNIT
@@ -67,5 +67,5 @@ def _unplaced(
     spread, unplaced = np.sqrt(suits @ variance + 1e-9), np.zeros(remains.shape)
     for _ in range(LONGEST_CHAIN):
         free = suits @ (room - origin.T @ (remains * unplaced))
-        unplaced = np.minimum.accumulate(norm.cdf(queue[:, None] - 0.5, free, spread), axis=1)
+        unplaced = np.minimum.accumulate(ndtr((queue[:, None] - 0.5 - free) / spread), axis=1)
     return unplaced

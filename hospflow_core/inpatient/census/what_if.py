@@ -82,9 +82,8 @@ class WhatIf:
         added = np.maximum(surge, 0)
         widening = np.sqrt((mean - added + 1) / (before + 1) + added / variance.clip(min=1e-3))
         own = self.outlook.coming.query("unit == @scenario.unit").set_index("days_ahead")["room"]
-        opened = base["days_ahead"].map(
-            (-own).clip(lower=scenario.beds).fillna(0)
-        )  # no more close than are open
+        # No more beds close than are open.
+        opened = base["days_ahead"].map((-own).clip(lower=scenario.beds).fillna(0))
         opened *= base["unit"].isin([scenario.unit, ALL_UNITS])
         return self.outlook.changed(mean, widening, (base["staffed"] + opened).to_numpy())
 

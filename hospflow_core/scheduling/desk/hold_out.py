@@ -1,6 +1,5 @@
 """Whether calls work here: a random share of the list goes uncalled, and the two groups are compared."""
 
-import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -12,8 +11,6 @@ from hospflow_core.scheduling.settings import SchedulingSettings
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
-Z = 1.96
-
 
 @dataclass(frozen=True)
 class Arm:
@@ -23,13 +20,6 @@ class Arm:
     @property
     def rate(self) -> float:
         return self.no_shows / self.visits
-
-    @property
-    def reach(self) -> tuple[float, float]:
-        """How far Wilson's interval goes below the rate, and above it."""
-        centre = (self.no_shows + Z**2 / 2) / (self.visits + Z**2)
-        half = Z * math.sqrt(self.no_shows * (1 - self.rate) + Z**2 / 4) / (self.visits + Z**2)
-        return self.rate - centre + half, centre + half - self.rate
 
 
 @dataclass(frozen=True)
@@ -42,9 +32,13 @@ class Trial:
     @property
     def prevented(self) -> tuple[float, float, float]:
         """No-shows prevented for each visit listed, then Newcombe's 95% interval."""
-        gain = self.held_out.rate - self.listed.rate
-        (held_below, held_above), (listed_below, listed_above) = self.held_out.reach, self.listed.reach
-        return gain, gain - math.hypot(held_below, listed_above), gain + math.hypot(held_above, listed_below)
+        from statsmodels.stats.proportion import confint_proportions_2indep  # slow to import
+
+        held, listed = self.held_out, self.listed
+        low, high = confint_proportions_2indep(
+            held.no_shows, held.visits, listed.no_shows, listed.visits, method="newcomb"
+        )
+        return held.rate - listed.rate, low, high
 
 
 def share(viewer: Viewer) -> float:

@@ -13,9 +13,8 @@ OBSERVED = [f"observed_{measure}" for measure in MEASURES]
 FORECAST, NORMAL = "forecast", "seasonal normal"
 FORECAST_DAYS = 16
 FAIR = {"weather_temperature_c": 15.0, "weather_rain_mm": 0.0, "weather_snow_cm": 0.0, "weather_wind_ms": 3.0}
-FAIR |= dict.fromkeys(
-    ["weather_humidity_pct", "weather_pressure_hpa"], float("nan")
-)  # as the site usually has
+# Left missing, these are as the site usually has them.
+FAIR |= dict.fromkeys(["weather_humidity_pct", "weather_pressure_hpa"], float("nan"))
 
 _IS_OBSERVED = "(issued_at IS NULL OR issued_at::DATE > date)"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from hospflow_core.inpatient.census.distribution import whole_beds
 from hospflow_core.inpatient.census.hourly.position import Position
@@ -17,7 +17,7 @@ from hospflow_core.inpatient.days import DAY
 
 MEETINGS = (7, 11, 14)  # hours
 WEEK = 7 * DAY
-EDGE = norm.ppf(0.9)
+EDGE = ndtri(0.9)  # of an 80% range, in standard deviations
 HALF_LIFE, PRIOR_FORECASTS, WILDEST = 28, 40, 4  # days; forecasts of the right spread; standard deviations
 SUMS = ["forecasts", "error", *RULES, "held", "squares"]
 
