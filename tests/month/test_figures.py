@@ -78,6 +78,19 @@ def test_dated_abstracts_alone_give_stays_by_facility(month_of):
     assert found["stay_expected"] == pytest.approx(4, abs=0.05)
 
 
+def test_a_discharge_lounge_does_not_take_its_patients_stays(month_of):
+    rows = stays()
+    moves = pd.concat(
+        pd.DataFrame({"stay_id": rows["stay_id"], "moved_at": moved_at, "unit": unit})
+        for moved_at, unit in (
+            (rows["admitted_at"], rows["unit"]),
+            (rows["day"] + " 08:00", "Discharge Lounge"),
+        )
+    )
+    found = Report(month_of(rows, moves=moves), MAY).groups("unit").set_index("group")
+    assert found["stay_value"].to_dict() == {"North": 2, "South": 6}
+
+
 def test_a_date_with_no_time_is_not_midnight(month_of):
     rows = stays()
     rows["discharged_at"] = rows["discharged_at"].mask(rows["unit"] == "North", rows["day"])

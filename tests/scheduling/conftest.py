@@ -103,7 +103,9 @@ def _clinics(hospital):
     @cache
     def build(without):
         workspace = hospital(**{name: rows for name, rows in clinic_tables().items() if name != without})
-        pipeline.refresh(workspace, ["no-show"])
+        pipeline.refresh(workspace, ["no-show"], quick=True)
+        with workspace.change() as change:  # or, with so little history, every refresh would train again
+            change.manifest["models"]["no-show"][0]["held"] = True
         return workspace
 
     return build
@@ -145,15 +147,21 @@ def clinic(_clinics, without, database, tmp_path, clock, request):
 
 @pytest.fixture
 def export(clinic, clock):
-    """`export(visits, days=1)` imports and scores these changes, in an export made that much later."""
+    """`export(visits, days=1)` imports and scores these changes, in an export made that much later.
+
+    Visits of the same day come as they would from a feed.
+    """
 
     def arrive(visits=(), days=1, **tables):
         clock(days=days)
         now = clinic.now()
         newest = visit(f"new-{days}", "zed", "2026-06-01 09:00", booked_at=now.isoformat(" "))
-        tables["appointments"] = [*visits, newest]
-        import_frames(clinic, {name: pd.DataFrame(rows) for name, rows in tables.items()})
-        pipeline.refresh(clinic, ["no-show"], quick=True)
+        given = tables | {"appointments": [*visits, newest]}
+        import_frames(clinic, {name: pd.DataFrame(rows) for name, rows in given.items()})
+        if days or tables:
+            pipeline.refresh(clinic, ["no-show"], quick=True)
+        else:
+            assert not pipeline.update(clinic)
 
     return arrive
 

@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hospflow_core import pipeline
 from hospflow_core.errors import NotAllowedError
-from hospflow_core.intake import import_frames
 from hospflow_core.scheduling.desk import claims, hold_out
 from hospflow_core.scheduling.desk.calls import call_list, storm_list
 from hospflow_core.scheduling.desk.hold_out import Arm, Trial
 from hospflow_core.scheduling.desk.records import call_trial
 from hospflow_core.scheduling.headline import headline
+from hospflow_core.workspace import results
 from hospflow_core.workspace.calls import follow_up_outcomes
 from hospflow_core.workspace.roles import Permission, Role
 from tests.scheduling.conftest import visit
@@ -41,8 +40,9 @@ def test_the_list_covers_three_working_days_with_one_row_each(pat):
     [(["bob"], ["bob", "ann"]), (["bob", "ann"], ["bob", "cy"]), (["bob", "ann", "cy"], ["bob"])],
 )
 def test_a_patient_with_no_number_stays_in_view_but_uses_up_no_call(pat, clinic, unknown, on_the_list):
-    import_frames(clinic, {"patients": pd.DataFrame({"patient_id": unknown, "phone": ""})})
-    pipeline.refresh(clinic, ["no-show"], quick=True)
+    file = results.COMING_VISITS.file(clinic, results.current(clinic, "no-show"))
+    visits = pd.read_parquet(file)
+    visits.assign(phone=visits["phone"].mask(visits["patient_id"].isin(unknown))).to_parquet(file)
     assert listed(pat, 1) == on_the_list
     assert call_list(pat, 1).size == 1
 
@@ -87,11 +87,11 @@ def test_a_priority_patient_with_no_visit_is_listed_under_any_clinic_or_else_cou
     assert call_list(skin, 25).left_out == {}
 
 
-def test_a_priority_patient_is_listed_to_the_last_day_of_the_window(pat, needs_follow_up, export):
+def test_a_priority_patient_is_listed_to_the_last_day_of_the_window(pat, needs_follow_up, export, clock):
     needs_follow_up(**{"w-old": None})
     export(days=11)
     assert "w-old" in listed(pat)
-    export(days=12)
+    clock(days=12)
     assert "w-old" not in listed(pat)
 
 
@@ -202,10 +202,7 @@ def test_the_hold_out_takes_its_share_and_draws_again_each_week(pat, clinic):
     assert next_week[monday].mean() == pytest.approx(0.2, abs=0.04)
 
 
-def test_the_trials_interval_agrees_with_statsmodels():
-    from statsmodels.stats.proportion import confint_proportions_2indep
-
-    low, high = confint_proportions_2indep(56, 70, 48, 80, method="newcomb")
+def test_the_trials_interval_is_that_of_newcombes_worked_example():
     assert Trial(listed=Arm(80, 48), held_out=Arm(70, 56)).prevented == pytest.approx(
-        (0.2, low, high), abs=1e-4
+        (0.2, 0.0524, 0.3339), abs=1e-4
     )

@@ -171,10 +171,11 @@ def test_a_gap_is_not_offered_to_whoever_cancelled_it(pat, export):
     assert candidates(pat, MONDAY) == ["w-urgent", "w-old", "w-new", "gone"]
 
 
-@pytest.mark.parametrize(("time", "can_come"), [("11:00", False), ("10:15", False), ("12:00", True)])
-def test_a_gap_is_not_offered_to_one_booked_elsewhere_at_that_hour(clinic, viewer_of, export, time, can_come):
-    export([visit("old-skin", "w-old", f"2026-03-06 {time}", clinic="Skin", provider="Dr B")], days=0)
-    assert ("w-old" in candidates(viewer_of(clinic, clinics=["Eye"]), FRIDAY)) == can_come
+def test_a_gap_is_not_offered_to_one_booked_elsewhere_at_that_hour(clinic, viewer_of, export):
+    times = {"w-old": "11:00", "w-urgent": "10:15", "w-new": "12:00"}
+    elsewhere = {"clinic": "Skin", "provider": "Dr B"}
+    export([visit(who, who, f"2026-03-06 {time}", **elsewhere) for who, time in times.items()], days=0)
+    assert candidates(viewer_of(clinic, clinics=["Eye"]), FRIDAY) == ["w-new"]
 
 
 @pytest.mark.parametrize("without", ["slots"])

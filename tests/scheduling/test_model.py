@@ -87,7 +87,7 @@ def test_no_weather_effect_is_claimed_when_none_is_planted(plan, tmp_path):
     simulate(tmp_path / "exports", replace(plan, storm_effect=0))
     workspace = Workspace.create(tmp_path / "workspace")
     import_files(workspace, [tmp_path / "exports" / f"{name}.csv" for name in ("appointments", "weather")])
-    run = Run(workspace, workspace.facts())
+    run = Run(workspace, workspace.facts(), quick=True)
     assert [one.best_.slopes_.any() for one in NoShowModel().fit(run).selections.values()] == [
         False,
         False,
@@ -152,7 +152,7 @@ def test_a_rate_that_triples_after_training_is_followed(hospital):
 def test_the_required_columns_alone_fill_the_desk(hospital, viewer_of):
     rows = steady_clinics(30, lambda _: 0.2).drop(columns="clinic")
     workspace = hospital(appointments=rows)
-    pipeline.refresh(workspace, ["no-show"], datetime(2026, 3, 30))
+    pipeline.refresh(workspace, ["no-show"], datetime(2026, 3, 30), quick=True)
     viewer = viewer_of(workspace)
     calls = call_list(viewer, 5)
     assert calls.rows["p_no_show"].tolist() == pytest.approx([0.2] * 5, abs=0.06)

@@ -46,14 +46,11 @@ REWRITTEN = {
 }
 
 
-@pytest.mark.parametrize("feature", REWRITTEN)
-def test_a_column_rewritten_by_the_outcome_is_held_back(hospital, feature):
-    rows = clinic()
-    workspace = hospital(
-        appointments=rows.assign(**{feature.replace("hour", "starts_at"): REWRITTEN[feature]})
-    )
+def test_columns_rewritten_by_the_outcome_are_held_back(hospital):
+    rewritten = {feature.replace("hour", "starts_at"): rewrite for feature, rewrite in REWRITTEN.items()}
+    workspace = hospital(appointments=clinic().assign(**rewritten))
     pipeline.refresh(workspace, ["no-show"], quick=True)
-    assert list(versions.in_use(workspace, NoShowModel).held_back) == [feature]
+    assert versions.in_use(workspace, NoShowModel).held_back.keys() == REWRITTEN.keys()
     chances = pipeline.predict(workspace, "no-show")[["p_no_show", "p_late_cancel"]].mean()
     assert chances.tolist() == pytest.approx([0.15, 0.12], abs=0.025)
 

@@ -61,7 +61,7 @@ def trained(hospital):
         abstract_id=[f"n{row}" for row in range(1500)], admission_type="newborn", drg="640"
     )
     workspace = hospital(abstracts=pd.concat([abstracts().assign(**{BIRTH_WEIGHT: 0}), newborns]))
-    pipeline.refresh(workspace, ["case-mix"])
+    pipeline.refresh(workspace, ["case-mix"], quick=True)
     return workspace
 
 
@@ -243,7 +243,7 @@ def test_a_month_old_model_is_tested_on_the_abstracts_that_both_versions_held_ou
 def test_a_sparcs_file_alone_is_compared_by_facility(hospital, shared_data):
     workspace = hospital()
     import_files(workspace, [shared_data / "sparcs/2016-random-10000.csv"], profile="sparcs")
-    pipeline.refresh(workspace)
+    pipeline.refresh(workspace, quick=True)
     assert set(results.latest(workspace, tables.OBSERVED)["by"]) == {"diagnosis_group", "facility"}
     assert set(results.latest(workspace, tables.DRIVERS)["input"]) <= set(FEATURES)
     assert results.latest(workspace, tables.ACCURACY).at[0, "r2"] > 0.25

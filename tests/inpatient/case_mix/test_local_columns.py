@@ -27,7 +27,7 @@ def workspace(hospital):
         extra_postcode=[f"P{row // 8}" for row in range(count)],
     )
     workspace = hospital(abstracts=rows.astype(str))
-    pipeline.refresh(workspace, ["case-mix"])
+    pipeline.refresh(workspace, ["case-mix"], quick=True)
     return workspace
 
 

@@ -3,7 +3,6 @@
 Acute is intensive care. Ward and Surgery are general beds. At 11:00 each has 4 patients.
 """
 
-import shutil
 from datetime import date
 
 import pandas as pd
@@ -47,8 +46,8 @@ def _eleven(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def _meeting(ticking, clockwork, tmp_path_factory):
-    workspace = Workspace.open(shutil.copytree(ticking.root, tmp_path_factory.mktemp("meeting") / "own"))
+def _meeting(ticking, clockwork, copy_of):
+    workspace = copy_of(ticking)
     tables = clockwork(now="11:00")
     tables["beds"]["level_of_care"] = tables["beds"]["unit"].map(LEVELS)
     import_frames(
@@ -59,8 +58,8 @@ def _meeting(ticking, clockwork, tmp_path_factory):
 
 
 @pytest.fixture
-def meeting(_meeting, tmp_path):
-    return Workspace.open(shutil.copytree(_meeting.root, tmp_path / "own"))
+def meeting(_meeting, copy_of):
+    return copy_of(_meeting)
 
 
 def tell(workspace, **tables):
@@ -105,8 +104,8 @@ def test_the_headline_names_the_soonest_trouble(meeting, viewer_of):
     assert said.details == ("Also: General (4 beds short by noon).",)
 
 
-def test_with_no_levels_a_full_hospital_is_told_so_first(ticking, tmp_path, viewer_of):
-    viewer = viewer_of(Workspace.open(shutil.copytree(ticking.root, tmp_path / "own")))
+def test_with_no_levels_a_full_hospital_is_told_so_first(ticking, copy_of, viewer_of):
+    viewer = viewer_of(copy_of(ticking))
     for unit, beds in {"Acute": 4, "Ward": 7, "Surgery": 4}.items():
         staffing.correct(viewer, unit, beds, DAY, DAY)
     assert (

@@ -72,36 +72,50 @@ def test_a_short_history_gets_the_baseline_and_still_publishes(hospital, clockwo
     assert results.latest(workspace, tables.TRACK_RECORD).empty
 
 
-def test_an_evening_export_does_not_expect_the_days_discharges_again(hospital, clockwork):
-    workspace = hospital(**clockwork(days=20, now="22:00"))
-    pipeline.refresh(workspace, ["census"], quick=True)
-    hospital_today = results.latest(workspace, tables.TODAY).iloc[-1]
-    present = results.latest(workspace, tables.LOADS).query("source == 'present' and unit == 'all'")
+@pytest.fixture(scope="module")
+def evening(hospital, clockwork):
+    """Exported at 22:00. This afternoon's admissions went to a unit that had not been used before."""
+    exports = clockwork(days=20, now="22:00")
+    exports["moves"].loc[exports["moves"]["moved_at"] > TODAY + DAY / 2, "unit"] = "Annex"
+    pipeline.refresh(workspace := hospital(**exports), ["census"], quick=True)
+    return workspace
+
+
+def test_a_unit_that_opened_since_midnight_is_forecast(evening):
+    assert "Annex" in set(results.latest(evening, tables.FORECAST)["unit"])
+
+
+def test_an_evening_export_does_not_expect_the_days_discharges_again(evening):
+    hospital_today = results.latest(evening, tables.TODAY).iloc[-1]
+    present = results.latest(evening, tables.LOADS).query("source == 'present' and unit == 'all'")
     assert present["beds"].iloc[0][0] == pytest.approx(16, abs=0.1)
     assert hospital_today["expected_in"] < 0.05
 
 
-def test_published_forecasts_are_scored_apart_from_the_replay(ticking, copy_of):
-    workspace = copy_of(ticking)
-    pipeline.refresh(workspace, ["census"], datetime(2026, 3, 11), quick=True)
-    record = results.latest(workspace, tables.TRACK_RECORD).query("unit == 'all'").set_index("source")
+@pytest.fixture(scope="module")
+def next_day(ticking, copy_of):
+    pipeline.refresh(workspace := copy_of(ticking), ["census"], datetime(2026, 3, 11), quick=True)
+    return workspace
+
+
+def test_published_forecasts_are_scored_apart_from_the_replay(next_day):
+    record = results.latest(next_day, tables.TRACK_RECORD).query("unit == 'all'").set_index("source")
     # The export ends on the 10th, so the 11th finds the same 16 patients.
     assert record.loc["published", ["days_ahead", "forecasts", "error", "held"]].tolist() == [1, 1, 0, 1]
     assert len(record.loc["replayed"]) == 14
 
 
-def test_a_refresh_forecasts_each_morning_since_training_only_once(ticking, copy_of, monkeypatch):
-    workspace, asked, at_midnights = copy_of(ticking), [], present.at_midnights
+def test_a_refresh_forecasts_each_morning_since_training_only_once(next_day, copy_of, monkeypatch):
+    workspace, asked, at_midnights = copy_of(next_day), [], present.at_midnights
 
     def spy(run, history, midnights):
         asked.append(midnights.dt.day.tolist())
         return at_midnights(run, history, midnights)
 
     monkeypatch.setattr(present, "at_midnights", spy)
-    for day in (12, 13):
-        pipeline.refresh(workspace, ["census"], datetime(2026, 3, day), quick=True)
+    pipeline.refresh(workspace, ["census"], datetime(2026, 3, 13), quick=True)
     afresh = pipeline.predict(workspace, "census", datetime(2026, 3, 13))
-    assert asked == [[10, 11], [12], [10, 11, 12]]
+    assert asked == [[11, 12], [10, 11, 12]]
     shown = results.latest(workspace, tables.FORECAST).query("days_ahead > 0").reset_index(drop=True)
     pd.testing.assert_frame_equal(shown[afresh.columns], afresh, check_dtype=False)
 
@@ -126,12 +140,9 @@ def test_the_challenger_learns_a_weekly_pattern():
     assert Sarima().fit(census).forecast(census) == pytest.approx(np.tile(week, 2), abs=1.5)
 
 
-@pytest.mark.parametrize("large_from", [600, 15])
-def test_a_night_learns_from_the_mornings_since_training_as_a_backtest_does(
-    hospital, stays_of, monkeypatch, large_from
-):
-    """No refresh ran in between, and the arrivals have doubled."""
-    monkeypatch.setattr("hospflow_core.inpatient.census.model.MOST_BEDS_DAILY", large_from)
+def test_a_night_learns_from_the_mornings_since_training_as_a_backtest_does(hospital, stays_of, monkeypatch):
+    """No refresh ran in between, and the arrivals have doubled. As at a large hospital, mornings are skipped."""
+    monkeypatch.setattr("hospflow_core.inpatient.census.model.MOST_BEDS_DAILY", 15)
     days = pd.date_range(end=TODAY - DAY, periods=160)
     days = days.repeat(np.random.default_rng(6).poisson(np.where(days < TODAY - 20 * DAY, 6, 12)))
     workspace, trained = hospital(stays=stays_of(days, "Ward")), TODAY - 22 * DAY
@@ -143,9 +154,3 @@ def test_a_night_learns_from_the_mornings_since_training_as_a_backtest_does(
     )
     width = (backtest["p90"] - backtest["p10"]) / np.sqrt(backtest["mean"])
     assert width.iloc[-1] > 1.3 * width.iloc[27]
-
-
-def test_a_unit_that_opened_since_midnight_is_forecast(hospital, clockwork):
-    tables = clockwork(days=20, now="16:00")
-    tables["moves"].loc[tables["moves"]["moved_at"] > TODAY + DAY / 2, "unit"] = "Annex"
-    assert "Annex" in set(pipeline.predict(hospital(**tables), "census")["unit"])

@@ -1,6 +1,5 @@
 """The clockwork hospital has 4, 8 and 4 patients in the 8, 12 and 6 beds of Acute, Ward and Surgery."""
 
-import shutil
 from datetime import date
 
 import pandas as pd
@@ -15,7 +14,7 @@ from hospflow_core.inpatient.census.published import LOADS, STAFFED
 from hospflow_core.inpatient.census.staffing import State
 from hospflow_core.inpatient.census.what_if import Scenario, WhatIf
 from hospflow_core.intake import import_frames
-from hospflow_core.workspace import Workspace, results
+from hospflow_core.workspace import results
 from hospflow_core.workspace.roles import Role
 
 TONIGHT = pd.Timestamp("2026-03-10")
@@ -24,13 +23,13 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("clock")]
 
 
 @pytest.fixture
-def own(ticking, tmp_path):
-    return Workspace.open(shutil.copytree(ticking.root, tmp_path / "own"))
+def own(ticking, copy_of):
+    return copy_of(ticking)
 
 
 def export(workspace, **tables):
     import_frames(workspace, {name: pd.DataFrame(rows) for name, rows in tables.items()})
-    pipeline.refresh(workspace, ["census"], quick=True)
+    assert not pipeline.update(workspace)
 
 
 def beds(**figures):
@@ -153,8 +152,7 @@ def test_blocked_beds_are_corrected_apart_from_staffed_ones_and_yield_to_the_exp
     assert (room(), [state for state, _ in states(viewer)]) == ([7, 7, 9], [State.IN_FORCE] * 2)
     with pytest.raises(HospFlowError, match="Ward has 10"):
         staffing.correct(viewer, "Ward", 11, today, None, figure=Figure.BLOCKED)
-    import_frames(own, {"beds": pd.DataFrame([{"unit": "Ward", "staffed_beds": 12, "blocked_beds": 1}])})
-    assert not pipeline.update(own)
+    export(own, beds=[{"unit": "Ward", "staffed_beds": 12, "blocked_beds": 1}])
     assert room() == [9, 9, 11]
 
 
