@@ -90,7 +90,8 @@ def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
     is_near = rows["starts_at"].dt.normalize() <= _last_listed_day(run)
     features, chances = features[is_near], chances[is_near]
     fair = model.chances(features.assign(**known.FAIR)) if run.facts.has("weather") else chances
-    why = dict(zip(features.index, reasons(model, features, chances), strict=True))
+    is_forecast = rows["weather_source"][is_near] == known.FORECAST
+    why = dict(zip(features.index, reasons(model, features, chances, is_forecast), strict=True))
     return rows.assign(p_weather=miss(chances) - miss(fair), reasons=[why.get(row, []) for row in rows.index])
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hospflow_core.learning.reasons import top_reasons
 from hospflow_core.scheduling.model import LATE, MAIN, NoShowModel
+from hospflow_core.scheduling.weather import known
 from hospflow_core.workspace.results import miss
 from hospflow_core.workspace.wording import counted
 
@@ -64,8 +65,13 @@ def say(name: str, value: Any) -> str | None:
     return words if isinstance(words, str) else None
 
 
-def reasons(model: NoShowModel, features: pd.DataFrame, chances: pd.DataFrame) -> list[list[str]]:
-    """From the SHAP values of both outcomes, each weighed by its part of the visit's risk."""
+def reasons(
+    model: NoShowModel, features: pd.DataFrame, chances: pd.DataFrame, is_forecast: pd.Series
+) -> list[list[str]]:
+    """From the SHAP values of both outcomes, each weighed by its part of the visit's risk.
+
+    The weather is a reason only where it `is_forecast`: a month's normal says nothing of the day.
+    """
     part = (chances["p_no_show"] / miss(chances)).to_numpy()
     attributions = model.selections[MAIN].explain(features).mul(part, axis=0)
     if LATE in model.selections:
@@ -74,4 +80,5 @@ def reasons(model: NoShowModel, features: pd.DataFrame, chances: pd.DataFrame) -
         )
     for name in attributions.filter(list(SAID_AS)):
         attributions[SAID_AS[name]] = attributions.get(SAID_AS[name], 0) + attributions[name]
-    return top_reasons(attributions.filter(list(_WORDS)), features, say, smallest=0.03)
+    values = features.assign(**features.filter(known.FEATURES).where(is_forecast, axis=0))
+    return top_reasons(attributions.filter(list(_WORDS)), values, say, smallest=0.03)

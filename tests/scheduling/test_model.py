@@ -22,7 +22,7 @@ from hospflow_core.scheduling.desk.outlook import coming_days, storm_days
 from hospflow_core.scheduling.desk.slots import SlotRequest, rank_slots
 from hospflow_core.scheduling.model import LATE, NoShowModel
 from hospflow_core.scheduling.published import ASSOCIATIONS
-from hospflow_core.scheduling.reasons import say
+from hospflow_core.scheduling.reasons import reasons, say
 from hospflow_core.scheduling.task import NoShow
 from hospflow_core.scheduling.weather.effect import WithWeather
 from hospflow_core.simulate import simulate
@@ -64,7 +64,15 @@ def test_a_forecast_storm_raises_the_risk_of_those_who_travel(desk):
     assert set(desk.read(COMING_VISITS).query("mode == 'Video'")["p_weather"].dropna()) == {0}
     affected = storm_list(desk, storm["day"], 10).rows
     assert affected["p_weather"].is_monotonic_decreasing
-    assert all(any("expected" in reason for reason in reasons) for reasons in affected["reasons"])
+    assert all(any("expected" in reason for reason in said) for said in affected["reasons"])
+
+
+def test_snow_is_a_reason_only_on_a_day_with_a_forecast(desk):
+    workspace, task, model = desk.workspace, NoShow(), versions.in_use(desk.workspace, NoShowModel)
+    run = Run(workspace, workspace.facts(), {task.name: model})
+    features = task.features(run, task.present_cases(run)[:2]).assign(weather_snow_cm=15.0, mode="In person")
+    said = reasons(model, features, model.chances(features), pd.Series([True, False]))
+    assert ["Snow is expected" in own for own in said] == [True, False]
 
 
 def test_every_coming_visit_is_scored_and_those_of_the_next_two_weeks_are_explained(desk, plan):

@@ -19,6 +19,7 @@ from hospflow_core.inpatient.census.outlook import Outlook
 from hospflow_core.inpatient.census.published import LOADS
 from hospflow_core.inpatient.census.settings import BedSettings
 from hospflow_core.inpatient.huddle import records, today
+from hospflow_core.inpatient.huddle.call_weights import WORDS, CallWeights
 from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.intake import import_frames
 from hospflow_core.workspace import Workspace, results
@@ -177,8 +178,9 @@ def test_the_sites_escalation_levels_apply_now_and_ahead(meeting, viewer_of):
             meeting.settings(BedSettings)
 
 
-def test_the_teams_calls_free_beds_at_once_by_the_huddles_own_number(meeting, viewer_of):
-    viewer = viewer_of(meeting)
+def test_the_teams_calls_free_beds_at_once_by_the_huddles_own_number(meeting, viewer_of, monkeypatch):
+    viewer, earned = viewer_of(meeting), CallWeights(dict.fromkeys(WORDS, 0.0) | {"called_today": 5.0})
+    monkeypatch.setattr(today, "call_weights", lambda _: earned)
 
     def hospital():
         board = BedBoard.of(viewer)
