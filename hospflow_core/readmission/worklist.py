@@ -27,7 +27,7 @@ def read(viewer: Viewer, result: Result) -> pd.DataFrame:
 
 def today(viewer: Viewer) -> pd.Timestamp:
     """By the hospital's clock, however late the export."""
-    return pd.Timestamp(viewer.workspace.now().date())
+    return pd.Timestamp(viewer.workspace.today())
 
 
 @cached

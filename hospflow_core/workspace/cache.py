@@ -43,6 +43,24 @@ def _merge(more: Readings) -> None:
                 readings[reading] = _CHANGED_MEANWHILE
 
 
+def by_value(read: Callable[..., T]) -> Callable[..., T]:
+    """For a cheap read that changes far less often than its sources, as the date does than the clock.
+
+    An answer built on it lasts for as long as it gives the same.
+    """
+
+    @wraps(read)
+    def noted(*arguments: object) -> T:
+        outer = _readings.set(None)
+        try:
+            found = read(*arguments)
+        finally:
+            _readings.reset(outer)
+        return note(found, noted, *arguments)
+
+    return noted
+
+
 @contextmanager
 def checking_once() -> Iterator[None]:
     """Around the run of a page, whose answers share most of their sources. Each is then asked only once."""

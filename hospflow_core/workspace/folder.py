@@ -87,9 +87,10 @@ class Workspace:
         cache.note(now.replace(second=0), self._minute)
         return now
 
+    @cache.by_value
     def today(self) -> date:
         """By that clock. A cached answer that reads only this lasts until midnight."""
-        return cache.note(self._clock().date(), self.today)
+        return self.now().date()
 
     def _minute(self) -> datetime:
         return self._clock().replace(second=0)

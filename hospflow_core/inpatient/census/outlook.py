@@ -79,7 +79,7 @@ class Outlook:
             for rows in (coming.merge(beds, "left"), recent.merge(beds, "left"), today)
         )
         spread = np.stack(coming.pop("percentiles").tolist())
-        days_late = max((viewer.workspace.now() - first_night).days, 0)
+        days_late = max((viewer.workspace.today() - first_night.date()).days, 0)
         return Outlook(first_night, coming, spread, today, recent, days_late)
 
     @property

@@ -11,7 +11,7 @@ from hospflow_core.scheduling.clock import call_days_after
 from hospflow_core.scheduling.desk import claims, hold_out, visits
 from hospflow_core.scheduling.desk.follow_ups import follow_ups
 from hospflow_core.scheduling.desk.outlook import Clinics, in_clinics
-from hospflow_core.scheduling.desk.records import desk_time
+from hospflow_core.scheduling.desk.records import desk_day
 from hospflow_core.scheduling.features import in_person
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.calls import (
@@ -57,7 +57,7 @@ class CallList:
 
 
 def call_days(viewer: Viewer) -> pd.DatetimeIndex:
-    return call_days_after(viewer.workspace, desk_time(viewer).date())
+    return call_days_after(viewer.workspace, desk_day(viewer).date())
 
 
 @cached
@@ -109,7 +109,7 @@ def _reminders(viewer: Viewer) -> pd.DataFrame:
     """The visits of the next working days, by risk."""
     coming = visits.exported(viewer)
     day = coming["starts_at"].dt.normalize()
-    soon = coming[(day > pd.Timestamp(desk_time(viewer).date())) & (day <= call_days(viewer)[-1])]
+    soon = coming[(day > desk_day(viewer)) & (day <= call_days(viewer)[-1])]
     return _by(soon, "p_miss").assign(purpose=REMINDER)
 
 
@@ -121,7 +121,7 @@ def _to_call(viewer: Viewer, wanted: pd.DataFrame) -> tuple[pd.DataFrame, Counte
     """One row for each patient, without those who must not be called or were reached on an earlier day."""
     # A visit gets one call, even when it is both a follow-up and a reminder.
     rows = claims.with_outcomes(viewer, wanted.drop_duplicates(visits.VISIT))
-    today = rows["outcome_at"] >= pd.Timestamp(viewer.workspace.now().date())
+    today = rows["outcome_at"] >= pd.Timestamp(viewer.workspace.today())
     # On the storm list, a reminder made this morning is not the call that is wanted.
     is_other_call = ~rows["settled"] & ~rows["outcome"].isin([NO_ANSWER, MESSAGE])
     rows = rows.assign(

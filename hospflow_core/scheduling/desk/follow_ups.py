@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hospflow_core.scheduling.desk import patients, visits
-from hospflow_core.scheduling.desk.records import desk_time, in_every_clinic, published
+from hospflow_core.scheduling.desk.records import desk_day, in_every_clinic, published
 from hospflow_core.scheduling.people import with_contact
 from hospflow_core.scheduling.published import PATIENTS
 from hospflow_core.workspace import wording
@@ -20,7 +20,7 @@ def follow_ups(viewer: Viewer) -> tuple[pd.DataFrame, int]:
     needed = in_every_clinic(viewer).read(FOLLOW_UP_NEEDED)
     if needed is None or needed.empty:
         return visits.exported(viewer)[:0].assign(purpose=FOLLOW_UP), 0
-    today = pd.Timestamp(desk_time(viewer).date())
+    today = desk_day(viewer)
     needed = needed[needed["due_by"] >= today].sort_values(["discharged_at", "patient_id"])
     needed = visits.with_subject(needed)
     has_visit = needed.pop("appointment_id").notna()

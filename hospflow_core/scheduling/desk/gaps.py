@@ -5,7 +5,6 @@ import pandas as pd
 from hospflow_core.scheduling.desk import visits
 from hospflow_core.scheduling.desk.records import (
     current_records,
-    desk_time,
     gap_offers,
     published,
     still_ahead,
@@ -41,7 +40,7 @@ def gaps(viewer: Viewer) -> pd.DataFrame:
     rows = pd.concat(
         [viewer.limited(taken(viewer), "clinic"), untaken(viewer, places)[_DESCRIBED]], ignore_index=True
     )
-    rows = still_ahead(rows, desk_time(viewer)).sort_values("time", kind="stable", ignore_index=True)
+    rows = still_ahead(viewer, rows).sort_values("time", kind="stable", ignore_index=True)
     is_freed = rows["time"].isin([*places.loc[places["freed"], "time"], *cancellations(viewer)["time"]])
     return with_contact(rows, published(viewer, PATIENTS)).assign(
         gap_id=rows["time"] + "|" + rows.groupby("time").cumcount().astype("str"),
@@ -59,7 +58,7 @@ def answers(viewer: Viewer) -> pd.DataFrame:
 @cached
 def taken(viewer: Viewer) -> pd.DataFrame:
     """The gaps that patients hold, in every clinic. One whose taker has cancelled in turn is free again."""
-    takes = still_ahead(answers(viewer), desk_time(viewer))
+    takes = still_ahead(viewer, answers(viewer))
     takes = takes[(takes["action"] == TOOK_IT) & ~_among(takes, cancellations(viewer))]
     booked = _at_times_of(visits.booked(viewer), takes)
     status = pd.Series(FILLED, takes.index, "str")

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hospflow_core.scheduling.desk.records import desk_time, published
+from hospflow_core.scheduling.desk.records import desk_day, published
 from hospflow_core.scheduling.published import DAYS, SESSIONS, SLOTS
 from hospflow_core.scheduling.sessions import known_capacity
 from hospflow_core.workspace.cache import cached
@@ -18,7 +18,7 @@ def coming_days(viewer: Viewer, clinics: Clinics = ()) -> pd.DataFrame:
     visits, days = in_clinics(published(viewer, COMING_VISITS), clinics), published(viewer, DAYS)
     amounts = pd.DataFrame({"booked": 1, "misses": miss(visits), "from_weather": visits["p_weather"]})
     by_day = amounts.groupby(visits["starts_at"].dt.normalize()).sum()
-    days = days[days["day"] >= pd.Timestamp(desk_time(viewer).date())]
+    days = days[days["day"] >= desk_day(viewer)]
     return days.join(by_day.reindex(days["day"], fill_value=0), on="day")
 
 
@@ -37,7 +37,7 @@ def storms(viewer: Viewer) -> dict[pd.Timestamp, str]:
 def coming_sessions(viewer: Viewer, clinics: Clinics = ()) -> pd.DataFrame:
     """Capacity is checked here too, as format 1 published a guess where it had no slots."""
     rows = known_capacity(in_clinics(published(viewer, SESSIONS), clinics), published(viewer, SLOTS))
-    return rows[rows["day"] >= pd.Timestamp(desk_time(viewer).date())]
+    return rows[rows["day"] >= desk_day(viewer)]
 
 
 def in_clinics(rows: pd.DataFrame, clinics: Clinics) -> pd.DataFrame:

@@ -6,7 +6,7 @@ Work is recorded against a patient and a time, never against an id that the next
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from hospflow_core.errors import HospFlowError, NotAllowedError
 from hospflow_core.scheduling.clock import present
 from hospflow_core.scheduling.published import TASK
 from hospflow_core.workspace import results, work
+from hospflow_core.workspace.cache import by_value
 from hospflow_core.workspace.calls import slot_columns
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.roles import Permission
@@ -71,15 +72,29 @@ def desk_time(viewer: Viewer) -> datetime:
     return present(viewer.workspace, datetime.fromisoformat(publication["as_of"]))
 
 
-def still_ahead(rows: pd.DataFrame, now: datetime) -> pd.DataFrame:
+@by_value
+def desk_day(viewer: Viewer) -> pd.Timestamp:
+    return pd.Timestamp(desk_time(viewer).date())
+
+
+def still_ahead(viewer: Viewer, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows whose `starts_at` has not passed. A bare date lasts all day."""
-    starts_at = rows["starts_at"]
-    return rows[(starts_at > now) | (~rows["starts_at_has_clock"] & (starts_at >= pd.Timestamp(now.date())))]
+    starts_at, day = rows["starts_at"], desk_day(viewer)
+    today = starts_at[starts_at.between(day, day + timedelta(days=1), "left")]
+    passed = _last_passed(viewer, tuple(today.unique())) or day
+    return rows[(starts_at > passed) | (~rows["starts_at_has_clock"] & (starts_at >= day))]
+
+
+@by_value
+def _last_passed(viewer: Viewer, moments: tuple[datetime, ...]) -> datetime | None:
+    """So that a list is worked out again when a visit starts, rather than every minute."""
+    now = desk_time(viewer)
+    return max((moment for moment in moments if moment <= now), default=None)
 
 
 def current_records(viewer: Viewer, table: sa.Table, *where: sa.ColumnElement[bool]) -> pd.DataFrame:
     """The rows that are recent, or about a time still to come."""
-    today = datetime.combine(desk_time(viewer), time())
+    today = desk_day(viewer).to_pydatetime()
     current = (table.c.recorded_at >= today - LOOK_BACK) | (table.c.starts_at >= today)
     rows = viewer.records(Permission.SCHEDULE, table, current, *where)
     return rows.assign(**{name: rows[name].eq(True) for name in rows if name.endswith("_has_clock")})

@@ -12,7 +12,14 @@ from hospflow_core.learning import versions
 from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk import gaps, visits
 from hospflow_core.scheduling.desk.patients import patient
-from hospflow_core.scheduling.desk.records import desk_time, nulled, published, slot_offers, still_ahead
+from hospflow_core.scheduling.desk.records import (
+    desk_day,
+    desk_time,
+    nulled,
+    published,
+    slot_offers,
+    still_ahead,
+)
 from hospflow_core.scheduling.desk.waitlist import commitments
 from hospflow_core.scheduling.features import visit_features
 from hospflow_core.scheduling.history import NO_HISTORY
@@ -77,7 +84,7 @@ def record_offer(viewer: Viewer, request: SlotRequest, offer: Offer) -> None:
     """Keep how far off the offer was, so that the Evidence page can show who is offered later slots."""
     if request.patient_id is None or offer.choices.empty:
         return
-    days = (offer.choices["starts_at"] - pd.Timestamp(desk_time(viewer).date())).dt.days
+    days = (offer.choices["starts_at"] - desk_day(viewer)).dt.days
     values = {
         "patient_id": request.patient_id,
         "clinic": offer.choices["clinic"].iloc[0],
@@ -90,7 +97,7 @@ def record_offer(viewer: Viewer, request: SlotRequest, offer: Offer) -> None:
 @cached
 def open_slots(viewer: Viewer) -> pd.DataFrame:
     """Without those given to the wait list since the export."""
-    slots = still_ahead(published(viewer, SLOTS), desk_time(viewer))
+    slots = still_ahead(viewer, published(viewer, SLOTS))
     return gaps.untaken(viewer, slots) if gaps.has_slots(viewer) else slots
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 
-from hospflow_core.scheduling.desk.records import current_records, desk_time, published, still_ahead
+from hospflow_core.scheduling.desk.records import current_records, published, still_ahead
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.calls import FREES_THE_SLOT, IS_OUTCOME, UNDO, reminder_calls, standing
 from hospflow_core.workspace.results import COMING_VISITS, miss
@@ -36,7 +36,7 @@ def given_up(viewer: Viewer) -> pd.DataFrame:
 @cached
 def exported(viewer: Viewer) -> pd.DataFrame:
     """Every coming visit that the export has as booked."""
-    visits = with_subject(still_ahead(published(viewer, COMING_VISITS), desk_time(viewer)))
+    visits = with_subject(still_ahead(viewer, published(viewer, COMING_VISITS)))
     return visits.assign(p_miss=miss(visits))
 
 

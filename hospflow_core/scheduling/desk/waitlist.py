@@ -7,7 +7,7 @@ from hospflow_core.scheduling.clock import when
 from hospflow_core.scheduling.desk import claims, gaps, visits
 from hospflow_core.scheduling.desk.gaps import TOOK_IT
 from hospflow_core.scheduling.desk.records import (
-    desk_time,
+    desk_day,
     exclusively,
     gap_offers,
     in_every_clinic,
@@ -45,7 +45,7 @@ def candidates(viewer: Viewer, gap: pd.Series) -> pd.DataFrame:
         next_visit=next_visits.reindex(pd.MultiIndex.from_frame(rows[["patient_id", "clinic"]])).to_numpy(),
         wrong_number=claims.has_wrong_number(viewer, rows),
         rank=urgency_rank(rows["urgency"]),
-        days_waited=(pd.Timestamp(desk_time(viewer).date()) - rows["added_at"].dt.normalize()).dt.days,
+        days_waited=(desk_day(viewer) - rows["added_at"].dt.normalize()).dt.days,
         answer=answers["action"].array,
         answer_by=answers["author"].array,
         answer_at=answers["recorded_at"].array,
