@@ -116,9 +116,9 @@ def _headline(rows: pd.DataFrame, by_when: str) -> str:
         rows["stay_id"][rows["effect"] == one].nunique()
         for one in (Effect.FREES, Effect.SHARED, Effect.UNCHARTED)
     )
-    return (
-        f"Ready or due out {by_when}: **{frees:,} wait on one team only**, and {shared:,} on more than that."
-    ) + f" For {uncharted:,}, the next step is not charted." * bool(uncharted)
+    others = f", and {shared:,} on more than that" * bool(shared)
+    said = f"Ready or due out {by_when}: **{frees:,} waiting on one team only**{others}."
+    return said + f" For {uncharted:,}, the next step is not charted." * bool(uncharted)
 
 
 def _teams(rows: pd.DataFrame, own: str | None) -> pd.DataFrame:

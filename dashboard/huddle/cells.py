@@ -42,6 +42,12 @@ def _described(viewer: Viewer, unit: str | None, line: float) -> pd.DataFrame:
         "is_charted",
         "lowering",
     ]
+    # The conflict's own chip says it.
+    treatments = [
+        [label for label in labels if not (conflict and label == NOT_READY)]
+        for labels, conflict in zip(rows["being_treated"], rows["conflict"], strict=True)
+    ]
+    rows = rows.assign(being_treated=pd.Series(treatments, rows.index, object))
     patients, tasks, now = dicts(rows[facts]), open_tasks(board, rows), board.viewer.workspace.now()
     return rows.assign(
         tasks=tasks,
@@ -92,5 +98,7 @@ def _aside(patient: dict, tasks: list[dict]) -> str:
         parts.append(
             "Still being treated" + (f" ({len(treatments)})" if treatments[1:] else f": {treatments[0]}")
         )
-    is_clear = patient["is_charted"] and not (patient["to_act_on"] or patient["comfort_care"])
+    is_clear = patient["is_charted"] and not (
+        patient["to_act_on"] or patient["comfort_care"] or patient["conflict"]
+    )
     return " · ".join(parts) or "No open barrier" * is_clear

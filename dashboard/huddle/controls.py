@@ -16,7 +16,7 @@ LINE = "huddle-line"
 
 def chosen_board(viewer: Viewer) -> tuple[Board, today.Totals]:
     listed = viewer.read(published.PATIENTS)
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="huddle-bar"):
         unit = chosen_unit(viewer, [] if listed is None else listed["unit"].unique(), "collapsed")
         percent = st.session_state.get(LINE)
         board = Board(viewer, unit, percent / 100 if percent else None)

@@ -139,6 +139,9 @@ def test_a_one_unit_account_fits_a_small_screen_which_locks_even_with_no_server(
     assert overflow_of_patients(page) == 0
     page.get_by_role("button", name="Print").click()
     expect(page.frame_locator("#print-sheet").locator("h1")).to_have_text(f"Huddle, {unit}")
+    page.set_viewport_size({"width": 390, "height": 700})
+    expect(page.get_by_role("button", name="Print")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("tab", name="Patients")).to_be_in_viewport()
 
     page.route("**/session*", lambda request: request.abort())
     with page.expect_request(SIGN_IN):

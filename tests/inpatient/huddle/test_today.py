@@ -136,6 +136,7 @@ def test_not_ready_against_a_high_chance_is_shown_with_its_age(ward, viewer_of, 
     assert rows[["stay_id", "holding"]].to_numpy().tolist() == [
         ["bob", ["Not medically ready, 14 h ago", "No ride arranged"]]
     ]
+    assert cells.NOT_READY not in rows["aside"].iloc[0]
 
 
 def test_only_the_team_makes_promises(ward, viewer_of):
