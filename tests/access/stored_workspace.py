@@ -32,16 +32,13 @@ SCORES = {
 }
 
 
-def contents(workspace):
+def contents(workspace, tasks=SCORES):
     """Rows of facts and of work, and what each stored model predicts."""
     facts = workspace.facts()
     return (
         {f"facts: {name}": len(facts.query(f"SELECT 1 FROM {name}")) for name in TABLES if facts.has(name)}
         | {f"work: {name}": len(saved) for name, saved in rows.everything(workspace).items() if saved}
-        | {
-            f"mean: {task}": float(pipeline.predict(workspace, task)[score].mean())
-            for task, score in SCORES.items()
-        }
+        | {f"mean: {task}": float(pipeline.predict(workspace, task)[SCORES[task]].mean()) for task in tasks}
     )
 
 

@@ -21,10 +21,20 @@ from hospflow_core.workspace import Workspace, manifest
 from tests.access import rows
 
 
+@pytest.fixture(scope="module")
+def first_night(hospital, tmp_path_factory):
+    workspace = hospital(patients=[{"patient_id": "p1"}])
+    return workspace, back_up(workspace, tmp_path_factory.mktemp("backups"), "it")
+
+
 @pytest.fixture
-def saved(hospital, tmp_path):
-    back_up(hospital(patients=[{"patient_id": "p1"}]), tmp_path / "saved.zip", "it")
-    return tmp_path / "saved.zip"
+def small(first_night, copy_of):
+    return copy_of(first_night[0])
+
+
+@pytest.fixture
+def saved(first_night, tmp_path):
+    return shutil.copy(first_night[1], tmp_path / "saved.zip")
 
 
 @pytest.mark.parametrize("onto", ["sqlite", "postgresql"])
@@ -121,8 +131,8 @@ def test_a_newer_backup_is_refused(tmp_path):
         restore(tmp_path / "newer.zip", tmp_path / "restored", "it")
 
 
-def test_a_folder_that_is_not_there_yet_keeps_every_night(hospital, tmp_path, monkeypatch):
-    workspace, folder = hospital(patients=[{"patient_id": "p1"}]), tmp_path / "srv" / "backups"
+def test_a_folder_that_is_not_there_yet_keeps_every_night(small, tmp_path, monkeypatch):
+    workspace, folder = small, tmp_path / "srv" / "backups"
     for night in (10, 11):
         monkeypatch.setattr(backup, "NAME", f"hospflow-202603{night}-220000.zip")
         audit.log(workspace, "ann", f"night {night}")
@@ -134,10 +144,10 @@ def test_a_folder_that_is_not_there_yet_keeps_every_night(hospital, tmp_path, mo
     assert ("ann", "night 11", None) in rows.audit_lines(restore(folder, tmp_path / "restored", "it"))
 
 
-def test_a_backup_that_stands_where_the_folder_belongs_moves_into_it(hospital, saved, tmp_path):
+def test_a_backup_that_stands_where_the_folder_belongs_moves_into_it(small, saved, tmp_path):
     earlier, made = saved.read_bytes(), datetime(2026, 3, 9, 22).timestamp()
     os.utime(saved.rename(tmp_path / "backups"), (made, made))
-    new = back_up(hospital(), tmp_path / "backups", "it")
+    new = back_up(small, tmp_path / "backups", "it")
     assert new.parent == tmp_path / "backups"
     assert (new.parent / "hospflow-20260309-220000.zip").read_bytes() == earlier
 
@@ -149,8 +159,8 @@ def _scribble(file):
 
 
 @pytest.mark.parametrize("harm", [_scribble, Path.unlink, lambda file: file.write_bytes(b"")])
-def test_damaged_facts_fail_the_backup_and_spare_the_last_good_one(hospital, tmp_path, harm):
-    workspace = hospital(patients=[{"patient_id": "p1"}])
+def test_damaged_facts_fail_the_backup_and_spare_the_last_good_one(small, tmp_path, harm):
+    workspace = small
     good = back_up(workspace, tmp_path / "saved.zip", "it").read_bytes()
     name = workspace.manifest()["facts"]["patients"][0]["file"]
     harm(workspace.root / name)
@@ -179,8 +189,8 @@ def test_a_lost_model_is_named_and_the_rest_is_saved(published, tmp_path, monkey
     assert (restored.root / restored.manifest()["publications"]["case-mix"][-1]["model"]).is_dir()
 
 
-def test_what_a_killed_backup_left_is_cleared_and_nothing_else(hospital, tmp_path):
-    workspace, folder = hospital(patients=[{"patient_id": "p1"}]), tmp_path / "backups"
+def test_what_a_killed_backup_left_is_cleared_and_nothing_else(small, tmp_path):
+    workspace, folder = small, tmp_path / "backups"
     killed = (
         "import os, sys, pathlib, hospflow_core.access.backup as b; b._pack = lambda *_: os._exit(9); "
         "b.back_up(b.Workspace.open(sys.argv[1]), pathlib.Path(sys.argv[2]), 'it')"

@@ -16,7 +16,7 @@ from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import Workspace, manifest, results
 from hospflow_core.workspace.facts import END_OF_TIME
 from hospflow_core.workspace.settings import Site
-from tests.access.stored_workspace import STORED, contents
+from tests.access.stored_workspace import SCORES, STORED, contents
 from tests.browser.signing_in import PASSWORD
 
 
@@ -58,16 +58,23 @@ def test_its_tables_take_further_nights_in_order_and_can_be_undone(released):
     assert results.current(released, "discharge")
 
 
-def test_a_refresh_rebuilds_every_model_and_keeps_all_else(released):
+@pytest.mark.parametrize(
+    "tasks", [["case-mix"], pytest.param([], marks=pytest.mark.slow)], ids=["one", "all"]
+)
+def test_a_refresh_rebuilds_its_models_and_keeps_all_else(released, tasks):
     listed, mornings = versions.history(released), results.mornings(released, PATIENTS, 7)
     assert not listed["Method"].str.contains("baseline").any()
-    methods = pipeline.refresh(released, quick=True)
+    methods = pipeline.refresh(released, tasks, quick=True)
 
     assert json.loads((released.root / "manifest.json").read_text())["format"] == 2
-    assert {name: versions.in_use(released, task.model).method for name, task in TASKS.items()} == methods
-    expected, found = json.loads((STORED / "format-1-trained.json").read_text()), contents(released)
-    for name, value in expected.items():  # the models are trained anew, here on fewer cases
-        assert found[name] == (pytest.approx(value, rel=0.15) if name.startswith("mean") else value), name
+    assert {name: versions.in_use(released, TASKS[name].model).method for name in tasks or TASKS} == methods
+    expected = json.loads((STORED / "format-1-trained.json").read_text())
+    found = contents(released, tasks or SCORES)
+    for name, value in expected.items():
+        if not name.startswith("mean"):
+            assert found[name] == value, name
+    for name in (f"mean: {task}" for task in tasks or SCORES):  # trained anew, here on fewer cases
+        assert found[name] == pytest.approx(expected[name], rel=0.15), name
     assert len(listed.drop(columns="State").merge(versions.history(released)).drop_duplicates()) >= len(
         listed.drop(columns="State").drop_duplicates()
     )

@@ -1,4 +1,5 @@
 import random
+import shutil
 from datetime import datetime, timedelta
 
 import pytest
@@ -32,9 +33,18 @@ def admit(clock, stay="S3", patient="P3", **more):
     return change("stays", clock, **values | more)
 
 
+@pytest.fixture(scope="module")
+def last_night(hospital, tmp_path_factory):
+    workspace, folder = hospital(), tmp_path_factory.mktemp("files")
+    (folder / "stays.csv").write_text(STAYS)
+    (folder / "events.csv").write_text(EVENTS)
+    import_files(workspace, [folder])
+    return workspace
+
+
 @pytest.fixture
-def ward(site):
-    import_files(site.workspace, [site.write("stays.csv", STAYS), site.write("events.csv", EVENTS)])
+def ward(site, last_night):
+    shutil.copytree(last_night.root, site.workspace.root, dirs_exist_ok=True)
     site.send = lambda *changes: store_changes(site.workspace, changes)
     return site
 

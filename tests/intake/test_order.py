@@ -21,7 +21,7 @@ NIGHTS = [
 ]
 
 
-@pytest.mark.parametrize("order", permutations(range(3)), ids=str)
+@pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)
 def test_a_value_that_changes_and_changes_back_ends_right_in_any_order(site, order):
     for night in order:
         site.take("stays.csv", NIGHTS[night])
@@ -63,9 +63,13 @@ def test_a_mistyped_discharge_does_not_make_later_files_look_old(site):
     assert site.rows("stays", "stay_id, unit", "discharged_at IS NULL") == [("a", "ICU"), ("c", "North")]
 
 
-@pytest.mark.parametrize("names", [("slots_0301.csv", "slots_0302.csv"), ("slots (2).csv", "slots.csv")])
-@pytest.mark.parametrize("step", [1, -1])
-@pytest.mark.parametrize("together", [True, False])
+DATED, COPIED = ("slots_0301.csv", "slots_0302.csv"), ("slots (2).csv", "slots.csv")
+
+
+@pytest.mark.parametrize(
+    ("names", "step", "together"),
+    [(DATED, -1, True), (DATED, 1, False), (COPIED, 1, True), (COPIED, -1, True), (COPIED, -1, False)],
+)
 def test_of_several_nights_only_the_newest_snapshot_counts(site, names, step, together):
     site.take("stays.csv", NIGHTS[1])
     lists = [

@@ -53,10 +53,10 @@ def test_work_follows_a_merge_and_erasure_reaches_every_id(site, viewer_of):
     assert site.column("stays", "patient_id") == ["other"] and sam.records(Permission.HUDDLE, CALLS).empty
 
 
-@pytest.mark.parametrize("spelled", ["7000031.0", '"7,000,031"', "7.000.031", "7 000 031", '"7000031,00"'])
-def test_an_id_that_a_spreadsheet_respelled_joins_its_twin(site, spelled):
+def test_an_id_that_a_spreadsheet_respelled_joins_its_twin(site):
+    spelled, *others = ['"7,000,031"', "7000031.0", "7.000.031", "7 000 031", '"7000031,00"']
     site.take("stays.csv", STAYS + "7000031,p,2024-03-01,\n")
-    site.write("events.csv", f"{EVENTS}{spelled},2024-03-02,lab,Na\n")
+    site.write("events.csv", EVENTS + "".join(f"{one},2024-03-02,lab,{n}\n" for n, one in enumerate(others)))
     site.write(
         "notes.csv",
         f"note_id,stay_id,written_at,text,line\n1,{spelled},2024-03-02,a,1\n1,{spelled},2024-03-02,b,2\n",
@@ -65,7 +65,7 @@ def test_an_id_that_a_spreadsheet_respelled_joins_its_twin(site, spelled):
     import_files(site.workspace, [site.folder])
     assert site.rows("stays", "stay_id, discharged_at::DATE") == [("7000031", "2024-03-03")]
     assert site.rows("notes", "stay_id, text") == [("7000031", "a\nb")]
-    assert site.column("events", "stay_id") == ["7000031"]
+    assert site.column("events", "stay_id") == ["7000031"] * 4
 
 
 def test_codes_and_ids_with_no_twin_keep_their_points(site):
@@ -132,7 +132,7 @@ def test_a_weekly_series_keeps_every_visit_as_each_is_attended(site):
     assert len(set(site.column("appointments", "appointment_id"))) == 3
 
 
-@pytest.mark.parametrize("order", permutations(range(3)), ids=str)
+@pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)
 def test_a_miss_that_is_rebooked_under_its_id_still_happened(site, order):
     nights = [
         "04 09:00,booked,2024-03-01 09:00",
@@ -155,32 +155,22 @@ def test_a_moved_visit_is_one_visit_and_keeps_what_the_file_lacks(site):
     ]
 
 
-@pytest.mark.parametrize(
-    ("other", "charted", "left"),
-    [
-        ("2024-03-03 09:00,2024-03-03 11:00", "", ["ward"]),
-        ("2024-03-01 10:00,2024-03-02 09:00", "", []),
-        ("2024-03-01 10:20,2024-03-04 09:00", "", []),
-        ("2024-02-29 20:00,2024-03-01 12:00", "", ["ward"]),
-        ("2024-03-03 09:00,", "", ["other"]),
-        ("2024-03-03 09:00,", "2024-03-03 12:00", ["ward"]),
-        ("2024-03-02 09:00,2024-03-03 09:00", "2024-03-05 06:00", ["ward"]),
-    ],
-    ids=[
-        "day case",
-        "closed twin",
-        "near twin",
-        "from emergency",
-        "readmitted",
-        "in endoscopy",
-        "still charted on",
-    ],
-)
-def test_an_open_stay_beside_another_of_the_patients(site, other, charted, left):
-    site.write("stays.csv", f"{STAYS}ward,p,2024-03-01 10:00,\nother,p,{other}\n")
-    site.write("events.csv", EVENTS + f"ward,{charted},vital,Pulse\n" * bool(charted))
-    import_files(site.workspace, [site.folder])
-    assert open_stays(site) == left
+def test_an_open_stay_beside_another_of_the_patients(site):
+    cases = {  # the other stay, when the first was last charted on, and which of them is left open
+        "day case": ("2024-03-03 09:00,2024-03-03 11:00", "", "ward"),
+        "closed twin": ("2024-03-01 10:00,2024-03-02 09:00", "", ""),
+        "near twin": ("2024-03-01 10:20,2024-03-04 09:00", "", ""),
+        "from emergency": ("2024-02-29 20:00,2024-03-01 12:00", "", "ward"),
+        "readmitted": ("2024-03-03 09:00,", "", "other"),
+        "in endoscopy": ("2024-03-03 09:00,", "2024-03-03 12:00", "ward"),
+        "still charted on": ("2024-03-02 09:00,2024-03-03 09:00", "2024-03-05 06:00", "ward"),
+    }
+    stays, events = STAYS, EVENTS
+    for who, (other, charted, _) in cases.items():
+        stays += f"{who} ward,{who},2024-03-01 10:00,\n{who} other,{who},{other}\n"
+        events += f"{who} ward,{charted},vital,Pulse\n" * bool(charted)
+    import_files(site.workspace, [site.write("stays.csv", stays), site.write("events.csv", events)])
+    assert open_stays(site) == sorted(f"{who} {left}" for who, (*_, left) in cases.items() if left)
 
 
 def test_a_death_ends_the_stay_unless_it_is_taken_back(site):

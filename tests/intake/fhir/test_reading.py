@@ -7,6 +7,7 @@ import pytest
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.barriers import catalogue, measures
+from hospflow_core.intake import import_files
 from hospflow_core.intake.profiles import load_profile
 from tests.intake.fhir.resources import (
     LOINC,
@@ -384,38 +385,37 @@ def test_visits_and_slots(site, night):
 
 
 WARD = {"resourceType": "Location", "id": "w", "name": "Süd {1"}
-ENTRIES = [
-    {"fullUrl": "urn:uuid:1", "resource": {"resourceType": "Patient", "id": "p"}},
-    {
-        "fullUrl": "urn:uuid:s",
-        "resource": encounter(
-            "s", subject=to("urn:uuid:1"), contained=[WARD], location=[{"location": to("#w")}]
+
+
+def bundle(name):
+    stay = encounter(name, subject=to("urn:uuid:1"), contained=[WARD], location=[{"location": to("#w")}])
+    entries = [
+        {"fullUrl": "urn:uuid:1", "resource": {"resourceType": "Patient", "id": f"p-{name}"}},
+        {"fullUrl": "urn:uuid:s", "resource": stay},
+    ]
+    return {"resourceType": "Bundle", "type": "transaction", "entry": entries}
+
+
+def plain(name):
+    patient = to(f"https://example.org/Patient/p-{name}/_history/2")
+    stay = encounter(name, subject=patient, location=[lay_in(name)])
+    return [resource(f"Immunization/{name}"), WARD | {"id": name}, stay]
+
+
+def test_forms_of_a_file(site):
+    forms = {
+        "lines": "\r\n\r\n".join(json.dumps(one, ensure_ascii=False) for one in plain("lines")).encode(
+            "utf-8-sig"
         ),
-    },
-]
-BUNDLE = {"resourceType": "Bundle", "type": "transaction", "entry": ENTRIES}
-PLAIN = [
-    resource("Immunization/1"),
-    WARD,
-    encounter("s", subject=to("https://example.org/Patient/p/_history/2"), location=[lay_in("w")]),
-]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        json.dumps(BUNDLE, indent=2).encode("utf-16"),
-        json.dumps({"resourceType": "Bundle", "entry": [{"resource": BUNDLE}]}),
-        json.dumps(PLAIN),
-        "\r\n\r\n".join(json.dumps(one, ensure_ascii=False) for one in PLAIN).encode("utf-8-sig"),
-    ],
-    ids=["pretty", "nested", "list", "mixed lines"],
-)
-def test_forms_of_a_file(site, content):
-    report = site.take("export.json", content)
-    assert report.notices in ([], ["Resources of kinds that are not read: Immunization (1)"])
-    assert bool(report.notices) == ("Immunization" in str(content))
-    assert site.rows("stays", "stay_id, patient_id, unit") == [("s", "p", "Süd {1")]
+        "list": json.dumps(plain("list")),
+        "nested": json.dumps({"resourceType": "Bundle", "entry": [{"resource": bundle("nested")}]}),
+        "pretty": json.dumps(bundle("pretty"), indent=2).encode("utf-16"),
+    }
+    report = import_files(site.workspace, [site.write(f"{name}.json", forms[name]) for name in forms])
+    assert report.notices == ["Resources of kinds that are not read: Immunization (2)"]
+    assert site.rows("stays", "stay_id, patient_id, unit") == [
+        (name, f"p-{name}", "Süd {1") for name in forms
+    ]
 
 
 @pytest.mark.parametrize("damaged", ['"Okafor"}', '"Okafor"}]', '"Okafor", "given": 3}]}'])

@@ -10,11 +10,12 @@ from tests.intake.fhir.writer import TABLES, write_fhir
 
 
 def test_the_made_up_hospital_gives_the_same_huddle_from_fhir_as_from_csv(hospital, viewer_of, tmp_path):
-    simulate(tmp_path / "csv", Plan(beds=14, days=60, seed=3, today=date(2026, 2, 10)))
+    simulate(tmp_path / "csv", Plan(beds=12, days=60, seed=3, today=date(2026, 2, 10)))
     write_fhir(tmp_path / "csv", tmp_path / "fhir")
-    huddles = []
+    huddles, workspace = [], hospital()
     for paths in ([tmp_path / "csv" / f"{name}.csv" for name in TABLES], [tmp_path / "fhir"]):
-        workspace = hospital()
+        with workspace.change() as change:  # only the model stays, so that it is trained once
+            change.manifest.update(facts={}, feeds={}, exported=None, publications={})
         assert import_files(workspace, paths).rows_set_aside == 0
         pipeline.refresh(workspace, ["discharge"], quick=True)
         huddles.append([viewer_of(workspace).read(result) for result in (PATIENTS, FINDINGS)])

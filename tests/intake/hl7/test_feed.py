@@ -193,7 +193,6 @@ def troubled(hospital):
 
 
 def test_each_message_is_answered_and_the_analyst_sees_why(troubled, viewer_of):
-
     workspace, replies = troubled
     assert [reply.split(b"\r")[1][4:6] for reply in replies] == [
         b"AA",
