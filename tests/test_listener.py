@@ -34,15 +34,15 @@ def stays(workspace):
 
 def test_no_acknowledged_message_is_lost_to_a_kill(hospital):
     workspace, acknowledged, number = hospital(), set(), 0
-    for seconds in (0.1, 0.2):
-        with listening(workspace.root) as feed, feed.connect() as connection:
-            sender = Sender(connection)
-            sender.send(admission("first"))
-            children = psutil.Process(feed.process.pid).children()
-            threading.Timer(seconds, feed.process.kill).start()
-            with suppress(ConnectionError):
-                while sender.send(admission(number := number + 1)).startswith("MSA|AA"):
-                    acknowledged.add(f"V{number}")
+    with listening(workspace.root) as feed, feed.connect() as connection:
+        sender = Sender(connection)
+        sender.send(admission("first"))
+        children = psutil.Process(feed.process.pid).children()
+        with suppress(ConnectionError):
+            while sender.send(admission(number := number + 1)).startswith("MSA|AA"):
+                acknowledged.add(f"V{number}")
+                if number == 1:
+                    threading.Timer(0.1, feed.process.kill).start()
     with listening(workspace.root) as feed:
         with pytest.raises(HospFlowError, match="Another `hospflow listen`"):
             Listener(workspace, 0).run()

@@ -86,12 +86,8 @@ class HealthRecord:
     def __init__(
         self, database: duckdb.DuckDBPyConnection, folder: Path, start: str, patient_of_plan: dict[str, str]
     ) -> None:
-        self.database, self.folder, self.start, self.patient_of_plan = (
-            database,
-            folder,
-            start,
-            patient_of_plan,
-        )
+        self.database, self.folder, self.start = database, folder, start
+        self.patient_of_plan = patient_of_plan
         self.patients = {row["patient_id"]: row for row in self._rows("patients")}
         self.stays = {row["stay_id"]: row for row in self._rows("stays")}
         self.moves: dict[str, list[Row]] = defaultdict(list)
@@ -196,9 +192,8 @@ class HealthRecord:
             elif event["kind"] == "medication":
                 yield self._dose(event)
             else:
-                reports[event["stay_id"], event["kind"], event["occurred_at"], event["recorded_at"]].append(
-                    event
-                )
+                key = event["stay_id"], event["kind"], event["occurred_at"], event["recorded_at"]
+                reports[key].append(event)
         for (stay_id, kind, occurred, recorded), results in reports.items():
             report = {
                 1: "1",

@@ -100,6 +100,12 @@ def test_a_local_input_that_only_one_part_has_is_updated_in_another(site, monkey
     assert site.rows("stays", "stay_id, extra_score", "extra_score NOTNULL") == [("0", "low"), ("8", "high")]
 
 
+def test_the_exports_moment_goes_back_when_its_last_admission_is_withdrawn(site):
+    header = "stay_id,patient_id,admitted_at,deleted\n"
+    site.take("stays.csv", f"{header}1,a,2024-03-01 09:00,\n2,b,2024-03-09 09:00,\n")
+    assert site.take("stays.csv", f"{header}2,b,2024-03-09 09:00,yes\n").exported == "2024-03-01T09:00:00"
+
+
 def test_undo_restores_rows_and_the_exports_moment(site):
     site.take("stays.csv", STAYS)
     site.take("stays.csv", STAYS.replace("North", "Wrong") + "3,c,2024-03-09,East,\n")

@@ -4,6 +4,7 @@ import pytest
 
 from hospflow_core.cli.simulate import simulate
 from hospflow_core.errors import HospFlowError
+from hospflow_core.simulate.segments import HEADER
 
 
 def test_it_writes_over_its_own_files(tmp_path):
@@ -28,8 +29,8 @@ def test_a_size_out_of_range_is_refused_by_name(tmp_path, size):
 
 def test_it_writes_the_hours_after_the_export_as_hl7_and_not_over_real_messages(tmp_path):
     file, hours = tmp_path / "day.hl7", {"at": datetime(1900, 1, 1, 9), "until": datetime(1900, 1, 1, 14)}
-    for _ in range(2):
-        simulate(tmp_path / "new", beds=20, days=60, hl7=file, **hours)
+    file.write_text(HEADER)  # as an earlier run left it
+    simulate(tmp_path / "new", beds=20, days=60, hl7=file, **hours)
     sent = [line.split(b"|")[6][8:] for line in file.read_bytes().splitlines() if line.startswith(b"MSH")]
     assert sent == sorted(sent) and b"0900" < sent[0] < sent[-1] <= b"1400"
     file.write_text("MSH|^~\\&|EPIC|")

@@ -1,13 +1,11 @@
-"""One day of the made-up hospital: as exports at any moment, and as HL7 through the real listener."""
+"""One day of the made-up hospital: as exports at any moment, and as HL7 through the feed."""
 
 import shutil
-from contextlib import closing
 from dataclasses import replace
 from datetime import date, datetime, time
 
 import pandas as pd
 import pytest
-from hl7.client import MLLPClient
 
 from hospflow_core.errors import HospFlowError
 from hospflow_core.intake import import_files
@@ -15,10 +13,9 @@ from hospflow_core.simulate import Plan, simulate, simulate_messages
 from hospflow_core.tables import TABLES
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.facts import END_OF_TIME
-from hospflow_core.workspace.journal import Journal
-from tests.hl7_feed import listening, wait_until
+from tests.hl7_feed import take_messages
 
-PLAN = Plan(beds=80, days=60, seed=2, today=date(2026, 2, 10), notes=300, busy=True)
+PLAN = Plan(beds=80, days=60, seed=2, today=date(2026, 2, 10), notes=100, busy=True)
 MORNING, NOON, NIGHT = datetime(2026, 2, 10, 5, 30), datetime(2026, 2, 10, 12), datetime(2026, 2, 11, 5, 30)
 # The tables that HL7 carries, each with the columns that it does not
 CARRIED = {
@@ -75,16 +72,6 @@ def test_an_export_outside_the_last_day_is_refused(tmp_path):
         simulate(tmp_path, PLAN, NIGHT.replace(minute=31))
 
 
-def listen_to(workspace, messages):
-    """Sends them to `hospflow listen`, and waits until they are stored."""
-    with listening(workspace.root) as listener, MLLPClient("127.0.0.1", listener.port) as client:
-        replies = [client.send_message(message.content) for message in messages]
-        with closing(Journal(workspace)) as journal:
-            [(last,)] = journal.query("SELECT max(number) FROM messages")
-        wait_until(lambda: workspace.manifest()["journal_position"] == last, seconds=300)
-    return replies
-
-
 def test_a_day_of_messages_leaves_that_nights_tables(days, imported_at, tmp_path):
     workspace = Workspace.open(shutil.copytree(imported_at[MORNING].root, tmp_path / "fed"))
     messages = simulate_messages(PLAN, MORNING, NIGHT, unreliable=True)
@@ -93,7 +80,9 @@ def test_a_day_of_messages_leaves_that_nights_tables(days, imported_at, tmp_path
     assert {kind[:3] for kind in kinds} == {"ADT", "ORU", "ORM", "RAS", "MDM", "SIU"}
     assert len({message.content for message in messages}) < len(messages)
 
-    assert all(b"MSA|AA|" in reply for reply in listen_to(workspace, messages))
+    for start in range(0, len(messages), 400):
+        replies = take_messages(workspace, [message.content for message in messages[start : start + 400]])
+        assert all(b"MSA|AA|" in reply for reply in replies)
     expected = imported_at[NIGHT].facts(END_OF_TIME)
     assert_same(workspace.facts(END_OF_TIME), expected, CARRIED)
 

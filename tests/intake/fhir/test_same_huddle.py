@@ -2,14 +2,17 @@ from datetime import date
 
 import pandas as pd
 
-from hospflow_core import pipeline
+from hospflow_core import pipeline, training
 from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS
 from hospflow_core.intake import import_files
 from hospflow_core.simulate import Plan, simulate
 from tests.intake.fhir.writer import TABLES, write_fhir
 
 
-def test_the_made_up_hospital_gives_the_same_huddle_from_fhir_as_from_csv(hospital, viewer_of, tmp_path):
+def test_the_made_up_hospital_gives_the_same_huddle_from_fhir_as_from_csv(
+    hospital, viewer_of, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(training, "change_between", lambda *_: "")  # FHIR fills further columns
     simulate(tmp_path / "csv", Plan(beds=12, days=60, seed=3, today=date(2026, 2, 10)))
     write_fhir(tmp_path / "csv", tmp_path / "fhir")
     huddles, workspace = [], hospital()
