@@ -15,7 +15,7 @@ widgets.heading(viewer, "Beds", "census")
 if outlook and said:
     words, controls = st.columns([2.1, 1], vertical_alignment="center")
     with words:
-        markup.show("beds/sentence.html", sentence=said.sentence, details=said.details)
+        markup.show("sentence.html", sentence=said.sentence, details=said.details)
     with controls, st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         corrections.button(viewer)
         brief.buttons(viewer, outlook)

@@ -6,8 +6,17 @@ from functools import partial
 import streamlit as st
 
 from dashboard import session, widgets
-from dashboard.case_mix import estimator, model
-from dashboard.evidence import barriers, card, drivers, groups, monitoring, results, training
+from dashboard.evidence import (
+    barriers,
+    card,
+    case_mix,
+    drivers,
+    groups,
+    monitoring,
+    one_case,
+    results,
+    training,
+)
 from dashboard.huddle import scorecard
 from hospflow_core.evidence.report import Report, reports
 from hospflow_core.workspace.roles import Permission
@@ -29,6 +38,7 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
         key="evidence-subject",
         persist_state="session",
         label_visibility="collapsed",
+        wrap=True,
     )
     report = evaluated[title]
     card.download(report)
@@ -42,11 +52,15 @@ views: dict[str, Callable[[Report], None]] = {
     "In use": monitoring.show,
     "Training": training.show,
 }
+if not report.outcome.of_patients:
+    del views["Patient groups"]
+if report.outcome.observe is None:
+    del views["In use"]
 if report.outcome.name == "discharge":
     views["Barriers"] = barriers.show
     views["Scorecard"] = lambda _: scorecard.show(viewer)
 if report.outcome.name == "case-mix":
-    views["By diagnosis"] = lambda _: model.accuracy(viewer)
-    views["Tree"] = lambda _: model.tree(viewer)
-    views["Estimate one case"] = lambda _: estimator.show(viewer)
+    views["By diagnosis"] = lambda _: case_mix.accuracy(viewer)
+    views["Tree"] = lambda _: case_mix.tree(viewer)
+    views["Estimate one case"] = lambda _: one_case.show(viewer)
 widgets.views("evidence-view", {title: partial(view, report) for title, view in views.items()})

@@ -49,9 +49,7 @@ _HOURS = _PLACE | {
     "free": "Free",
     "fewest_free": "Fewest free",
     "most_free": "Most free",
-    "emergency": "Emergencies in by then",
-    "planned": "Planned in by then",
-    "out": "Out by then",
+    **meeting.FLOWS,
 }
 
 

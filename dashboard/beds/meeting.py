@@ -19,12 +19,15 @@ SOURCES = {
     "outside": "Outside transfer",
     "step_down": "Step-down",
 }
+FLOWS = {"emergency": "Emergencies in by then", "planned": "Planned in by then", "out": "Out by then"}
 NO_FIGURE, HELD_UP, MOST_NAMED = "No bed figure", "Full, moves held up", 3
 
 
 def kinds(board: BedBoard, outlook: Outlook) -> Table:
     rows, ahead = _position(board, outlook, board.kinds)
-    return _filled(rows, [Column("Level of care", "name", "strong"), *_NOW, *ahead, _status(rows)])
+    return rows, tables.filled(
+        rows, [Column("Level of care", "name", "strong"), *_NOW, *ahead, _status(rows)]
+    )
 
 
 def wards(board: BedBoard, outlook: Outlook) -> Table:
@@ -40,7 +43,8 @@ def wards(board: BedBoard, outlook: Outlook) -> Table:
         Column("Expected in", "expected_in", "number", spec=".1f", spare=True),
         Column("Expected out", "expected_out", "number", spec=".1f", spare=True),
     ]
-    return _filled(rows, [Column("Unit", "name", "strong"), *_NOW, *flows, *ahead, _status(rows)])
+    columns = [Column("Unit", "name", "strong"), *_NOW, *flows, *ahead, _status(rows)]
+    return rows, tables.filled(rows, columns)
 
 
 def waiting(board: BedBoard) -> Table:
@@ -61,6 +65,13 @@ def waiting(board: BedBoard) -> Table:
         Column("Longest wait", "longest", "tight", sort_by="since"),
         Column("Free now", "room"),
         Column("A bed for each by", "by", below="safely", sort_by="likely_by"),
+    ]
+
+
+def free_or_patients(hours: pd.DataFrame, has_beds: bool) -> list[pd.Series]:
+    """The likely figure and the ends of its range: of free beds, or of patients where no beds are given."""
+    return [
+        hours[name] for name in (("free", "fewest_free", "most_free") if has_beds else ("p50", "p10", "p90"))
     ]
 
 
@@ -92,10 +103,7 @@ def _position(board: BedBoard, outlook: Outlook, places: pd.DataFrame) -> Table:
     has_beds, columns = board.places["open"].notna().any(), []
     for number, (time, own) in enumerate(ahead.items()):
         own, field = own.reindex(rows.index), f"ahead_{number}"
-        if has_beds:
-            middle, low, high = (own[name] for name in ("free", "fewest_free", "most_free"))
-        else:
-            middle, low, high = (own[name] for name in ("p50", "p10", "p90"))
+        middle, low, high = free_or_patients(own, has_beds)
         rows[field], rows[f"{field}_order"] = [_beds(one, "short") for one in middle], middle
         rows[f"{field}_range"] = [_range(*ends) for ends in zip(low, high, strict=True)]
         title = f"{'Free' if has_beds else 'Patients'} {time if ' ' in time else f'at {time}'}"
@@ -134,10 +142,6 @@ def _status(rows: pd.DataFrame) -> Column:
     return Column("Warning", "status", "chips", tones=tones)
 
 
-def _filled(rows: pd.DataFrame, columns: list[Column]) -> Table:
-    return rows, tables.filled(rows, columns)
-
-
 def _beds(free: float, lacking: str) -> str | None:
     return None if pd.isna(free) else f"{-free:,.0f} {lacking}" if free < 0 else f"{free:,.0f}"
 
@@ -170,7 +174,8 @@ def _by(group: Any, board: BedBoard) -> str:
     if group.likely_by == board.as_of:
         return "Now"
     if pd.notna(group.likely_by):
-        return _capital(clock(group.likely_by, board.now))
+        when = clock(group.likely_by, board.now)
+        return when[0].upper() + when[1:]
     if not group.is_one_kind:
         return "No unit has this level" if group.level_of_care else "Depends on the unit"
     return "Not within 36 hours" if group.has_answer and len(board.hours) else "Not known"
@@ -180,7 +185,3 @@ def _safely(group: Any, board: BedBoard) -> str:
     if pd.isna(group.likely_by) or group.safely_by == group.likely_by:
         return ""
     return f"could be {clock(group.safely_by, board.now) if pd.notna(group.safely_by) else 'much later'}"
-
-
-def _capital(words: str) -> str:
-    return words[:1].upper() + words[1:]

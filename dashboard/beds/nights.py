@@ -8,7 +8,7 @@ from dashboard import markup
 from dashboard.beds import brief, fan
 from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.outlook import Outlook, named
-from hospflow_core.workspace import wording
+from hospflow_core.workspace import results, wording
 from hospflow_core.workspace.manifest import Manifest
 from hospflow_core.workspace.results import ALL_UNITS
 from hospflow_core.workspace.viewer import Viewer
@@ -43,7 +43,8 @@ def summary(viewer: Viewer, outlook: Outlook) -> str:
 
 
 def show(viewer: Viewer, outlook: Outlook) -> None:
-    _dated(viewer)
+    if results.is_amended(viewer.workspace.manifest(), "census"):
+        _dated(viewer)
     unit, has_beds = summary(viewer, outlook), outlook.coming["staffed"].notna().any()
     chart, heat = st.columns([1, 1.1], gap="medium") if has_beds else (st.container(), st.container())
     with chart:

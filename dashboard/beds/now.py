@@ -7,6 +7,7 @@ from dashboard import charts, tables
 from dashboard.beds import corrections, meeting
 from dashboard.charts import Axis
 from dashboard.tables import Column
+from dashboard.words import plain
 from hospflow_core.inpatient.census import headline
 from hospflow_core.inpatient.census.board import BedBoard
 from hospflow_core.inpatient.census.hourly.published import LEVEL
@@ -22,10 +23,7 @@ HOURS = {
     "free": "Free",
     "fewest_free": "Fewest",
     "most_free": "Most",
-    "emergency": "Emergencies in by then",
-    "planned": "Planned in by then",
-    "out": "Out by then",
-}
+} | meeting.FLOWS
 
 
 def show(viewer: Viewer, outlook: Outlook) -> None:
@@ -40,10 +38,11 @@ def show(viewer: Viewer, outlook: Outlook) -> None:
     picked = tables.worklist(rows, columns, title=title, ids="id", key=PICKED, height=330)
     st.caption(f"{headline.position(board)} {headline.last_night(outlook)}  \n{_legend(board)}")
     kind = board.places.loc[rows.index[rows["id"] == picked][0] if picked else _tightest(board)]
-    queue, chart = st.columns([1.5, 1], gap="medium") if len(board.times) else (st.container(), None)
+    side_by_side = len(board.waiting) and len(board.times)
+    queue, chart = st.columns([1.5, 1], gap="medium") if side_by_side else (st.container(), st.container())
     with queue:
         _waiting(board)
-    if chart:
+    if len(board.times):
         with chart:
             _hours(board, kind)
     if has_levels:
@@ -68,20 +67,16 @@ def _tightest(board: BedBoard) -> int:
 
 
 def _waiting(board: BedBoard) -> None:
-    if board.waiting.empty:
-        st.markdown("**Nobody is recorded as waiting for a bed.**")
-    else:
+    if len(board.waiting):
         tables.table(*meeting.waiting(board), title="Waiting for a bed", height=300)
     if lapsed := board.hospital["lapsed_requests"]:
-        st.caption(f"Left out: {counted(lapsed, 'old request')} that nobody closed.")
+        st.caption(f"Left out: {counted(lapsed, 'old bed request')} that nobody closed.")
 
 
 def _hours(board: BedBoard, kind: pd.Series) -> None:
     rows = board.hours[(board.hours["place"] == kind.name) & (board.hours["at"] <= board.times.max())]
-    if has_beds := bool(rows["open"].notna().any()):
-        middle, low, high = (rows[name] for name in ("free", "fewest_free", "most_free"))
-    else:
-        middle, low, high = (rows[name] for name in ("p50", "p10", "p90"))
+    has_beds = bool(rows["open"].notna().any())
+    middle, low, high = meeting.free_or_patients(rows, has_beds)
     marks = [
         charts.line("Free beds" if has_beds else "Patients", rows["at"], middle),
         charts.band("80% range", rows["at"], low, high),
@@ -93,12 +88,13 @@ def _hours(board: BedBoard, kind: pd.Series) -> None:
         time=[clock(at, board.now) for at in rows["at"]], free=middle, fewest_free=low, most_free=high
     )
     titles = HOURS if has_beds else HOURS | {"free": "Patients"}
+    st.markdown(f"**{plain(kind['name'])}, hour by hour**")
     charts.show(
         marks,
         numbers[list(titles)].round(1).rename(columns=titles),
         title="Hour by hour",
-        y=Axis(kind["name"], zero=has_beds, whole=True),
-        height=260,
+        y=Axis("Beds", zero=has_beds, whole=True),
+        height=230,
     )
 
 

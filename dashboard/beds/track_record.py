@@ -46,7 +46,7 @@ def _hours(viewer: Viewer) -> None:
     if scores is None or scores.empty:
         st.caption("No forecast by hour has come due. It needs admissions and discharges with times of day.")
         return
-    by_time = ["hour"] * st.toggle("By the time forecast")
+    by_time = ["hour"] * st.toggle("Split by time of day")
     rows = track_record(scores, ["source", "scope", *by_time])
     rows = rows.assign(
         source_name=rows["source"].map(SOURCES),
@@ -66,10 +66,8 @@ def _nights(outlook: Outlook, record: pd.DataFrame) -> None:
     if record.empty:
         st.info("There is too little history to replay. The record starts with tomorrow's refresh.")
         return
-    sources, source = (
-        [one for one in SOURCES if one in set(record["source"])],
-        looking_back.best_source(record),
-    )
+    sources = [one for one in SOURCES if one in set(record["source"])]
+    source = looking_back.best_source(record)
     if len(sources) > 1:
         source = switch.segmented_control(
             "Forecasts",

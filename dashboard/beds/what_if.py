@@ -1,5 +1,7 @@
 """What-ifs, beside the forecast as it stands."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -29,7 +31,7 @@ def show(viewer: Viewer, outlook: Outlook) -> None:
     changed = what_if.under(scenario)
     with answer:
         if scenario == Scenario(unit):
-            st.markdown("Try a change on the left. Nothing is stored.")
+            st.markdown("Try a change. Nothing is stored.")
         else:
             st.markdown(f"**With these changes:** {words.plain(headline.sentence(changed, unit))}")
         as_it_stands = fan.line(outlook.coming[outlook.coming["unit"] == unit], "p50", "As it stands", 2)
@@ -68,36 +70,23 @@ def _scenario(outlook: Outlook, unit: str, moves: tuple[Move, ...]) -> Scenario:
         disabled=not has_beds,
         help=None if has_beds else "Choose a unit that has a figure for its staffed beds.",
     )
+    percent = partial(st.slider, min_value=0, step=5, format="%d%%", persist_state="session")
     left, right = st.columns(2)
-    surge = left.slider(
-        "Surge in arrivals",
-        0,
-        100,
-        0,
-        5,
-        "%d%%",
-        key=f"beds-surge-{unit}",
-        persist_state="session",
-        help="More unplanned admissions, from now on.",
-    )
-    shorter = right.slider(
-        "Shorter stays",
-        0,
-        30,
-        0,
-        5,
-        "%d%%",
-        key=f"beds-shorter-{unit}",
-        persist_state="session",
-        help="Off every stay, or off what remains of it.",
-    )
+    with left:
+        about = "More unplanned admissions, from now on."
+        surge = percent("Surge in arrivals", max_value=100, key=f"beds-surge-{unit}", help=about)
+    with right:
+        about = "Off every stay, or off what remains of it."
+        shorter = percent("Shorter stays", max_value=30, key=f"beds-shorter-{unit}", help=about)
     return Scenario(unit, beds, surge / 100, shorter / 100, moves)
 
 
 def _moves(what_if: WhatIf, scenario: Scenario, moves: list[Move]) -> None:
     first_night = what_if.outlook.first_night
     if what_if.planned(scenario.unit).empty and not moves:
-        elsewhere = " Other units' are under **Whole hospital**." if len(what_if.planned()) else ""
+        elsewhere = (
+            " Choose **Whole hospital** to move those of other units." if len(what_if.planned()) else ""
+        )
         st.caption(f"No planned admission is listed here for the next {HORIZON} days.{elsewhere}")
         return
     suggested = what_if.suggest(scenario)

@@ -5,7 +5,7 @@ from datetime import datetime
 import pandas as pd
 import streamlit as st
 
-from dashboard import charts, jobs, tables, takeaway
+from dashboard import charts, jobs, markup, tables, takeaway
 from dashboard.failures import refusals
 from dashboard.tables import Column
 from dashboard.words import plain
@@ -43,10 +43,16 @@ def show(viewer: Viewer) -> None:
     if not reports:
         st.info("Nothing has been imported yet.")
         return
-    refresh_button(viewer)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    choice, job = st.columns([2, 1], gap="medium")
+    with job:
+        refresh_button(viewer)
+    with choice.container(horizontal=True):
         place = st.selectbox(
-            "Import", range(len(reports)), format_func=lambda n: _title(reports[n]), width=420
+            "Import",
+            range(len(reports)),
+            format_func=lambda n: _title(reports[n]),
+            label_visibility="collapsed",
+            width=350,
         )
         report = reports[place]
         if report.set_aside_file:
@@ -55,6 +61,7 @@ def show(viewer: Viewer) -> None:
             )
         if place == 0 and not viewer.workspace.manifest()["demo"]:
             _undo(viewer, report)
+    markup.show("sentence.html", sentence=_outcome(report), details=[_last_census(report)])
     for notice in report.notices:
         st.info(plain(notice))
     _files(report)
@@ -80,7 +87,23 @@ def unlocks(viewer: Viewer) -> None:
 
 
 def _title(report: Report) -> str:
-    return f"{wording.time(datetime.fromisoformat(report.imported_at))}: {', '.join(report.tables)}"
+    what = ", ".join(report.tables) if len(report.tables) < 3 else f"{len(report.tables)} tables"
+    return f"Import of {wording.time(datetime.fromisoformat(report.imported_at))}: {what}"
+
+
+def _outcome(report: Report) -> str:
+    rows = wording.counted(sum(file.read for file in report.files), "row")
+    aside = f"{report.rows_set_aside:,}" if report.rows_set_aside else "none"
+    return f"{rows} read, and {aside} set aside."
+
+
+def _last_census(report: Report) -> str:
+    if not report.census:
+        return ""
+    day, patients = max(report.census.items())
+    return (
+        f"In a bed at 00:00 on {wording.day(pd.Timestamp(day))}: {patients:,}. Check it against your census."
+    )
 
 
 def _undo(viewer: Viewer, report: Report) -> None:
@@ -110,13 +133,13 @@ def _files(report: Report) -> None:
             "details": file.details(),
             "ignored": f"Columns ignored: {', '.join(file.ignored_columns)}" if file.ignored_columns else "",
         }
-        for file in report.files
+        for file in sorted(report.files, key=lambda file: not file.details())  # trouble first
     )
     columns = [
         Column("File", "file", "strong"),
-        Column("Table", "table", below="kind"),
+        Column("Table", "table", below="kind", spare=True),
         Column("Read", "read", "number"),
-        Column("Kept", "kept", "number"),
+        Column("Kept", "kept", "number", spare=True),
         Column("Set aside", "aside", "number"),
         Column("Reasons", "details", below="ignored"),
     ]

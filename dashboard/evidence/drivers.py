@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import charts
-from dashboard.readmission import learned
+from dashboard.evidence import notes_network
 from hospflow_core.evidence.report import Report
 
 SHOWN = 12
@@ -43,7 +43,7 @@ def show(report: Report) -> None:
         case "One prediction":
             _one_prediction(report, scale)
         case _:
-            learned.show(report.viewer)
+            notes_network.show(report.viewer)
 
 
 def _overall(report: Report, scale: str) -> None:

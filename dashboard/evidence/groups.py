@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import takeaway
-from dashboard.tables import Column, table
+from dashboard.tables import Column, filled, table
 from dashboard.words import plain
 from hospflow_core.evidence.report import Report
 
@@ -44,13 +44,12 @@ OFFERS = (
 
 def show(report: Report) -> None:
     groups = report.evaluated("groups")
-    if not report.outcome.of_patients:
-        st.info("This forecast is about totals, so it has no patient groups.")
-    elif groups.empty:
+    if groups.empty:
         st.info("No patient group is large enough to show.")
     else:
         _gaps(groups, NO_GAP)
-        table(groups, COLUMNS[report.outcome.objective], title="Results by patient group", height=370)
+        columns = filled(groups, COLUMNS[report.outcome.objective])
+        table(groups, columns, title="Results by patient group", height=370)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
                 "Small groups are hidden, and a gap in a small group can go unseen. "

@@ -19,9 +19,6 @@ SHIFTS = (
 
 
 def show(report: Report) -> None:
-    if report.outcome.observe is None:
-        st.info("These cases have no dates, so there is nothing live to follow.")
-        return
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("Published predictions against outcomes")

@@ -29,10 +29,10 @@ def show(report: Report) -> None:
     family = [one.name for one in family_of(task) if results.current(viewer.workspace, one.name)]
     shown = results.current(viewer.workspace, task.name) or report.version
     as_of = f"--as-of={shown['as_of']}"
-    train, refresh = ["train", task.name, as_of], ["refresh", *family, as_of]
-    train[1:1] = [need.name for need in needs_of(task)]
+    train = ["train", *(need.name for need in needs_of(task)), task.name, as_of]
+    refresh = ["refresh", *family, as_of]
     versions = history(viewer.workspace).loc[lambda rows: rows["Task"] == task.name].drop(columns="Task")
-    jobs = {"Compare the papers' models": [*train, "--compare"], "Retrain": train}
+    jobs = {"Retrain": train, "Compare the papers' models": [*train, "--compare"]}
     for name in report.evaluated("held_back").get("feature", ()):
         jobs[f"Confirm that {plain(name)} is known beforehand"] = [*train, f"--trust={name}"]
     jobs["Roll back one version"] = ["rollback", task.name, as_of]
@@ -45,7 +45,7 @@ def show(report: Report) -> None:
             )
         st.caption(
             f"Each works on the data up to {wording.time(datetime.fromisoformat(shown['as_of']))}, as the pages show "
-            "it, and outside the server. A comparison can take several minutes."
+            "it, and goes on if you leave. A comparison can take several minutes."
         )
     with kept:
         table(versions, plain_columns(versions), title="Versions", height=300)

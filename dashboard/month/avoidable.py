@@ -15,7 +15,7 @@ SOURCES = "They come from the huddle's reasons for delay, and from patients who 
 
 def show(report: Report) -> None:
     sentence = report.avoidable_sentence() or "there are no avoidable days to show."
-    markup.show("month/sentence.html", sentence=f"{report.name}: {sentence}", details=[SOURCES])
+    markup.show("sentence.html", sentence=f"{report.name}: {sentence}", details=[SOURCES])
     history = figures.causes(report.viewer, report.scope)
     history = history[history["month"] <= report.month]
     left, right = st.columns([1, 1.3], gap="medium")

@@ -22,7 +22,7 @@ SCORECARD = [
 
 
 def show(report: Report) -> None:
-    markup.show("month/sentence.html", sentence=report.sentence(), details=report.caveats)
+    markup.show("sentence.html", sentence=report.sentence(), details=report.caveats)
     if not report.measures:
         return
     left, right = st.columns([1.1, 1], gap="medium")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import tables, takeaway, widgets
+from dashboard import tables, takeaway
 from dashboard.tables import Column
 from hospflow_core.inpatient.case_mix import choices, published, reading
 from hospflow_core.inpatient.case_mix.published import EVERYWHERE, FEATURES
@@ -11,19 +11,17 @@ from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
 
 OBSERVED = [
+    Column("Against peers", "verdict", "chips", tones={reading.LONGER: "alert", reading.SHORTER: "good"}),
+    Column("Ratio (95% interval)", "interval", "number", sort_by="ratio", spec=""),
+    Column("Extra bed-days", "extra_bed_days", "number", spec="+z,.0f"),
     Column("Stays", "stays", "number"),
     Column("Observed days", "observed", "number", spec=".1f"),
     Column("Expected days", "expected", "number", spec=".1f"),
-    Column("Ratio (95% interval)", "interval", "number", sort_by="ratio", spec=""),
-    Column("Extra bed-days", "extra_bed_days", "number", spec="+z,.0f"),
     Column("Like for like", "matched", "number", spec=".0%"),
-    Column("Against peers", "verdict", "chips", tones={reading.LONGER: "alert", reading.SHORTER: "good"}),
 ]
 
 
 def show(viewer: Viewer) -> None:
-    if not widgets.is_lit(viewer, "case-mix", "abstracts"):
-        return
     rows = read(viewer, published.OBSERVED)
     if rows.empty:
         st.info(
@@ -60,10 +58,7 @@ def show(viewer: Viewer) -> None:
     rows["group"] = [choices.label(by, group) for group in rows["group"]]
     rows["interval"] = [f"{row.ratio:.2f} ({row.low:.2f} to {row.high:.2f})" for row in rows.itertuples()]
     tables.table(
-        rows,
-        [Column(FEATURES[by], "group", "strong"), *OBSERVED],
-        title="Observed against expected",
-        height=375,
+        rows, [Column(FEATURES[by], "group", "strong"), *OBSERVED], title="Observed against expected"
     )
     peers = "other facilities" if facility or by == "facility" else f"other {FEATURES[by].lower()}s"
     st.caption(

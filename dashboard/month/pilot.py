@@ -37,7 +37,7 @@ def show(viewer: Viewer) -> None:
             sentence = (
                 report.pilot_sentence(viewer) or "Did a change pay? Give the units that made it, and when."
             )
-            markup.show("month/sentence.html", sentence=sentence, details=[went_live(dates)])
+            markup.show("sentence.html", sentence=sentence, details=[went_live(dates)])
         if viewer.may(Permission.PILOT):
             if st.button("Set go-live dates", type="secondary" if len(dates) else "primary"):
                 _go_live_form()
@@ -92,7 +92,7 @@ def _go_live_form() -> None:
     dates = records.go_lives(viewer)
     known = sorted({*figures.places(viewer)["unit"], *dates.index})
     units = st.multiselect("Units", known, placeholder="Choose units", help=plain(went_live(dates)) or None)
-    live_on = st.date_input("Went live on", None, min_value=date(2000, 1, 1), max_value=date(2100, 1, 1))
+    live_on = st.date_input("Went live on", None, date(2000, 1, 1), date(2100, 1, 1), format="YYYY-MM-DD")
     with st.container(horizontal=True):
         saved = st.button("Save", type="primary", disabled=not (units and live_on))
         removed = st.button("Take out of the pilot", disabled=not set(units) & set(dates.index))

@@ -44,6 +44,7 @@ def brief(report: Report) -> dict[str, Any]:
     return {
         "report": report,
         "trend": report.trend.set_index(["measure", "month"]).to_dict("index"),
+        "verdicts": {row["title"]: row["flags"][0] for row in report.scorecard().to_dict("records")},
         "months": sorted(set(report.trend["month"])),
         "groups": {by: rows.to_dict("records") for by, rows in by_group.items() if len(rows)},
         "columns": groups.columns(report, "unit", pd.concat(by_group.values())) if by_group else [],
@@ -91,7 +92,7 @@ def _choice(name: str, options: list[Any], default: int, label: Any) -> Any:
         format_func=label,
         key=f"month-{name}",
         label_visibility="collapsed",
-        width=180,
+        width=170,  # two fit across a phone
         persist_state="session",
     )
 

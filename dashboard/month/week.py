@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import charts, tables, widgets
+from dashboard import charts, tables
 from dashboard.month import avoidable
 from dashboard.tables import Column
 from dashboard.words import plain
@@ -26,8 +26,7 @@ STAYS = [
 def show(viewer: Viewer) -> None:
     stays, delays = st.columns([1.15, 1], gap="medium")
     with stays:
-        outlook = Outlook.of(viewer) if widgets.is_lit(viewer, "census", "stays") else None
-        if outlook:
+        if outlook := Outlook.of(viewer):
             rows = looking_back.long_stays(outlook)
             st.markdown("**Long stays at midnight**")
             tables.table(rows.assign(name=rows["unit"].map(named)), STAYS, title="Long stays", height=270)

@@ -34,6 +34,4 @@ def show(slots: pd.DataFrame, due_by: date | None, storms: dict[pd.Timestamp, st
     picked = st.session_state.get(PICKED)
     if picked and len(rows := parts.worded(slots[day == pd.Timestamp(picked)])):
         columns = [Column("When", "when", "strong", sort_by="starts_at"), Column("With", "where")]
-        tables.table(
-            rows, tables.filled(rows, columns + parts.risk_columns()), title="That day's slots", height=240
-        )
+        tables.table(rows, tables.filled(rows, columns + parts.RISKS), title="That day's slots", height=240)

@@ -53,7 +53,7 @@ def view() -> None:
     if calls.rows.empty:
         st.info("There is nobody to call about the next working days.", icon=":material/check:")
     else:
-        show(viewer, calls, "Call list", (count, clinics), parts.risk_columns(), height=505)
+        show(viewer, calls, "Call list", (count, clinics), parts.RISKS, height=505)
     footnote(calls)
 
 
@@ -92,10 +92,9 @@ def show(
     """The rows hold their order for as long as the `choices` that made the list stay the same."""
     progress = calls.rows[_PROGRESS].to_dict("records")
     actions = [_actions(viewer, row) for row in progress]
-    worded = _worded(
-        calls
-    ).assign(
-        action=[own[-1:] for own in actions],  # Release stands where Claim stood
+    # The last action has a place of its own, so that Release stands where Claim stood.
+    worded = _worded(calls).assign(
+        action=[own[-1:] for own in actions],
         outcomes=[own[:-1] for own in actions],
         state=[_state(viewer, row) for row in progress],
         signed=parts.signed(viewer, calls.rows["outcome_by"], calls.rows["outcome_at"]),
@@ -149,7 +148,7 @@ def _worded(calls: CallList) -> pd.DataFrame:
     due_by = rows.reindex(columns=["due_by"])["due_by"].where(rows["starts_at"].isna())
     return rows.assign(
         follow_up=rows["purpose"] == FOLLOW_UP,
-        when=[time or "None booked" for time in parts.whens(rows)],
+        when=[time or "Follow-up to book" for time in parts.whens(rows)],
         where=parts.joined(rows["provider"], rows["clinic"], parts.days("due by", due_by), _also(calls)),
         number=rows["phone"].fillna("No number" if rows["phone"].notna().any() else ""),
         identity=rows["record_number"].where(

@@ -14,7 +14,8 @@ from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.viewer import Viewer
 
-VIEW = "scheduler-view"
+VIEW, CLINIC = "scheduler-view", "scheduler-clinic"
+RISKS = [Column("No-show", "p_no_show", "chance"), Column("Late cancel", "p_late_cancel", "chance")]
 TWO_OUTCOMES = "The export has no cancellation times, so only no-shows are predicted."
 
 
@@ -37,7 +38,7 @@ def clinic_filter(viewer: Viewer) -> tuple[str, ...]:
         index=None,
         placeholder="All clinics",
         label_visibility="collapsed",
-        key="scheduler-clinic",
+        key=CLINIC,
         persist_state="session",
         width=220,
     )
@@ -74,7 +75,3 @@ def joined(*columns: Iterable[object]) -> list[str]:
         " · ".join(str(value) for value in values if pd.notna(value) and value != "")
         for values in zip(*columns, strict=True)
     ]
-
-
-def risk_columns() -> list[Column]:
-    return [Column("No-show", "p_no_show", "chance"), Column("Late cancel", "p_late_cancel", "chance")]

@@ -36,6 +36,7 @@ def _associations(viewer: Viewer) -> None:
             default=contrasts[0],
             required=True,
             label_visibility="collapsed",
+            wrap=True,
             key="scheduler-contrast",
             persist_state="session",
         )

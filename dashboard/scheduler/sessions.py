@@ -14,11 +14,11 @@ from hospflow_core.workspace import wording
 PICKED = "scheduler-session"
 WORTH_DRAWING = 1e-4
 COLUMNS = [
-    Column("Session", "title", "strong", below="place"),
+    Column("Session", "title", "strong", below="clinic"),
     Column("Places", "places", "number", spare=True),
     Column("Booked", "booked", "number", below="admitted"),
     Column("Likely to come", "likely", "tight", sort_by="expected", spare=True),
-    Column("Overflow with one more", "p_overflow", "chance"),
+    Column("Overflow with one more", "if_full", "chance", below="room", sort_by="p_overflow"),
 ]
 
 
@@ -45,18 +45,19 @@ def view() -> None:
     if st.session_state.get(PICKED) not in set(rows["id"]):
         st.session_state[PICKED] = rows["id"].iloc[0]
     with left:
-        picked = tables.worklist(
-            rows, tables.filled(rows, COLUMNS), title="Sessions", ids="id", key=PICKED, height=500
-        )
+        columns = COLUMNS if rows["places"].notna().any() else tables.filled(rows, COLUMNS)
+        picked = tables.worklist(rows, columns, title="Sessions", ids="id", key=PICKED, height=500)
     with right:
         _attendance(rows[rows["id"] == picked].iloc[0])
 
 
 def _worded(rows: pd.DataFrame) -> pd.DataFrame:
+    free = rows["places"] - rows["booked"]
     return rows.assign(
+        if_full=rows["p_overflow"].mask(free > 0),
+        room=[f"{wording.counted(places, 'place')} free" if places > 0 else "" for places in free],
         id=parts.joined(*(rows[name] for name in SESSION)),
         title=parts.joined(rows["part"], rows["provider"]),
-        place=rows["clinic"],
         admitted=[
             f"{count} in hospital" if count else "" for count in rows.get("in_hospital", [0] * len(rows))
         ],

@@ -71,11 +71,11 @@ def open_for(call: pd.Series) -> None:
 def _request(viewer: Viewer, who: dict[str, str]) -> SlotRequest:
     slots, today = open_slots(viewer), desk_time(viewer).date()
     days, timed = sorted(set(slots["starts_at"].dt.day_of_week)), slots["starts_at_has_clock"].any()
-    chosen = {}
+    clinic, chosen = st.session_state.get(parts.CLINIC) or who.get("last_clinic"), {}
     places = [st.container(), *st.columns(2)]
     for place, name in zip(places, ("clinic", "visit_type", "provider"), strict=True):
         if choices := parts.options(slots[name]):
-            usual = {"clinic": who.get("last_clinic"), "visit_type": slots[name].mode()[0]}.get(name)
+            usual = {"clinic": clinic, "visit_type": slots[name].mode()[0]}.get(name)
             chosen[name] = caller.wish(
                 name,
                 place.selectbox,
@@ -97,6 +97,7 @@ def _request(viewer: Viewer, who: dict[str, str]) -> SlotRequest:
         label="Due by",
         value=None,
         min_value=today,
+        format="YYYY-MM-DD",
     )
     hours = timed and caller.wish(
         "hours", right.selectbox, ANY_HOUR, HOURS.__contains__, label="Hours", options=HOURS

@@ -35,9 +35,9 @@ def view() -> None:
             normal=NORMAL,
         )
     with summary:
-        markup.show(
-            "scheduler/storm.html", storm=storm, sources=set(days["weather_source"].dropna()), normal=NORMAL
-        )
+        known = days.dropna(subset="weather_source")
+        forecast_to = known.loc[known["weather_source"] != NORMAL, "day"].max()
+        markup.show("scheduler/storm.html", storm=storm, has_weather=len(known), forecast_to=forecast_to)
     if storm:
         with controls:
             choices = storm["day"], calls.how_many(viewer), clinics

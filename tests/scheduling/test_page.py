@@ -119,6 +119,17 @@ def test_with_no_slots_file_sessions_says_that_capacity_is_unknown(opened, pat):
     assert "Overflow with one more" not in words
 
 
+def test_a_session_with_room_gives_its_free_places_and_no_chance_of_overflow(opened, pat):
+    words = opened(pat, "Sessions", **{"scheduler-session-day": pd.Timestamp("2026-03-09")})[1]
+    assert "Afternoon · Dr A Eye 1 0 0 to 0 1 place free" in words
+
+
+@pytest.mark.parametrize("clinic_chosen", [None, "Eye"])
+def test_a_new_caller_is_offered_the_clinic_that_the_desk_has_chosen(opened, pat, clinic_chosen):
+    page, _ = opened(pat, "Find a slot", **{"scheduler-clinic": clinic_chosen})
+    assert page.selectbox("scheduler-wish-clinic").value == clinic_chosen
+
+
 def test_wishes_outlast_the_typing_of_a_name_and_end_with_the_caller(opened, pat):
     page, _ = opened(pat, "Find a slot")
 

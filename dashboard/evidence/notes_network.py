@@ -16,4 +16,4 @@ def show(viewer: Viewer) -> None:
         )
         return
     filters = [rows.to_dict("records") for _, rows in phrases.groupby("filter", sort=False)]
-    markup.show("readmission/learned.html", filters=filters, in_use=phrases["in_use"].iloc[0])
+    markup.show("evidence/notes_network.html", filters=filters, in_use=phrases["in_use"].iloc[0])

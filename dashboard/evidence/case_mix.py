@@ -23,7 +23,7 @@ ACCURACY = [
 
 def tree(viewer: Viewer) -> None:
     st.markdown("**Three questions that sort stays best**, with their average length")
-    markup.show("case_mix/tree.html", nodes=list(read(viewer, published.TREE).itertuples()))
+    markup.show("evidence/tree.html", nodes=list(read(viewer, published.TREE).itertuples()))
 
 
 def accuracy(viewer: Viewer) -> None:

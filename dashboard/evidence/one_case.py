@@ -29,7 +29,7 @@ def show(viewer: Viewer) -> None:
     said = ", ".join(f"{title(name)} {days:+.1f}" for name, days in reasons.items())
     with answer:
         markup.show(
-            "month/sentence.html",
+            "sentence.html",
             key="case-mix-estimate",
             sentence=f"About {wording.counted(found.median, 'day')} ({found.low:.0f} to {found.high:.0f}); "
             f"{found.expected:.1f} on average.",

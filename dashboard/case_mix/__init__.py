@@ -1,1 +1,0 @@
-"""The case-mix model, for the analyst on the Evidence page."""
