@@ -94,7 +94,11 @@ def _title(report: Report) -> str:
 def _outcome(report: Report) -> str:
     rows = wording.counted(sum(file.read for file in report.files), "row")
     aside = f"{report.rows_set_aside:,}" if report.rows_set_aside else "none"
-    return f"{rows} read, and {aside} set aside."
+    removed = sum(table.removed for table in report.tables.values())
+    return (
+        f"{rows} read, and {aside} set aside."
+        + f" {wording.counted(removed, 'stored row')} removed." * bool(removed)
+    )
 
 
 def _last_census(report: Report) -> str:

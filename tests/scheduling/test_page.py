@@ -120,8 +120,10 @@ def test_with_no_slots_file_sessions_says_that_capacity_is_unknown(opened, pat):
 
 
 def test_a_session_with_room_gives_its_free_places_and_no_chance_of_overflow(opened, pat):
-    words = opened(pat, "Sessions", **{"scheduler-session-day": pd.Timestamp("2026-03-09")})[1]
-    assert "Afternoon · Dr A Eye 1 0 0 to 0 1 place free" in words
+    words = opened(pat, "Sessions", **{"scheduler-session-day": pd.Timestamp("2026-03-06")})[1]
+    # Ann has 09:00, and 11:00 is open.
+    assert "Morning · Dr A 1 place free" in words
+    assert "<1%" not in words
 
 
 @pytest.mark.parametrize("clinic_chosen", [None, "Eye"])
