@@ -88,7 +88,7 @@ def rename_a_feature(_, monkeypatch):
 
 
 def change_the_code(_, monkeypatch):
-    monkeypatch.setattr(fingerprint, "_code", lambda _: "other")
+    monkeypatch.setattr(fingerprint, "source_digest", lambda _: "other")
 
 
 def upgrade_a_library(_, monkeypatch):

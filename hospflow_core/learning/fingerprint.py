@@ -25,7 +25,7 @@ def fingerprint(workspace: Workspace, manifest: Manifest, task: Task) -> dict[st
     parts = [(table, part) for table in task.tables for part in manifest["facts"].get(table, [])]
     columns = sorted({f"{table}.{name}" for table, part in parts for name in part["columns"]})
     return {
-        "code": _code(task.model.__module__),
+        "code": source_digest(task.model.__module__),
         "columns": digest(repr(columns))[:12],
         "settings": digest(repr(task.settings(workspace)))[:12],
         **_library_versions(),
@@ -43,7 +43,7 @@ def _library_versions() -> dict[str, str]:
 
 
 @cache
-def _code(module: str) -> str:
+def source_digest(module: str) -> str:
     """A digest of the module's source, of all that it imports from this package, and of their data files."""
     sources: dict[Path, str] = {}
     modules = [module]

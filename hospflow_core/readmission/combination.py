@@ -27,10 +27,8 @@ class Combination(Reader):
 
     def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
         self.estimators_ = [clone(one).learn(train, validation) for one in self.estimators]
-        self.weights_, self.bias_ = (
-            self.weights or [1 / len(self.estimators)] * len(self.estimators),
-            self.bias,
-        )
+        self.weights_ = self.weights or [1 / len(self.estimators)] * len(self.estimators)
+        self.bias_ = self.bias
         if validation:
             scores = np.column_stack([one.decision_function(validation.features) for one in self.estimators_])
             kept, weights = _worthwhile(scores, validation.outcome), np.zeros(len(self.estimators))

@@ -70,10 +70,8 @@ class Lace(Estimator):
 
     def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
         points = train.features["lace"].to_numpy(float)
-        self.mean_points_, self.calibration_ = (
-            float(points.mean()),
-            Calibration.fit(_published(points), train.outcome),
-        )
+        self.mean_points_ = float(points.mean())
+        self.calibration_ = Calibration.fit(_published(points), train.outcome)
         return self
 
     def _score(self, X: pd.DataFrame) -> np.ndarray:

@@ -68,6 +68,13 @@ class ReadmissionModel(Model):
         self.before_notes = float(structured.sum(axis=1).mean())  # the usual patient's log odds
         return self
 
+    @property
+    def signature(self) -> str:
+        """Differs between any two that have learned differently."""
+        return repr(
+            (self.usual_rate, self.before_notes, [one.calibration_ for one in self.selections.values()])
+        )
+
     def selection(self, stage: str) -> ModelSelection:
         """With too little history for a stage of its own, the one for discharge serves."""
         return self.selections.get(stage, self.selections[AT_DISCHARGE])

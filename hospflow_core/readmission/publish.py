@@ -3,17 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from hospflow_core.learning.estimator import BASE, expit
-from hospflow_core.learning.reasons import top_reasons
 from hospflow_core.learning.task import Run
 from hospflow_core.readmission import published
 from hospflow_core.readmission.cases import AT_DISCHARGE, stages
 from hospflow_core.readmission.follow_up import follow_ups
-from hospflow_core.readmission.highlights import Highlight, highlights
 from hospflow_core.readmission.model import ReadmissionModel
-from hospflow_core.readmission.notes import NOTES, notes_of
-from hospflow_core.readmission.readers.reader import texts_in
-from hospflow_core.readmission.reasons import say
+from hospflow_core.readmission.notes import notes_of
+from hospflow_core.readmission.scores import scored
 from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.workspace import results
 from hospflow_core.workspace.comfort_care import COMFORT_CARE_STAYS
@@ -29,19 +25,19 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
     patients = patients_of(run.facts, cases)
     notes = notes_of(run.facts, cases)
     notes["note"] = notes.groupby("case_id").cumcount()
-    risks = pd.concat([patients, _scores(model, cases, features), follow_ups(run, patients)], axis=1)
+    risks = patients.join(follow_ups(run, patients))
     risks["notes_read"] = np.bincount(notes["case_id"], minlength=len(risks))
     risks["uses_notes"] = stages(cases).map(model.reads_notes).astype(bool)
     risks["updated"] = cases["updated"]
-    risks = risks[~risks.pop("superseded")]
+    stands = ~risks.pop("superseded")
+    scores, marked = scored(run, cases.assign(listed=is_listed(run, risks))[stands], features[stands])
+    scores = risks[_WHOSE].merge(scores)
+    risks = risks.merge(scores.drop(columns=["patient_id", "unit", "digest"]))
     needed = _for_the_scheduler(risks, run.workspace.settings(ReadmissionSettings))
     risks = risks[is_listed(run, risks)]
 
     notes = risks[["case_id", *_WHOSE]].merge(notes)
-    listed = risks["case_id"]
-    marked = notes[["case_id", "note", *_WHOSE, "note_id"]].merge(
-        _highlights(model, cases.iloc[listed], features.iloc[listed])
-    )
+    marked = notes[["note", *_WHOSE, "note_id"]].merge(marked)
     is_shown = notes["note_id"].isin(marked["note_id"]) | ~notes["case_id"].duplicated(keep="last")
     about = {
         "definition": model.definition,
@@ -52,7 +48,8 @@ def publish(run: Run, cases: pd.DataFrame, features: pd.DataFrame) -> dict[Resul
     return {
         published.RISKS: risks.drop(columns="case_id"),
         published.NOTE_TEXTS: notes[is_shown].drop(columns=["case_id", "note"]),
-        published.HIGHLIGHTS: marked.drop(columns=["case_id", "note"]),
+        published.HIGHLIGHTS: marked,
+        published.SCORES: scores,
         published.ABOUT: pd.DataFrame([about]),
         published.FILTERS: model.filters.assign(in_use=model.network_in_use),
         results.READMISSION_BANDS: risks.loc[risks["in_bed"], [*_WHOSE, "band"]],
@@ -82,35 +79,6 @@ def patients_of(facts: Facts, cases: pd.DataFrame) -> pd.DataFrame:
         cases=cases,
     )
     return patients.join(whereabouts(facts, cases.assign(as_of=facts.moment))[["unit", "bed"]])
-
-
-def _scores(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
-    attributions = model.attributions(features, stages(cases))
-    starting, from_notes = attributions.reindex(columns=[BASE, NOTES], fill_value=0.0).to_numpy().T
-    log_odds = attributions.sum(axis=1).to_numpy(float)
-    chances, usual = expit(log_odds), model.usual_rate
-    bands = [published.HIGH, published.MEDIUM]
-    return pd.DataFrame(
-        {
-            "p_readmit": chances,
-            "band": np.select([chances > published.HIGH_FROM * usual, chances > usual], bands, published.LOW),
-            "lace": features["lace"],
-            "reasons": pd.Series(top_reasons(attributions, features, say), dtype=object),
-            "starting_share": starting,
-            "structured_share": log_odds - starting - from_notes,
-            "notes_share": from_notes,
-        }
-    )
-
-
-def _highlights(model: ReadmissionModel, cases: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        (case, *highlight)
-        for case, stage, text in zip(cases["case_id"], stages(cases), texts_in(features), strict=True)
-        for highlight in highlights(text, model.spans(text, stage))
-    ]
-    types = {"case_id": int, **Highlight.__annotations__}
-    return pd.DataFrame(rows, columns=list(types)).astype(types)
 
 
 def _for_the_scheduler(risks: pd.DataFrame, settings: ReadmissionSettings) -> pd.DataFrame:

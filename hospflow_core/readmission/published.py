@@ -20,6 +20,8 @@ RISKS = _result(
     columns="""stay_id patient_id name record_number phone age unit bed in_bed admitted_at discharged_at disposition
     as_of p_readmit band lace reasons notes_read uses_notes starting_share structured_share notes_share follow_up""",
 )
+# What the next refresh keeps of each case that has not changed, with those who have left the list
+SCORES = _result("scores", columns="stay_id patient_id unit digest p_readmit")
 NOTE_TEXTS = _result("notes", columns="stay_id patient_id unit note_id note_type written_at text")
 # With the other fields of a `highlights.Highlight`
 HIGHLIGHTS = _result("highlights", columns="stay_id patient_id unit note_id start end share phrase")

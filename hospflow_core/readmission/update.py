@@ -12,6 +12,7 @@ from hospflow_core.workspace.results import FOLLOW_UP_NEEDED, READMISSION_BANDS,
 
 _BY_PATIENT = (
     published.RISKS,
+    published.SCORES,
     published.NOTE_TEXTS,
     published.HIGHLIGHTS,
     READMISSION_BANDS,

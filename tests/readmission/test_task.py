@@ -12,8 +12,12 @@ from hospflow_core.learning.estimator import logit
 from hospflow_core.learning.task import Run
 from hospflow_core.readmission import published
 from hospflow_core.readmission.model import IN_BED, ReadmissionModel
+from hospflow_core.readmission.readers import vocabulary
 from hospflow_core.readmission.task import Readmission
+from hospflow_core.tables import TABLES
+from hospflow_core.text.terms import terms
 from hospflow_core.workspace import results
+from tests.readmission.conftest import note
 
 NOW = datetime(2025, 6, 2, 10)
 
@@ -60,6 +64,21 @@ def test_phrases_bias_and_structured_part_add_up_to_the_predicted_log_odds(ward,
     predicted = pipeline.predict(ward, "readmission", NOW).set_index("stay_id")["p_readmit"]
     assert phrases.max() > 2
     assert total.to_numpy() == pytest.approx(logit(predicted[total.index].to_numpy()), abs=1e-6)
+
+
+def test_only_a_case_that_has_changed_is_read_again_and_the_tables_are_the_same(ward, monkeypatch):
+    """A day later, one patient in a bed has a new note."""
+    run, read = run_in(ward), []
+    new = pd.DataFrame([note("denied", -1, "Has unstable housing.")]).assign(written_at_has_clock=True)
+    facts = ward.facts(NOW + timedelta(days=1)).with_rows(
+        "notes", new.reindex(columns=list(TABLES["notes"].stored))
+    )
+    afresh = Readmission().publish(replace(run, facts=facts, fresh={published.SCORES: None}))
+    monkeypatch.setattr(vocabulary, "terms", lambda text: read.append(text) or terms(text))
+    again = Readmission().publish(replace(run, facts=facts))
+    assert "Has unstable housing." in read and "Has fluid overload. Has unstable housing." not in read
+    for result in (published.RISKS, published.HIGHLIGHTS, published.NOTE_TEXTS, results.FOLLOW_UP_NEEDED):
+        pd.testing.assert_frame_equal(again[result], afresh[result])
 
 
 def test_patients_in_a_bed_have_a_model_of_their_own_moments(ward):

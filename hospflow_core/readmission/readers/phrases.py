@@ -67,10 +67,8 @@ class Phrases:
 
     def _dangling(self) -> np.ndarray:
         """Which phrases start or end with a link, such as "of"."""
-        links, base = (
-            np.array([word_of(term) in LINKS for term in self.vocabulary.terms]),
-            len(self.vocabulary),
-        )
+        links = np.array([word_of(term) in LINKS for term in self.vocabulary.terms])
+        base = len(self.vocabulary)
         return links[self.keys % base] | links[self.keys // base ** (self.lengths - 1)]
 
     def _in_chunk(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
