@@ -7,7 +7,8 @@ import pytest
 from hospflow_core import pipeline
 from hospflow_core.inpatient.days import years
 from hospflow_core.inpatient.leaving import features, pairs
-from hospflow_core.inpatient.leaving.reasons import say
+from hospflow_core.inpatient.leaving.life_table import SIMILAR
+from hospflow_core.inpatient.leaving.reasons import reasons, say
 from hospflow_core.learning.task import numbered
 
 
@@ -94,3 +95,13 @@ def test_one_entry_adds_a_feature_and_its_reason(hospital, monkeypatch):
     assert features.stay_features(facts, cases)["icu_stays"].tolist() == [0, 1, 1]
     assert "icu_stays" in features.at_admission(facts)
     assert say("icu_stays", 2) == "2 ICU stays"
+
+
+def test_time_in_bed_and_the_unit_are_each_one_reason_unless_the_patient_has_moved():
+    shown = {SIMILAR: 0.25, "day_of_stay": 10, "nights_on_unit": 10, "unit": "North", "admitted_to": "North"}
+    patients = pd.DataFrame([shown, shown | {"nights_on_unit": 4, "admitted_to": "ICU", "came_from": "ICU"}])
+    shares = {SIMILAR: 0.5, "day_of_stay": 0.3, "nights_on_unit": -0.2, "unit": -0.3, "admitted_to": -0.4}
+    assert reasons(pd.DataFrame([shares] * 2), patients) == {
+        "raising": [["25% of similar patients leave on this day of their stay"]] * 2,
+        "lowering": [["On North"], ["Admitted to ICU", "On North", "4 nights on this unit"]],
+    }

@@ -8,11 +8,13 @@ from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.huddle import published
 from hospflow_core.inpatient.huddle.records import MARKS, Mark
 from hospflow_core.learning.task import Run
+from hospflow_core.tables import DESTINATION, DISCHARGE_ORDER, MEDICALLY_READY, PLACEMENT_STEP
 from hospflow_core.workspace import results, work
 from hospflow_core.workspace.results import Result
 
 MOST_NAMES = 200
 FEWEST_PATIENTS = 3  # a rarer name may be free text about one of them
+_READ_BY_DELAYS = [DESTINATION, DISCHARGE_ORDER, MEDICALLY_READY, PLACEMENT_STEP]
 
 
 def review(run: Run, chart: Chart, patients: pd.DataFrame, found: pd.DataFrame) -> dict[Result, pd.DataFrame]:
@@ -72,7 +74,7 @@ def _use(run: Run, chart: Chart, patients: pd.DataFrame, found: pd.DataFrame) ->
 
 def _unread(chart: Chart) -> pd.DataFrame:
     """Among the patients now in a bed. A plan is listed with its value, which may be a delay code to map."""
-    entries = chart.unread
+    entries = chart.unread[~chart.unread["name"].str.lower().isin(_READ_BY_DELAYS)]
     with_value = (entries["kind"] == "plan") & (entries["value"] != "")
     names = entries["name"].mask(with_value, entries["name"] + ": " + entries["value"])
     counts = entries.groupby([entries["kind"], names.rename("charted"), entries["route"]])["stay_id"]

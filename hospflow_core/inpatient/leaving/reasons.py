@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.barriers.charting import (
@@ -14,6 +15,7 @@ from hospflow_core.inpatient.barriers.charting import (
     TREND,
 )
 from hospflow_core.inpatient.leaving.features import FEATURES
+from hospflow_core.inpatient.leaving.life_table import SIMILAR
 from hospflow_core.learning.reasons import plain_name, top_reasons
 from hospflow_core.tables import EXTRA_PREFIX
 from hospflow_core.workspace.wording import counted
@@ -30,17 +32,24 @@ _SAID: dict[str, Callable[[Any], str | None]] = {
 
 def reasons(attributions: pd.DataFrame, features: pd.DataFrame) -> dict[str, list[list[str]]]:
     """Row for row, what is `raising` the chance and `lowering` it. Barriers have a list of their own."""
-    together = attributions.filter(_TIME_IN_BED).sum(axis=1)
-    others = [
-        name
-        for name in attributions
-        if name not in _TIME_IN_BED and not name.startswith((BARRIER, MILESTONE))
-    ]
-    attributions = pd.DataFrame(attributions[others].to_numpy(), columns=others).assign(day_of_stay=together)
+    attributions = attributions.loc[:, ~attributions.columns.str.startswith((BARRIER, MILESTONE))].copy()
+    never_moved = features["came_from"].isna().to_numpy()
+    attributions = _told_as(attributions, "day_of_stay", ["nights_on_unit"], never_moved)
+    attributions = _told_as(attributions, "unit", ["admitted_to"], never_moved)
+    attributions = _told_as(attributions, SIMILAR if SIMILAR in attributions else "day_of_stay", _TIME_IN_BED)
     return {
         side: top_reasons(sign * attributions, features, say, smallest=SMALLEST_ATTRIBUTION)
         for side, sign in (("raising", 1), ("lowering", -1))
     }
+
+
+def _told_as(
+    attributions: pd.DataFrame, name: str, alike: list[str], where: np.ndarray | bool = True
+) -> pd.DataFrame:
+    """Features that say the same of a patient are one reason, or they could stand on both sides."""
+    moved = attributions.filter([one for one in alike if one != name]).mul(where, axis=0)
+    rest = {one: attributions[one] - moved[one] for one in moved}
+    return attributions.assign(**rest, **{name: attributions.get(name, 0) + moved.sum(axis=1)})
 
 
 def say(name: str, value: Any) -> str | None:
@@ -58,7 +67,8 @@ def say(name: str, value: Any) -> str | None:
     if prefix == LOCAL_VALUE:
         return f"{what}: {value:g}"
     if prefix == LOCAL_HOURS:
-        return f"{what}, {counted(value, 'hour') if value < 48 else counted(value // 24, 'day')} ago"
+        ago = counted(value, "hour") if value < 48 else counted(value // 24, "day")
+        return f"{what}, {ago if value >= 1 else 'under an hour'} ago"
     if name.startswith(EXTRA_PREFIX):
         return f"{plain_name(name)}: {({'0': 'no', '1': 'yes'}).get(str(value), value)}"
     return None

@@ -51,6 +51,7 @@ def test_the_analyst_sees_each_barriers_use_and_the_names_that_nothing_reads(war
     records.mark(viewer, "bob", "ride", Mark.WRONG, patient(viewer, "bob").barriers[0]["known_at"])
     records.mark(viewer, "eve", "ride", Mark.ADDED)
     odd = [(stay, "03-03 09:00", "order", "Purple form") for stay in ("ann", "bob", "dan")]
+    odd += [(stay, "03-03 09:00", "plan", "discharge destination", "home") for stay in ("ann", "bob", "dan")]
     next_export("03-03 11:00", [*odd, ("eve", "03-03 09:00", "order", "Call Eve East's son")])
     analyst = viewer_of(ward, Role.ANALYST)
     use = analyst.read(published.BARRIER_USE).set_index("barrier")
