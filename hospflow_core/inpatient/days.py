@@ -1,10 +1,10 @@
-"""Spans of days."""
+"""Spans of time."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
-DAY = pd.Timedelta(days=1)
+HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 YEAR = 365 * DAY
 
 

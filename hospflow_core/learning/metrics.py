@@ -11,9 +11,8 @@ from sklearn import metrics
 from hospflow_core.learning.estimator import Objective
 
 FOLDS = 25
-CONFIDENCE = (
-    0.994  # one-sided, about 2.5 standard errors: stricter than usual, since several rivals get a try
-)
+# One-sided, about 2.5 standard errors: stricter than usual, since several rivals get a try
+CONFIDENCE = 0.994
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of each case, from its outcome and its prediction
 
 

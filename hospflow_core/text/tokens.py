@@ -21,12 +21,8 @@ TOKEN = re.compile(
        | [.,:;?!()&] | [-+](?:ve|VE)\b""",
     re.VERBOSE,
 )
-_SIGNS = {
-    "-": "negative",
-    "+": "positive",
-    "&": "and",
-    "?": ":",
-}  # a statement's question has its answer next
+# A statement's question has its answer next.
+_SIGNS = {"-": "negative", "+": "positive", "&": "and", "?": ":"}
 
 
 @lru_cache(maxsize=200_000)

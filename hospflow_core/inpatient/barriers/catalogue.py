@@ -97,9 +97,8 @@ class Barrier(_Strict):
     milestone: str
     raised: tuple[Rule, ...] = ()
     cleared: tuple[Rule, ...] = ()
-    note_hours: float | None = (
-        None  # how long a note's word holds, else its category's; 0 leaves notes unread
-    )
+    # How long a note's word holds, else its category's; 0 leaves notes unread
+    note_hours: float | None = None
     settled_by: str = ""  # news of other barriers that clears this one, as labels: "-placement +pt_facility"
     placement: bool = False  # takes days to arrange
     advice: bool = False  # someone's opinion, which is not a thing left to do
@@ -234,22 +233,8 @@ def parsed(text: str) -> Catalogue:
 
 
 def _faults(catalogue: Catalogue) -> list[tuple[str, str | None]]:
-    faults = [
-        (
-            "terms",
-            _fault_in_words(
-                catalogue,
-                (),
-                "<over>",
-                "<ended>",
-                "<removed>",
-                "<stopped>",
-                "<not_needed>",
-                "<not_given>",
-                DELAY,
-            ),
-        )
-    ]
+    needed = ("<over>", "<ended>", "<removed>", "<stopped>", "<not_needed>", "<not_given>", DELAY)
+    faults = [("terms", _fault_in_words(catalogue, (), *needed))]
     for code, key in catalogue.delay_codes.items():
         if key not in catalogue.barriers:
             faults.append((f"delay_codes.{code}", f"there is no barrier named {key}"))

@@ -12,7 +12,7 @@ from hospflow_core.inpatient.barriers.chart import Chart
 from hospflow_core.inpatient.barriers.language.classifier import BarrierClassifier
 from hospflow_core.inpatient.barriers.matching import text_of
 from hospflow_core.inpatient.barriers.timeline import HOUR, NEVER, NONE, pick
-from hospflow_core.learning.sampling import stable_hash
+from hospflow_core.learning.sampling import in_sample
 from hospflow_core.learning.task import Run
 
 BARRIER, MILESTONE, LATEST, TREND = "barrier:", "milestone:", "latest:", "trend:"
@@ -38,7 +38,8 @@ class Charting:
         self.catalogue = catalogue.source(run.workspace)
         stays = run.facts.query("SELECT stay_id FROM stays ORDER BY admitted_at DESC, stay_id LIMIT 50000")
         size = QUICK_STAYS if run.quick else SAMPLED_STAYS
-        sample = stays[stable_hash(stays["stay_id"], "chart") * len(stays) < size]
+        # The hazard's sample holds these stays too, so their notes are read once.
+        sample = stays[in_sample(stays["stay_id"], size)]
         self.classifier = teaching.if_needed(run.workspace, run.facts)
         chart = Chart(run.facts, self.rules, sample.assign(as_of=run.facts.moment), {}, self.classifier)
         self.lasting = chart.learn_lasting()

@@ -71,9 +71,8 @@ def _verdict(
         return not said.negated
     # "Complete" ends an order only as its value: in "ECHO (TTE) COMPLETE" it is the test's name.
     value_left = value if len(after) >= len(value) else f"{before}…{after}"[len(text) - len(value) :]
-    ended = (
-        "<removed>" if kind == "procedure" else "<ended>"
-    )  # a drain's insertion that is completed leaves it in
+    # A drain's insertion that is completed leaves it in.
+    ended = "<removed>" if kind == "procedure" else "<ended>"
     over = catalogue.find(ended, f"{before}…{after}") or catalogue.find(ended, value_left)
     over = over or (None if kind == "procedure" else catalogue.find("<over>", value_left))
     if _NOT_YET.search(f"{before}…{after}") and not catalogue.find("<not_needed>", value):

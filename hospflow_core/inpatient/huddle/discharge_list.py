@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from hospflow_core.inpatient.days import HOUR
 from hospflow_core.inpatient.huddle import looking_back, today
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.lookups import among
@@ -10,7 +11,6 @@ from hospflow_core.inpatient.huddle.today import Group
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 
-HOUR = pd.Timedelta(hours=1)
 _WHO = ["stay_id", "patient_id", "name", "record_number", "unit", "bed"]
 _HERE = ["group", "ordered_at", "put_off", "p_discharge", "p_today", "team_date"]
 

@@ -49,10 +49,8 @@ def read_changed(run: Run, cases: pd.DataFrame, day: pd.DataFrame) -> Readings:
     now = cases[_WHOSE].assign(digest=digests, charted_at=seconds(_chart_moments(run.facts, day)))
     kept, named = now.merge(kept), pd.Index(list(run.changed or ()))
     kept = kept[(kept.pop("charted_at") < kept["holds_until"]) & ~among(kept["stay_id"], named)]
-    patients, parts = (
-        [kept],
-        [found.loc[among(found["stay_id"], kept["stay_id"]), found.columns != "chance_if_cleared"]],
-    )
+    found = found[among(found["stay_id"], kept["stay_id"])].drop(columns="chance_if_cleared")
+    patients, parts = [kept], [found]
     chart = None
     if (is_due := ~among(cases["stay_id"], kept["stay_id"])).any():
         fresh = _read(run, numbered(cases[is_due]), day[is_due].reset_index(drop=True), digests[is_due])

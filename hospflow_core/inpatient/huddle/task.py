@@ -8,7 +8,10 @@ from hospflow_core.inpatient.barriers import catalogue
 from hospflow_core.inpatient.huddle.board import Board
 from hospflow_core.inpatient.huddle.publish import publish, update
 from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS, DischargeRow
-from hospflow_core.inpatient.leaving.cases import admissions_of, in_bed_now
+from hospflow_core.inpatient.leaving.admissions import (
+    admissions_of,
+)
+from hospflow_core.inpatient.leaving.cases import in_bed_now
 from hospflow_core.inpatient.leaving.features import on_day
 from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.inpatient.settings import HuddleSettings

@@ -12,9 +12,8 @@ from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
 MOST_CHARACTERS = 50_000
-NOTICED_FROM = (
-    0.3  # the chance of being on a barrier's topic, from which a sentence that decides nothing is listed
-)
+# The chance of being on a barrier's topic, from which a sentence that decides nothing is listed
+NOTICED_FROM = 0.3
 RAISES, CLEARS, NEITHER = "Raises", "Clears", "Neither"
 
 

@@ -23,13 +23,6 @@ def in_bed_now(run: Run) -> pd.DataFrame:
     return numbered(in_bed(run.facts).assign(as_of=pd.Timestamp(run.facts.moment).as_unit("us")))
 
 
-def admissions_of(run: Run, stays: pd.DataFrame) -> pd.DataFrame:
-    return run.facts.query(
-        "SELECT case_id, stay_id, admitted_at AS as_of FROM chosen JOIN stays USING (stay_id) ORDER BY case_id",
-        chosen=numbered(stays[["stay_id"]]),
-    )
-
-
 def with_newcomers(
     run: Run, result: Result, score: Callable[[pd.DataFrame], pd.DataFrame]
 ) -> dict[Result, pd.DataFrame]:

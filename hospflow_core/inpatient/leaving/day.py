@@ -5,11 +5,10 @@ from datetime import time
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.days import DAY
+from hospflow_core.inpatient.days import DAY, HOUR
 from hospflow_core.tables import DESTINATION, DISCHARGE_ORDER
 from hospflow_core.workspace.facts import Facts
 
-HOUR = pd.Timedelta(hours=1)
 STILL_SENDING = 3 * HOUR  # for which one order shows that the next would be sent too
 ORDER_DAYS = 2  # an older order was forgotten, and says no more than the rest of the chart
 LOOK_BACK_DAYS = 14  # for an order's destination, and for the latest discharges

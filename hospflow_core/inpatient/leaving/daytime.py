@@ -5,8 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hospflow_core.inpatient.days import DAY
-from hospflow_core.inpatient.leaving.day import HOUR
+from hospflow_core.inpatient.days import DAY, HOUR
 from hospflow_core.learning.dataset import Dataset
 from hospflow_core.learning.estimator import BASE
 from hospflow_core.learning.sampling import in_sample, stable_hash
@@ -50,10 +49,8 @@ class Daytime:
         the clock can put them back without asking the trees again.
         """
         if moments.outcome.sum() >= FEWEST_LEAVERS:
-            features, weight = (
-                moments.features.assign(**{_DAILY: score}),
-                np.where(moments.outcome, 1, odds_left),
-            )
+            features = moments.features.assign(**{_DAILY: score})
+            weight = np.where(moments.outcome, 1, odds_left)
             weighted = Dataset(moments.cases[["group"]], features, moments.outcome, weight)
             trees = BoostedTrees(patience=10, monotone_constraints=constraints, params=TREES, offset=_DAILY)
             self.trees = trees.learn(*weighted.split()).tuned().learn(weighted)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hospflow_core.errors import NoHistoryError
 from hospflow_core.inpatient.days import DAY, YEAR, years
-from hospflow_core.learning.dataset import in_sample, stable_hash
+from hospflow_core.learning.sampling import in_sample, stable_hash
 from hospflow_core.learning.task import numbered
 from hospflow_core.workspace.facts import Facts
 from hospflow_core.workspace.stays import patient_days

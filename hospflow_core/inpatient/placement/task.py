@@ -1,6 +1,6 @@
 """The placement task. A case is one patient in a bed, at admission or on one morning."""
 
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -8,9 +8,15 @@ import numpy as np
 import pandas as pd
 
 from hospflow_core.inpatient.barriers.charting import BARRIER, MILESTONE
-from hospflow_core.inpatient.leaving.cases import admissions_of, morning_cases, with_newcomers
+from hospflow_core.inpatient.leaving.admissions import (
+    DAYS_TO_MATURE,
+    admissions_between,
+    admissions_of,
+    observed,
+    on_first_morning,
+)
+from hospflow_core.inpatient.leaving.cases import morning_cases, with_newcomers
 from hospflow_core.inpatient.leaving.model import LeavingModel
-from hospflow_core.inpatient.leaving.pairs import LAST_DAY
 from hospflow_core.inpatient.leaving.reasons import SMALLEST_ATTRIBUTION, say
 from hospflow_core.inpatient.placement.model import (
     AGE_BAND,
@@ -29,17 +35,6 @@ from hospflow_core.workspace.stays import patient_days
 _LAST_TIME = {FACILITY: "Went to a facility last time", HOME_CARE: "Had home care last time"}
 
 
-def _observe(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
-    """Known only once the long stays of its day have ended too."""
-    return run.facts.query(
-        f"""SELECT date_trunc('day', admitted_at) AS dated, patient_id AS "group",
-                   if(dated < $now::DATE - {LAST_DAY} AND {LEFT_ALIVE}, {PLACED}, NULL)::DOUBLE AS outcome
-            FROM asked LEFT JOIN stays USING (stay_id) ORDER BY case_id""",
-        asked=numbered(rows[["stay_id"]]),
-        now=run.facts.moment,
-    )
-
-
 NEEDS_PLACEMENT = Outcome(
     "placement",
     "Placement",
@@ -50,11 +45,9 @@ NEEDS_PLACEMENT = Outcome(
     use="Prompts case management to look early at who may need a facility or home care.",
     limits="It learns where patients were sent, which reflects cover and free places as well as need. It must not "
     "decide where a patient goes, or rule out an assessment. It is judged on each stay's first morning.",
-    observe=_observe,
-    days_to_mature=LAST_DAY + 1,
-    followed="""SELECT stay_id, arg_min(p_placement, published_as_of) AS p_placement
-                FROM mornings JOIN stays USING (stay_id) GROUP BY stay_id
-                HAVING min(published_as_of)::DATE <= min(admitted_at)::DATE + 1""",
+    observe=partial(observed, f"if({LEFT_ALIVE}, {PLACED}, NULL)"),
+    days_to_mature=DAYS_TO_MATURE,
+    followed=on_first_morning("p_placement"),
 )
 
 
@@ -70,11 +63,7 @@ class Placement(Task):
         return run.model(LeavingModel).charting.label(name) or super().feature_label(run, name)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
-        admissions = run.facts.query(
-            "SELECT stay_id, patient_id, admitted_at AS as_of FROM stays WHERE as_of >= $first AND as_of < $end",
-            first=first,
-            end=last + timedelta(days=1),
-        )
+        admissions = admissions_between(run, first, last)
         cases = pd.concat([admissions, patient_days(run.facts, first, last)]).drop_duplicates()
         return numbered(cases.sort_values(["as_of", "stay_id"]))
 

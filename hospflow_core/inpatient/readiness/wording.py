@@ -30,9 +30,8 @@ _HARMLESS = _words(
     |transport\w*|ride|equipment|dme|care|poc|family|guardian\w*|housing|accept\w*)\b.*)"""
 )
 _CONDITION = _words(r"^\W*(if|once|when|provided|assuming)\b")
-_CLAUSE_ENDS = _words(
-    r"[,;]|(?<!ready)(?<!discharge):|\s[-–]\s|\bbut\b"
-)  # a form's answer stays with its question
+# A form's answer stays with its question.
+_CLAUSE_ENDS = _words(r"[,;]|(?<!ready)(?<!discharge):|\s[-–]\s|\bbut\b")
 _NOT_THE_TEAMS_WORD = _words(
     r"""\b(patient|pt|s?he|family|wife|husband|son|daughter)\ (states?|says?|feels?|reports?|thinks?|wants?)\b
     (?!.*\b(doctor|dr|md|team)\b.*\b(ready|cleared))|\bdefer\w*\b|\b(criteria|goals?):"""

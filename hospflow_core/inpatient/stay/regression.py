@@ -33,10 +33,8 @@ class WholeStays:
         if len(stays) >= FEWEST_STAYS and stays["nights"].any():
             self.share = 0.5 * min(1, EQUAL_UP_TO / stays["stays"].iloc[0])
             self.names = [name for name in (*at_admission(facts), "admission_hour") if name not in unused]
-            features, nights = (
-                self._shown(stay_features(facts, numbered(stays))),
-                stays["nights"].to_numpy(float),
-            )
+            features = self._shown(stay_features(facts, numbered(stays)))
+            nights = stays["nights"].to_numpy(float)
             self.linear = Linear("regression", alpha=20, knots=3).fit(features, nights)
             self.trees = BoostedTrees("regression", n_estimators=150, params=TREES).fit(features, nights)
         return self

@@ -1,31 +1,24 @@
 """The length-of-stay task. A case is one admission."""
 
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 
 import pandas as pd
 
-from hospflow_core.inpatient.leaving.cases import admissions_of, with_newcomers
+from hospflow_core.inpatient.leaving.admissions import (
+    DAYS_TO_MATURE,
+    admissions_between,
+    admissions_of,
+    observed,
+    on_first_morning,
+)
+from hospflow_core.inpatient.leaving.cases import with_newcomers
 from hospflow_core.inpatient.leaving.model import LeavingModel
-from hospflow_core.inpatient.leaving.pairs import LAST_DAY
 from hospflow_core.inpatient.stay.model import StayModel
 from hospflow_core.inpatient.stay.published import EXPECTED_STAYS, StayRow
 from hospflow_core.learning.task import Outcome, Run, Task, numbered
 from hospflow_core.workspace.results import Result
 from hospflow_core.workspace.stays import in_bed
-
-
-def _observe(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
-    """Known only once the long stays of its day have ended too."""
-    return run.facts.query(
-        f"""SELECT date_trunc('day', admitted_at) AS dated, patient_id AS "group",
-                   if(dated < $now::DATE - {LAST_DAY}, date_diff('day', admitted_at, coalesce(discharged_at, $now)),
-                      NULL)::DOUBLE AS outcome
-            FROM asked LEFT JOIN stays USING (stay_id) ORDER BY case_id""",
-        asked=numbered(rows[["stay_id"]]),
-        now=run.facts.moment,
-    )
-
 
 NIGHTS = Outcome(
     "stay",
@@ -37,11 +30,9 @@ NIGHTS = Outcome(
     use="Gives the nights to expect of a stay at admission.",
     limits="Little about a stay is known at admission, so single stays often differ by days. "
     "It is no target for a patient's stay.",
-    observe=_observe,
-    days_to_mature=LAST_DAY + 1,
-    followed="""SELECT stay_id, arg_min(expected_nights, published_as_of) AS expected_nights
-                FROM mornings JOIN stays USING (stay_id) GROUP BY stay_id
-                HAVING min(published_as_of)::DATE <= min(admitted_at)::DATE + 1""",
+    observe=partial(observed, "date_diff('day', admitted_at, coalesce(discharged_at, $now))"),
+    days_to_mature=DAYS_TO_MATURE,
+    followed=on_first_morning("expected_nights"),
     made_from="It is read off the model of leaving today, and has that model's inputs.",
 )
 
@@ -55,13 +46,7 @@ class Stay(Task):
         return run.model(LeavingModel).features(run, cases)
 
     def past_cases(self, run: Run, first: date, last: date) -> pd.DataFrame:
-        stays = run.facts.query(
-            """SELECT stay_id, admitted_at AS as_of FROM stays
-               WHERE admitted_at >= $first AND admitted_at < $end ORDER BY as_of, stay_id""",
-            first=first,
-            end=last + timedelta(days=1),
-        )
-        return numbered(stays)
+        return numbered(admissions_between(run, first, last))
 
     def present_cases(self, run: Run) -> pd.DataFrame:
         return admissions_of(run, in_bed(run.facts))

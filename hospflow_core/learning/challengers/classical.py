@@ -62,17 +62,15 @@ class NaiveBayes(Estimator):
     method = "Naive Bayes"
 
     def learn(self, train: Dataset, validation: Dataset | None = None) -> Self:
-        lowest = SimpleImputer(
-            strategy="constant", fill_value=-1e9
-        )  # a missing number falls in the first bin
+        # A missing number falls in the first bin.
+        lowest = SimpleImputer(strategy="constant", fill_value=-1e9)
         tenths = make_pipeline(lowest, KBinsDiscretizer(10, encode="ordinal", subsample=None))
         binned = ColumnTransformer(
             [("numbers", tenths, NUMBERS)], remainder="passthrough", verbose_feature_names_out=False
         )
         self.design_ = make_pipeline(ColumnTypes(), binned, OneHotEncoder(handle_unknown="ignore"))
-        with warnings.catch_warnings(
-            action="ignore", category=UserWarning
-        ):  # a count has fewer than ten bins
+        # A count has fewer than ten bins.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             bayes = MultinomialNB().fit(self.design_.fit_transform(train.features), train.outcome)
         self.ratios_, self.prior_ = (
             np.diff(bayes.feature_log_prob_, axis=0)[0],

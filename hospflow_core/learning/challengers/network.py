@@ -69,9 +69,8 @@ class Network(Estimator):
         network.set_weights(self.weights_)
         import shap
 
-        with warnings.catch_warnings(
-            action="ignore", category=UserWarning
-        ):  # it warns of every recent TensorFlow
+        # It warns of every recent TensorFlow.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             return shap.DeepExplainer(
                 seeded_keras().Model(network.inputs[0], network.outputs[0]), self.background_
             )
