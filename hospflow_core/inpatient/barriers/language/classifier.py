@@ -173,7 +173,7 @@ class BarrierClassifier:
             if example.is_whole and key in columns_of and scores[one.text][columns_of[key]] > _NEARLY_ON_TOPIC
         ]
         pairs, states, weights = zip(*sorted(labelled), strict=True)
-        questions = [self._question(*pair, sentences) for pair in pairs]
+        questions = [self._question(passage, column, sentences) for passage, column in pairs]
         columns, features = _in_use(self._state_features(questions, sentences))
         # The default tolerance takes three times as long, and moves the weights by half a per cent.
         regression = LogisticRegression(solver="liblinear", dual=True, tol=1, random_state=0)
