@@ -23,9 +23,10 @@ def patients(run: Run) -> pd.DataFrame:
     """`CONTACT`, and what a booking made now would show the model. The last booking supplies the rest."""
     facts = run.facts
     people = facts.query(
-        f"""WITH visit AS (
-                SELECT * FROM appointments WHERE patient_id IS NOT NULL
-                QUALIFY row_number() OVER (PARTITION BY patient_id ORDER BY known_at DESC, appointment_id) = 1)
+        f"""WITH latest AS (SELECT patient_id, max(known_at) AS known_at FROM appointments GROUP BY patient_id),
+            visit AS (
+                FROM appointments SEMI JOIN latest USING (patient_id, known_at)
+                QUALIFY row_number() OVER (PARTITION BY patient_id ORDER BY appointment_id) = 1)
             SELECT patient_id, name, record_number, phone, clinic AS last_clinic,
                    {patient_columns(facts, "$now")}
             FROM ({identities(_EVERYONE)}) patients LEFT JOIN visit USING (patient_id)

@@ -9,7 +9,7 @@ from hospflow_core.learning.sampling import stable_hash
 from hospflow_core.learning.task import Run, numbered
 from hospflow_core.scheduling import openings, people, published
 from hospflow_core.scheduling.associations import associations
-from hospflow_core.scheduling.clock import LONG_WEEKEND, call_days_after, present
+from hospflow_core.scheduling.clock import call_days_after, present
 from hospflow_core.scheduling.features import days, describe, visit_features
 from hospflow_core.scheduling.model import MAIN, NoShowModel
 from hospflow_core.scheduling.reasons import reasons
@@ -22,6 +22,7 @@ BOOKING = [
     *("appointment_id", "patient_id", "starts_at", "starts_at_has_clock", "booked_at"),
     *("clinic", "provider", "visit_type", "mode", "distance_km"),
 ]
+JUST_HOME = timedelta(days=15)  # a follow-up visit further off is listed with no reasons of its own
 _VISIT = {"appointment_id": "str", "patient_id": "str", "clinic": "str", "starts_at": "datetime64[us]"}
 
 
@@ -77,28 +78,34 @@ def update(run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
 
 
 def _scored(run: Run, cases: pd.DataFrame) -> pd.DataFrame:
-    """Explaining a risk costs many times as much as scoring it, so only visits that a list can show are explained.
-
-    `p_weather` is how much of their risk would go on a dry, mild and calm day.
-    """
+    """`p_weather` is how much of a visit's risk would go on a dry, mild and calm day."""
     model = run.model(NoShowModel)
     visits = describe(run, cases)
     features = visit_features(visits.join(model.lookalikes.features(run, cases)))
     chances = model.chances(features)
-    rows = visits.reindex(columns=[*BOOKING, "weather_source"]).join(chances)
-
-    is_near = rows["starts_at"].dt.normalize() <= _last_listed_day(run)
-    features, chances = features[is_near], chances[is_near]
     fair = model.chances(features.assign(**known.FAIR)) if run.facts.has("weather") else chances
-    is_forecast = rows["weather_source"][is_near] == known.FORECAST
-    why = dict(zip(features.index, reasons(model, features, chances, is_forecast), strict=True))
-    return rows.assign(p_weather=miss(chances) - miss(fair), reasons=[why.get(row, []) for row in rows.index])
+    rows = visits.reindex(columns=[*BOOKING, "weather_source"]).join(chances)
+    # Explaining a risk costs many times as much as scoring it.
+    listed = rows[_may_be_called(run, rows)]
+    why = reasons(model, features.loc[listed.index], listed, listed["weather_source"] == known.FORECAST)
+    by_row = dict(zip(listed.index, why, strict=True))
+    return rows.assign(
+        p_weather=miss(chances) - miss(fair), reasons=[by_row.get(row, []) for row in rows.index]
+    )
 
 
-def _last_listed_day(run: Run) -> pd.Timestamp:
-    today = present(run.workspace, run.facts.moment).date()
-    calls_reach = call_days_after(run.workspace, today + LONG_WEEKEND)[-1]  # a refresh may be missed
-    return max(pd.Timestamp(today + timedelta(days=published.DAYS_SHOWN)), calls_reach)
+def _may_be_called(run: Run, visits: pd.DataFrame) -> pd.Series:
+    """Whether each visit can be on a call list, today or, if a refresh is missed, on the next working day."""
+    now, day = present(run.workspace, run.facts.moment), visits["starts_at"].dt.normalize()
+    next_working_day = call_days_after(run.workspace, now.date())[0]
+    storm_days = _days(run, now).query("storm != ''")["day"]
+    just_home = run.facts.query(
+        "SELECT DISTINCT patient_id FROM stays WHERE discharged_at > $since", since=now - JUST_HOME
+    )
+    may_follow_up = visits["patient_id"].isin(just_home["patient_id"]) & (day <= now + JUST_HOME)
+    return (
+        (day <= call_days_after(run.workspace, next_working_day)[-1]) | day.isin(storm_days) | may_follow_up
+    )
 
 
 def _associations(run: Run) -> pd.DataFrame:

@@ -48,4 +48,4 @@ class NoShowRow(Visit):
 
     appointment_id: str
     patient_id: str | None
-    reasons: list[str] = Field(description=f"Given for visits in the next {DAYS_SHOWN} days.")
+    reasons: list[str] = Field(description="Given once the visit can be on a call list.")

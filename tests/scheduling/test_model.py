@@ -61,7 +61,7 @@ def test_the_planted_odds_ratios_lie_in_their_intervals(desk):
 def test_a_forecast_storm_raises_the_risk_of_those_who_travel(desk):
     storm, days = storm_days(desk).iloc[0], coming_days(desk).query("storm == '' and booked > 0")
     assert storm["misses"] / storm["booked"] > 1.4 * days["misses"].sum() / days["booked"].sum()
-    assert set(desk.read(COMING_VISITS).query("mode == 'Video'")["p_weather"].dropna()) == {0}
+    assert set(desk.read(COMING_VISITS).query("mode == 'Video'")["p_weather"]) == {0}
     affected = storm_list(desk, storm["day"], 10).rows
     assert affected["p_weather"].is_monotonic_decreasing
     assert all(any("expected" in reason for reason in said) for said in affected["reasons"])
@@ -75,11 +75,14 @@ def test_snow_is_a_reason_only_on_a_day_with_a_forecast(desk):
     assert ["Snow is expected" in own for own in said] == [True, False]
 
 
-def test_every_coming_visit_is_scored_and_those_of_the_next_two_weeks_are_explained(desk, plan):
+def test_every_coming_visit_is_scored_and_those_that_may_be_called_about_are_explained(desk, plan):
+    """It is Tuesday, so tomorrow's call list reaches next week."""
     visits = desk.read(COMING_VISITS)
     days_off = (visits["starts_at"].dt.normalize() - pd.Timestamp(plan.today)).dt.days
+    explained = (visits["reasons"].map(len) > 0).groupby(days_off).mean()
     assert visits["p_no_show"].notna().all() and days_off.max() > 30
-    assert days_off[visits["reasons"].map(len) > 0].max() == 14
+    assert explained.loc[:6].min() > 0.8 and explained.loc[16:].max() == 0
+    assert 0 < explained.loc[8:15].median() < 0.5  # those who have just left hospital
 
 
 def test_late_cancellations_are_calibrated_and_follow_what_was_planted(desk):
