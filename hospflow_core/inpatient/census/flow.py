@@ -126,7 +126,7 @@ class Flow:
         queue = np.array(list(present.queue.values())) @ handover.matrix(present.queue)
         rest[0, 0] = np.maximum(rest[0, 0] + queue, 0)
         places = np.tensordot(handover.starting(present.units), self.paths.of_present(handover), 1)
-        remaining = present.curves.remains[..., None] * places
+        remaining = present.remains[..., None] * places
         arriving = from_today(from_list, day).sum(axis=0) + _filled(rest, stays)
         factor, freed = self._respond(
             history, today, handover, remaining.sum(axis=0) + arriving, rest, stays, to_come[0]

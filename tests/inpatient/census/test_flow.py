@@ -9,7 +9,6 @@ from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.paths import Paths
 from hospflow_core.inpatient.census.present import Present
 from hospflow_core.inpatient.days import DAY, YEAR
-from hospflow_core.inpatient.leaving.curves import Curves
 from hospflow_core.workspace.calendar import is_holiday
 from hospflow_core.workspace.settings import Site
 
@@ -23,9 +22,7 @@ def history_of(workspace):
 def new_arrivals(workspace, units=()):
     """Beds by coming night and unit, with these patients here who never leave."""
     facts, history = workspace.facts(), history_of(workspace)
-    here = Present(
-        pd.Timestamp(facts.moment), np.array(units, object), Curves(*np.zeros((2, len(units), 14)))
-    )
+    here = Present(pd.Timestamp(facts.moment), np.array(units, object), np.ones((len(units), 14)))
     (beds,) = Flow().fit(facts, history).beds(facts, history, [here])
     return pd.DataFrame(beds.mean, columns=[*beds.units, "all"])
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -12,7 +13,10 @@ from hospflow_core.inpatient.census.model import CensusModel
 from hospflow_core.inpatient.census.published import BLEND, RULES, SAME_AS_LAST_WEEK, SAME_AS_TODAY, SARIMA
 from hospflow_core.inpatient.census.sarima import Sarima
 from hospflow_core.inpatient.days import DAY
+from hospflow_core.inpatient.huddle.published import PATIENTS
+from hospflow_core.inpatient.leaving.model import LeavingModel
 from hospflow_core.learning import versions
+from hospflow_core.learning.task import Run
 from hospflow_core.workspace import results
 
 pytestmark = pytest.mark.slow
@@ -40,6 +44,14 @@ def test_day_zero_is_the_true_census_and_units_add_up(demo, exports, plan):
 def test_predict_gives_the_published_forecast(demo):
     shown = results.latest(demo, tables.FORECAST).query("days_ahead > 0")
     assert pipeline.predict(demo, "census")["mean"].tolist() == pytest.approx(shown["mean"].tolist())
+
+
+def test_the_huddles_list_gives_the_present_patients_the_chances_that_their_model_would(demo):
+    run = Run(demo, demo.facts(), {"discharge": versions.in_use(demo, LeavingModel)})
+    run = replace(run, facts=run.facts.at(run.facts.fresh_until("stays")))
+    afresh, listed = map(present.now, (run, replace(run, fresh={PATIENTS: results.latest(demo, PATIENTS)})))
+    assert listed.units.tolist() == afresh.units.tolist()
+    assert listed.remains == pytest.approx(afresh.remains)
 
 
 def test_the_blend_beats_both_rules_on_a_made_up_hospital(demo):

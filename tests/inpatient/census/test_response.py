@@ -6,7 +6,6 @@ from hospflow_core.inpatient.census.flow import Flow
 from hospflow_core.inpatient.census.history import History
 from hospflow_core.inpatient.census.present import Present
 from hospflow_core.inpatient.days import DAY, YEAR
-from hospflow_core.inpatient.leaving.curves import Curves
 
 TODAY = pd.Timestamp("2026-03-10")
 DAYS = pd.date_range(end=TODAY - DAY, periods=900)
@@ -31,7 +30,7 @@ def with_forty_more(workspace):
     history = History.read(facts, TODAY - 3 * YEAR, TODAY)
     leaving = np.vstack([np.full((100, 14), 0.1), np.zeros((40, 14))])
     mornings = [
-        Present(TODAY, np.full(count, "Ward", object), Curves(leaving[:count], np.zeros((count, 14))))
+        Present(TODAY, np.full(count, "Ward", object), np.cumprod(1 - leaving[:count], axis=1))
         for count in (100, 140)
     ]
     usual, crowded = Flow().fit(facts, history).beds(facts, history, mornings)
