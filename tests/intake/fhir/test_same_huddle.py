@@ -1,6 +1,7 @@
 from datetime import date
 
 import pandas as pd
+import pytest
 
 from hospflow_core import pipeline, training
 from hospflow_core.inpatient.huddle.published import FINDINGS, PATIENTS
@@ -9,6 +10,7 @@ from hospflow_core.simulate import Plan, simulate
 from tests.intake.fhir.writer import TABLES, write_fhir
 
 
+@pytest.mark.slow
 def test_the_made_up_hospital_gives_the_same_huddle_from_fhir_as_from_csv(
     hospital, viewer_of, tmp_path, monkeypatch
 ):
