@@ -62,7 +62,7 @@ class Models:
         if version is None:
             renewed = task.needs and self.manifest["models"].get(task.name)
             return self.train(
-                task, "The model that it is built on has changed." if renewed else "There was none."
+                task, "The model that it is built on has changed." if renewed else "The first training."
             )
         try:
             self.ready[task.name] = self._loaded(task, version)
