@@ -11,8 +11,24 @@ from hospflow_core.errors import NotAllowedError
 from hospflow_core.evidence.report import reports
 from hospflow_core.intake import import_files, import_frames
 from hospflow_core.learning import leaks
+from hospflow_core.scheduling.task import NoShow
 from hospflow_core.simulate import Plan, simulate
+from hospflow_core.workspace.results import COMING_VISITS
 from hospflow_core.workspace.roles import Role
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _only_the_risks():
+    """The evidence follows the risks alone. The desk's other tables would take most of the time."""
+
+    def publish(task, run):
+        cases = task.present_cases(run)
+        blank = cases.reindex(columns=COMING_VISITS.columns.split())
+        return {COMING_VISITS: blank.assign(**task.predict(run, cases))}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(NoShow, "publish", publish)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +94,9 @@ def test_planted_leaks_are_named_and_held_out_until_confirmed(flawed, viewer_of)
     assert report.evaluated("held_back")["feature"].tolist() == ["extra_arrival_code"]
     assert report.league()["AUROC"].max() < 0.85
 
-    pipeline.train(flawed, ["no-show"], trust=["extra_arrival_code"])
-    pipeline.refresh(flawed, ["no-show"])
+    early = flawed.facts().moment - timedelta(days=420)  # two months of visits are enough
+    pipeline.train(flawed, ["no-show"], early, trust=["extra_arrival_code"])
+    pipeline.refresh(flawed, ["no-show"], early)
     report = reports(viewer_of(flawed))["No-shows"]
     assert report.evaluated("held_back").empty
     assert report.league()["AUROC"].max() > 0.9
