@@ -94,7 +94,7 @@ def _hours(board: BedBoard, kind: pd.Series) -> None:
         numbers[list(titles)].round(1).rename(columns=titles),
         title="Hour by hour",
         y=Axis("Beds", zero=has_beds, whole=True),
-        height=230,
+        height=260,
     )
 
 

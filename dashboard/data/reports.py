@@ -44,7 +44,7 @@ def show(viewer: Viewer) -> None:
         st.info("Nothing has been imported yet.")
         return
     choice, job = st.columns([2, 1], gap="medium")
-    with job:
+    with job.container(horizontal_alignment="right"):
         refresh_button(viewer)
     with choice.container(horizontal=True):
         place = st.selectbox(
@@ -56,9 +56,8 @@ def show(viewer: Viewer) -> None:
         )
         report = reports[place]
         if report.set_aside_file:
-            takeaway.download(
-                viewer, "Rows set aside", "set-aside.csv", lambda: uploads.set_aside_rows(viewer, report)
-            )
+            label = "Rows set aside" if report.rows_set_aside else "Rows removed"
+            takeaway.download(viewer, label, "set-aside.csv", lambda: uploads.set_aside_rows(viewer, report))
         if place == 0 and not viewer.workspace.manifest()["demo"]:
             _undo(viewer, report)
     markup.show("sentence.html", sentence=_outcome(report), details=[_last_census(report)])
