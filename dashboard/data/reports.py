@@ -60,7 +60,8 @@ def show(viewer: Viewer) -> None:
             takeaway.download(viewer, label, "set-aside.csv", lambda: uploads.set_aside_rows(viewer, report))
         if place == 0 and not viewer.workspace.manifest()["demo"]:
             _undo(viewer, report)
-    markup.show("sentence.html", sentence=_outcome(report), details=[_last_census(report)])
+    with choice:
+        markup.show("sentence.html", sentence=_outcome(report), details=[_last_census(report)])
     for notice in report.notices:
         st.info(plain(notice))
     _files(report)
