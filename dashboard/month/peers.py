@@ -73,5 +73,7 @@ def _tally(verdicts: list[str]) -> str:
     longer, shorter, unmatched = map(verdicts.count, (reading.LONGER, reading.SHORTER, reading.FEW_PEERS))
     if unmatched == len(verdicts):
         return "**Each treats its own kind of case,** so a ratio shows what it treats as well as its pace."
+    if not (longer or shorter or unmatched):
+        return "**None is clearly longer or shorter than expected.**"
     few = f"; {unmatched} with too few peers to say" if unmatched else ""
     return f"**Of {len(verdicts)}, {longer} longer than expected and {shorter} shorter**{few}."

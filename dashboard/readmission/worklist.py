@@ -14,6 +14,7 @@ from hospflow_core.workspace.viewer import Viewer
 PICKED = "readmission-patient"
 PLACES = {"Everyone": None, "In a bed": True, "Discharged": False}
 MOST_LISTED = 500
+_FOLLOW_UP = "Follow-\u2060up\xa0and\xa0call"  # unbroken, so that long reasons cannot squeeze its column
 _TONES: dict[str, tables.Tone] = {
     published.NOT_BOOKED: "alert",
     published.IN_DOUBT: "watch",
@@ -107,7 +108,7 @@ def _list_and_patient(viewer: Viewer, rows: pd.DataFrame) -> None:
         Column("Risk", "p_readmit", "chance"),
         Column("LACE", "lace", "number", minor=True),
         Column("Why", "why", spare=True),
-        Column("Follow-up", "follow_up", "chips", below="progress", tones=_TONES)
+        Column(_FOLLOW_UP, "follow_up", "chips", below="progress", tones=_TONES)
         if has_visits
         else Column("To do", "to_do"),
     ]

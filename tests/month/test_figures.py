@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from dashboard import markup
+from dashboard.month import toolbar
 from hospflow_core import pipeline
 from hospflow_core.access.erasure import erase
 from hospflow_core.errors import HospFlowError, NotAllowedError
@@ -118,6 +120,14 @@ def test_a_small_group_is_hidden_everywhere_and_still_counted(month_of):
     assert figures.shown(viewer, "all", rare := figures.Scope(service="Rare")).empty
     assert Report(viewer, MAY, rare).sentence() == "May 2025: too few discharges to report on."
     assert Report(viewer, MAY).own.at["stay", "cases"] == 62
+
+
+def test_the_brief_marks_a_measure_that_is_beyond_chance(month_of):
+    viewer = month_of(stays())
+    stamp = {"title": "", "printed_at": MAY, "printed_by": "", "made_up": False, "rule_of_thumb": ""}
+    for unit, row in (("North", "Average stay, days ▼"), ("South", "Average stay, days ▲")):
+        values = toolbar.brief(Report(viewer, MAY, figures.Scope(unit=unit)))
+        assert row in markup.render("month/brief.html", **stamp, **values)
 
 
 def test_there_is_no_money_until_an_administrator_gives_a_cost(month_of, viewer_of):
