@@ -52,9 +52,8 @@ def words_of(content):
     if not isinstance(content, markup.Table):
         return re.sub("<[^>]+>", " ", content)
     table = json.loads(content)
-    said = [
-        cell or "" for column in table["columns"] for cell in [*column["value"], *column.get("below", ())]
-    ]
+    lines = [column[part] for column in table["columns"] for part in ("value", "below") if part in column]
+    said = [cell or "" for row in zip(*lines, strict=True) for cell in row]
     titles = [column["title"] for column in table["columns"]]
     return " ".join([*titles, *(part if isinstance(part, str) else " ".join(part) for part in said)])
 
