@@ -176,10 +176,10 @@ class LeavingModel(Model):
 def _sample_sizes(run: Run) -> tuple[int, int]:
     """The most moments and pairs to learn from. A chart is slow to read, and makes each row many times wider."""
     charted = run.facts.has("events") or run.facts.has("notes")
-    moments = 35_000 if run.quick else 120_000 if charted else 400_000
+    moments = 18_000 if run.quick else 120_000 if charted else 400_000
     if not (charted or run.facts.has("moves")):
         return moments, 0  # nothing is learned during a stay, so a day seen from afar would only repeat it
-    return moments, 100_000 if run.quick else 400_000 if charted else 550_000
+    return moments, 50_000 if run.quick else 400_000 if charted else 550_000
 
 
 def _filled_in_late(run: Run, moments: pd.DataFrame) -> dict[str, str]:
