@@ -32,8 +32,8 @@ for place, (question, page, task, table, headline) in enumerate(answers):
             if widgets.is_lit(viewer, task, table) and (answer := headline(viewer)):
                 markup.show("headline.html", key=f"headline-{task}", answer=answer)
                 if page is navigation.HUDDLE and navigation.DELAYS.is_offered(viewer):
-                    ready = waiting.ready(viewer)
-                    days = counted(ready["days_waiting"].sum(), "bed-day")
+                    ready = waiting.planned(viewer)["days_waiting"].dropna()
+                    days = counted(ready.sum(), "bed-day")
                     words = f"{len(ready):,} ready and waiting, {days} so far"
                     st.page_link(navigation.DELAYS.file, label=words, icon=navigation.DELAYS.icon)
                 if rule := results.rule_of_thumb(viewer.workspace, task):

@@ -89,6 +89,7 @@ class BedBoard:
         return midnight.set_index("place")[["emergency", "planned"]].reindex(self.places.index)
 
 
+@cached
 def _whole_hospital(viewer: Viewer, as_of: pd.Timestamp) -> BedBoard:
     places, hours = whole(viewer, published.POSITION), whole(viewer, published.HOURLY)
     hours["place"] = np.arange(len(hours)) % len(places)  # each hour has every place, in order

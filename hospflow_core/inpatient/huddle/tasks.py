@@ -29,13 +29,18 @@ TEAM_CHOICES = record_table("team_choices", sa.Column("team", sa.Text))
 
 def tasks_of(board: Board, patients: pd.DataFrame) -> pd.DataFrame:
     """These patients' tasks, the soonest due first, with whether each is `overdue`."""
-    tasks = records.standing_tasks(board.viewer, patients["stay_id"])
+    tasks = _standing(board.viewer, tuple(patients["stay_id"].tolist()))
     tasks["overdue"] = ~tasks["done"] & (tasks["due_at"] < board.viewer.workspace.now())
     if board.discreet:
         actions = [*USUAL_ACTIONS, *(CHASE + board.catalogue["label"])]
         tasks["action"] = tasks["action"].where(tasks["action"].isin(actions), "A task")
         tasks["owner"] = tasks["owner"].where(tasks["owner"].isin(board.teams), "Named owner")
     return tasks.sort_values(["done", "due_at", "id"], ignore_index=True)
+
+
+@cached
+def _standing(viewer: Viewer, stays: tuple[str, ...]) -> pd.DataFrame:
+    return records.standing_tasks(viewer, pd.Series(stays, dtype="str"))
 
 
 def on_board(board: Board) -> pd.DataFrame:
