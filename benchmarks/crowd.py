@@ -62,6 +62,7 @@ class Tally:
     clicks: list[float] = field(default_factory=list)
     updates: list[float] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
+    is_over: bool = False  # cancelling is not enough, as a request that is just ending can swallow it
 
 
 @dataclass
@@ -80,20 +81,20 @@ class Tab:
 
     async def click(self, reruns: list[bytes], pace: random.Random) -> None:
         place = pace.randrange(len(reruns))
-        while True:
+        while not self.tally.is_over:
             await asyncio.sleep(pace.uniform(0, 2 * BETWEEN_CLICKS))
             place += 1
             self.is_touched = True
             self.tally.clicks.append(1000 * await self._run(reruns[place % len(reruns)]))
 
     async def check_session(self) -> None:
-        while True:
+        while not self.tally.is_over:
             await asyncio.sleep(CHECK_EVERY)
             is_touched, self.is_touched = self.is_touched, False
             await self._ask("POST", "/session" + "?active" * is_touched)
 
     async def follow_news(self) -> None:
-        while True:
+        while not self.tally.is_over:
             await asyncio.sleep(ASK_EVERY)
             if not (news := self.news) or not (answer := await self._ask("GET", news[0])):
                 continue
@@ -165,6 +166,7 @@ async def drive(site: nginx.Site, cookies: list[str], reruns: list[bytes], secon
     async with asyncio.TaskGroup() as crowd:
         people = [crowd.create_task(person(*one)) for one in enumerate(cookies)]
         await _report(site, tally, seconds)
+        tally.is_over = True
         for one in people:
             one.cancel()
     return tally
