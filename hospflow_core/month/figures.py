@@ -52,6 +52,7 @@ def places(viewer: Viewer) -> pd.DataFrame:
     return _read(viewer, published.INPATIENTS)[PLACES].drop_duplicates()
 
 
+@cached
 def months(viewer: Viewer) -> list[pd.Timestamp]:
     """Those with a figure to show, the latest first."""
     return sorted(set(shown(viewer)["month"]), reverse=True)

@@ -1,7 +1,9 @@
 """One month in words and tables, for the page and the printed brief alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
 
 import pandas as pd
 
@@ -10,6 +12,7 @@ from hospflow_core.month.caveats import caveats, with_provisional
 from hospflow_core.month.figures import MONTH, By, Scope
 from hospflow_core.month.measures import BED_WAIT, EXCESS, MEASURES, READMITTED, STAY, Measure
 from hospflow_core.month.records import Cost
+from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.viewer import Viewer
 from hospflow_core.workspace.wording import counted
 
@@ -17,6 +20,13 @@ MONTHS_SHOWN = 13  # so that a month stands beside the same one a year ago
 FEWEST_FOR_A_YEAR = 6  # months
 ABOVE, BELOW, AS_EXPECTED = "Above expected", "Below expected", "As expected"
 PROVISIONAL = "Provisional"
+T = TypeVar("T")
+
+
+def _shared(method: Callable[..., T]) -> Callable[..., T]:
+    """`cached`, for a method of `Report`."""
+    recall = cached(lambda viewer, month, scope, *more: method(Report(viewer, month, scope), *more))
+    return wraps(method)(lambda self, *more: recall(self.viewer, self.month, self.scope, *more))
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Report:
         return min(self.month, followed) if measure is READMITTED else self.month
 
     @cached_property
+    @_shared
     def trend(self) -> pd.DataFrame:
         """The figures that can be shown, of this month and the year before it."""
         rows = figures.shown(self.viewer, "all", self.scope)
@@ -54,6 +65,7 @@ class Report:
         return [one for one in (first, EXCESS, *rest) if one.key in set(self.trend["measure"])]
 
     @cached_property
+    @_shared
     def own(self) -> pd.DataFrame:
         """By measure, the figures that are reported."""
         return self.trend[self.trend["month"] == self._months(self.trend)].set_index("measure")
@@ -68,6 +80,7 @@ class Report:
         rows = figures.causes(self.viewer, self.scope)
         return rows[rows["month"] == self.month]
 
+    @_shared
     def sentence(self) -> str:
         if STAY.key not in self.own.index:
             return f"{self.name}: too few discharges to report on."
@@ -89,6 +102,7 @@ class Report:
     def avoidable_sentence(self) -> str:
         return lost_days(self.causes, self.cost)
 
+    @_shared
     def expectation(self) -> str:
         """What "expected" means at this site."""
         about = figures.about(self.viewer)
@@ -105,6 +119,7 @@ class Report:
             f"{about['baseline_last']:%B %Y}, leaving out the month itself. Stays are matched on {like}."
         )
 
+    @_shared
     def scorecard(self) -> pd.DataFrame:
         """A row for each measure, in words: this month, what was expected, and the months before."""
         rows = []
@@ -127,6 +142,7 @@ class Report:
             )
         return pd.DataFrame(rows)
 
+    @_shared
     def groups(self, by: By) -> pd.DataFrame:
         """A row for each group with a figure to show, the most excess first. Columns are `<measure>_<figure>`."""
         rows = figures.shown(self.viewer, by, self.scope)
@@ -146,6 +162,7 @@ class Report:
             names="group"
         )
 
+    @_shared
     def groupings(self) -> list[By]:
         """Those that divide this scope."""
         places = self.scope.within(figures.places(self.viewer))
