@@ -12,14 +12,18 @@ COLUMNS = ["follow_up", "appointment_id", "visit_at", "visit_clinic", "p_missed"
 
 
 def follow_ups(run: Run, stays: pd.DataFrame) -> pd.DataFrame:
-    """Row for row, the visit since discharge or else the next one. `stays` has `discharged_at`, null in a bed."""
+    """Row for row, the visit since discharge or else the next one. `stays` has `discharged_at`, null in a bed.
+
+    Once the follow-up is overdue, the window is twice as long.
+    """
     settings = run.workspace.settings(ReadmissionSettings)
     visits = run.facts.query(
-        """WITH due AS (SELECT case_id, patient_id, discharged_at AS gone_at FROM listed)
+        """WITH due AS (SELECT case_id, patient_id, discharged_at AS gone_at,
+                               coalesce(gone_at, $now)::DATE + $days::INT AS due_by FROM listed)
            SELECT appointment_id, starts_at AS visit_at, clinic AS visit_clinic, status
            FROM due LEFT JOIN (
                SELECT case_id, appointment_id, starts_at, clinic, status FROM due JOIN appointments USING (patient_id)
-               WHERE starts_at::DATE <= coalesce(gone_at, $now)::DATE + $days::INT
+               WHERE starts_at::DATE <= due_by + if(due_by < $now::DATE, $days::INT, 0)
                  AND (status = 'attended' AND starts_at::DATE > gone_at::DATE
                       OR status = 'booked' AND starts_at::DATE >= $now::DATE + (gone_at IS NULL)::INT)
                QUALIFY row_number() OVER (PARTITION BY case_id ORDER BY starts_at, appointment_id) = 1

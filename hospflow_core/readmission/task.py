@@ -19,7 +19,7 @@ from hospflow_core.readmission.published import RISKS, ReadmissionRow
 from hospflow_core.readmission.readers.vocabulary import reading_each_note_once
 from hospflow_core.readmission.settings import ReadmissionSettings
 from hospflow_core.readmission.update import update
-from hospflow_core.workspace.results import COMING_VISITS, Result
+from hospflow_core.workspace.results import COMING_VISITS, OVERDUE_DAYS, Result
 
 LABELS = {"charlson": "Charlson index", "lace": "LACE score"}
 
@@ -99,9 +99,9 @@ class Readmission(Task):
         return update(run, self._followed_cases(run), partial(self._tables, run))
 
     def _followed_cases(self, run: Run) -> pd.DataFrame:
-        """The scheduler keeps a patient until the follow-up is due, which may be after they leave this list."""
+        """The scheduler keeps a patient past the follow-up's due date, and so after they leave this list."""
         settings = run.workspace.settings(ReadmissionSettings)
-        return self._cases_within(run, max(settings.recent_days, settings.follow_up_days))
+        return self._cases_within(run, max(settings.recent_days, settings.follow_up_days + OVERDUE_DAYS))
 
     def _tables(self, run: Run, cases: pd.DataFrame) -> dict[Result, pd.DataFrame]:
         return publish(run, cases, self.features(run, cases))

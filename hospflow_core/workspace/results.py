@@ -93,6 +93,7 @@ READMISSION_BANDS = Result("readmission", "bands", Permission.HUDDLE, "stay_id p
 FOLLOW_UP_NEEDED = Result(
     "readmission", "follow_up", Permission.SCHEDULE, "patient_id clinic appointment_id discharged_at due_by"
 )
+OVERDUE_DAYS = 7  # for which a patient with no visit is still called
 
 
 def miss(chances: pd.DataFrame) -> pd.Series:

@@ -109,9 +109,12 @@ def test_high_risk_with_follow_up_in_doubt_goes_to_the_scheduler_without_note_te
 
 
 @pytest.mark.parametrize(
-    ("days_home", "listed", "chased"), [(7, True, True), (14, False, True), (15, False, False)]
+    ("days_home", "listed", "chased"),
+    [(7, True, True), (14, False, True), (21, False, True), (22, False, False)],
 )
-def test_the_scheduler_keeps_a_patient_until_the_follow_up_is_due(ward, days_home, listed, chased):
+def test_the_scheduler_keeps_a_patient_for_a_week_after_the_follow_up_was_due(
+    ward, days_home, listed, chased
+):
     facts = ward.facts(NOW + timedelta(days=days_home - 1))
     tables = Readmission().publish(replace(run_in(ward), facts=facts))
     assert ("no visit" in tables[published.RISKS]["patient_id"].tolist()) == listed

@@ -87,11 +87,11 @@ def test_a_priority_patient_with_no_visit_is_listed_under_any_clinic_or_else_cou
     assert call_list(skin, 25).left_out == {}
 
 
-def test_a_priority_patient_is_listed_to_the_last_day_of_the_window(pat, needs_follow_up, export, clock):
+def test_a_priority_patient_stays_for_a_week_after_the_due_date(pat, needs_follow_up, export, clock):
     needs_follow_up(**{"w-old": None})
-    export(days=11)
+    export(days=18)
     assert "w-old" in listed(pat)
-    clock(days=12)
+    clock(days=19)
     assert "w-old" not in listed(pat)
 
 

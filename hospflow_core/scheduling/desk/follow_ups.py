@@ -9,7 +9,7 @@ from hospflow_core.scheduling.published import PATIENTS
 from hospflow_core.workspace import wording
 from hospflow_core.workspace.cache import cached
 from hospflow_core.workspace.calls import BOOKED, CANCELLED, DECLINED, FOLLOW_UP, follow_up_outcomes
-from hospflow_core.workspace.results import FOLLOW_UP_NEEDED
+from hospflow_core.workspace.results import FOLLOW_UP_NEEDED, OVERDUE_DAYS
 from hospflow_core.workspace.roles import Permission
 from hospflow_core.workspace.viewer import Viewer
 
@@ -21,8 +21,8 @@ def follow_ups(viewer: Viewer) -> tuple[pd.DataFrame, int]:
     if needed is None or needed.empty:
         return visits.exported(viewer)[:0].assign(purpose=FOLLOW_UP), 0
     today = desk_day(viewer)
-    needed = needed[needed["due_by"] >= today].sort_values(["discharged_at", "patient_id"])
-    needed = visits.with_subject(needed)
+    needed = needed[needed["due_by"] >= today - pd.Timedelta(days=OVERDUE_DAYS)]
+    needed = visits.with_subject(needed.sort_values(["discharged_at", "patient_id"]))
     has_visit = needed.pop("appointment_id").notna()
 
     in_doubt = _with_visit(viewer, needed[has_visit])
