@@ -197,9 +197,10 @@ def _ward(hospital):
     return workspace
 
 
-def test_one_tasks_failure_stops_no_other_and_is_told_until_it_is_put_right(_ward, copy_of):
+@pytest.mark.parametrize("mistake", ["[barrier", "[barriers.new]\nname = 1"])
+def test_one_tasks_failure_stops_no_other_and_is_told_until_it_is_put_right(_ward, copy_of, mistake):
     ward = copy_of(_ward)
-    (ward.root / "barriers.toml").write_text("[barrier")
+    (ward.root / "barriers.toml").write_text(mistake)
     with pytest.raises(FailedTasksError, match=r"barriers\.toml") as raised:
         pipeline.refresh(ward, ["discharge", "stay", "case-mix"], quick=True)
     assert list(raised.value.outcomes) == ["stay", "case-mix"]

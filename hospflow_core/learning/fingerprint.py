@@ -5,6 +5,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from hospflow_core.errors import HospFlowError
 from hospflow_core.learning.task import Task
 from hospflow_core.workspace import Workspace
 from hospflow_core.workspace.manifest import Manifest, digest
@@ -27,14 +28,23 @@ def fingerprint(workspace: Workspace, manifest: Manifest, task: Task) -> dict[st
     return {
         "code": source_digest(task.model.__module__),
         "columns": digest(repr(columns))[:12],
-        "settings": digest(repr(task.settings(workspace)))[:12],
+        "settings": _settings(workspace, task),
         **_library_versions(),
     }
 
 
 def change_between(recorded: dict[str, str], present: dict[str, str]) -> str:
     """The first difference in words, or nothing."""
-    return next((words for part, words in CHANGES.items() if recorded.get(part) != present[part]), "")
+    changed = (words for part, words in CHANGES.items() if present[part] not in ("", recorded.get(part)))
+    return next(changed, "")
+
+
+def _settings(workspace: Workspace, task: Task) -> str:
+    """Empty while they hold a mistake, so that the model stays for the tasks that are built on it."""
+    try:
+        return digest(repr(task.settings(workspace)))[:12]
+    except HospFlowError:
+        return ""
 
 
 @cache

@@ -73,7 +73,8 @@ class Discharge(Task):
 
     def settings(self, workspace: Workspace) -> tuple[object, ...]:
         cut_off = workspace.settings(HuddleSettings).cut_off
-        return *super().settings(workspace), cut_off, catalogue.source(workspace)
+        catalogue.parsed(rules := catalogue.source(workspace))  # a mistake is no reason to retrain
+        return *super().settings(workspace), cut_off, rules
 
     def features(self, run: Run, cases: pd.DataFrame) -> pd.DataFrame:
         model = run.model(LeavingModel)
@@ -99,6 +100,7 @@ class Discharge(Task):
         return cases[["stay_id"]].assign(date=cases["as_of"].dt.normalize(), p_discharge=chances)
 
     def publish(self, run: Run) -> dict[Result, pd.DataFrame]:
+        catalogue.current(run.workspace)  # the model has its own copy, so a mistake would pass unnoticed
         return publish(run, self.present_cases(run))
 
     def update(self, run: Run) -> dict[Result, pd.DataFrame]:
