@@ -122,7 +122,8 @@ def test_a_tab_locks_by_itself_when_idle(url, workspace, visit):
         with work.engine(workspace).begin() as connection:
             connection.execute(sessions.update().values(active_utc=work.utc_now() - time))
 
-    page = sign_in(visit(f"{url}/audit"), add_account(workspace, "kim", Role.CARE_TEAM))
+    add_account(workspace, "kim", Role.CARE_TEAM)
+    page = sign_in(visit(f"{url}/audit"), "kim")
     idle_for(timedelta(minutes=14, seconds=1))
     expect(page.get_by_text("This screen locks")).to_be_visible()
     page.keyboard.press("Shift")
@@ -133,9 +134,10 @@ def test_a_tab_locks_by_itself_when_idle(url, workspace, visit):
 
 def test_a_one_unit_account_fits_a_small_screen_which_locks_even_with_no_server(url, workspace, visit):
     unit = results.latest(workspace, PATIENTS)["unit"].mode()[0]
+    add_account(workspace, "noor", Role.CASE_MANAGER, units=[unit])
     page = visit(f"{url}/huddle", viewport={"width": 1280, "height": 720})
     page.clock.install()
-    sign_in(page, add_account(workspace, "noor", Role.CASE_MANAGER, units=[unit]))
+    sign_in(page, "noor")
     assert overflow_of_patients(page) == 0
     page.get_by_role("button", name="Print").click()
     expect(page.frame_locator("#print-sheet").locator("h1")).to_have_text(f"Huddle, {unit}")
@@ -171,7 +173,8 @@ def overflow_of_patients(page):
 def test_the_analyst_sees_why_a_message_was_refused_and_takes_it_away(url, workspace, visit):
     refused = message("ADT^A01", "202602100500", stay="")
     take_messages(workspace, [message("ADT^A04", "202602100400", pv1={2: "E"}), refused])
-    page = sign_in(visit(f"{url}/data"), add_account(workspace, "sam", Role.ANALYST))
+    add_account(workspace, "sam", Role.ANALYST)
+    page = sign_in(visit(f"{url}/data"), "sam")
     page.get_by_role("tab", name="Live feed").click()
     expect(page.get_by_text("The last message came on")).to_be_visible()
     expect(page.get_by_role("row").filter(has_text="Refused")).to_contain_text(
