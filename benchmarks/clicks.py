@@ -1,6 +1,5 @@
 """The browser's part of server.py: every page, view and action in Chromium, with where its time goes."""
 
-import re
 import shutil
 import time
 from collections import defaultdict
@@ -110,13 +109,14 @@ class Walker:
                 file.get_by_role("button").click()
             assert download.value.path().stat().st_size
         if menu.count():
-            self.click("close Export", self.page.locator("body"), "Escape")
+            self.click("close Export", menu.first, "Escape")
 
     def upload(self, file: Path) -> None:
         """As far as the preview. Nothing is imported."""
         with self.timing(f"upload and preview {file.stat().st_size / 1e6:.1f} MB"):
             self.page.locator("input[type=file]").set_input_files(file)
-            self.page.get_by_role("button", name=re.compile("Import")).last.wait_for(timeout=120_000)
+            self.button("Check and preview").click(timeout=120_000)
+            self.page.get_by_text("rows go into").wait_for(timeout=120_000)
 
     def open(self, title: str) -> None:
         self.at = title
@@ -258,6 +258,7 @@ def _files(walk: Walker, stays: Path) -> None:
             walk.print_sheet()
         walk.export()
     walk.open("Data")
+    walk.page.get_by_role("tab", name="Import files").click()
     walk.upload(stays)
     walk.open("Audit")
 
