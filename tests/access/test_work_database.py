@@ -23,7 +23,7 @@ def test_a_database_is_migrated_only_when_it_is_behind(workspace):
     assert database._is_current(work.engine(workspace))
     with work.engine(workspace).begin() as connection:
         connection.exec_driver_sql(
-            "UPDATE alembic_version SET version_num = 'audit_1' WHERE version_num LIKE 'audit%'"
+            "UPDATE alembic_version SET version_num = 'audit_1' WHERE substr(version_num, 1, 5) = 'audit'"
         )
     assert not database._is_current(work.engine(workspace))
 

@@ -89,7 +89,9 @@ def test_a_call_counts_at_once_but_not_against_a_later_order(ward, viewer_of, cl
     assert groups(nina) == [["ann", "confirmed"], ["bob", "probable"], ["eve", "possible"]]
 
 
-def test_a_units_own_figures_are_its_part_of_the_hospitals(ward, viewer_of):
+def test_a_units_own_figures_are_its_part_of_the_hospitals(ward, viewer_of, monkeypatch):
+    learned = CallWeights(dict.fromkeys(WORDS, 0.0) | {"called_today": 1.0})
+    monkeypatch.setattr(today, "call_weights", lambda _: learned)
     nina = viewer_of(ward)
     rescore(ward, {"ann": 0.9, "bob": 0.3, "dan": 0.4, "eve": 0.01})
     records.call(nina, "bob", TUESDAY)
