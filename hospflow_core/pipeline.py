@@ -122,6 +122,8 @@ def _check_and_renew(models: Models, task: Task, attempts: Attempts) -> Monitore
 
 def _side_by_side(jobs: Mapping[str, Callable[[], None]], attempts: Attempts) -> None:
     """Two at a time, each after those whose results it reads. DuckDB and LightGBM release the GIL."""
+    # It loads Polars. scikit-learn looks into that module, and fails if the other thread has it half loaded.
+    import pycomorb  # noqa: F401
 
     def attempt(name: str) -> str:
         with attempts.of(name):

@@ -1,6 +1,8 @@
 """Models are derived data: rebuilt when they cannot be used, renewed when they are due, and no failure spreads."""
 
 import shutil
+import subprocess
+import sys
 from datetime import datetime, timedelta
 from functools import partial
 from time import sleep
@@ -173,6 +175,15 @@ def test_tasks_that_are_scored_side_by_side_wait_for_the_results_that_they_read(
     pipeline._side_by_side(jobs, Attempts([], by_name=False))
     assert sorted(finished) == sorted(jobs) and "no-show" in found["readmission"]
     assert all("discharge" in found[name] for name in ("census", "stay", "placement", "month"))
+
+
+def test_polars_is_loaded_before_any_task_can_find_it_half_loaded():
+    script = """if True:
+        import sys
+        from hospflow_core import attempts, pipeline
+        job = lambda: print(sys.modules["polars"].DataFrame.__name__)
+        pipeline._side_by_side({"stay": job}, attempts.Attempts([], by_name=False))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "DataFrame\n"
 
 
 def test_an_unexpected_error_is_told_without_its_text(clinic, monkeypatch):
