@@ -91,7 +91,8 @@ def test_two_processes_behave_as_one_server(workspace, site, visit, tmp_path):
     # She uploads more than nginx takes by default. He sees the refresh that she starts, and cannot start a second.
     upload = tmp_path / "patients.csv"
     upload.write_text("patient_id,name\n" + "".join(f"p{n},{'N' * 200}\n" for n in range(6000)))
-    pat.get_by_role("tab", name="Import files").click()
+    for page in (pat, sam):
+        page.get_by_role("tab", name="Import files").click()
     pat.locator("input[type=file]").set_input_files(upload)
     pat.get_by_role("button", name="Check and preview").click()
     pat.get_by_role("button", name="Import", exact=True).click()

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -31,5 +32,6 @@ look_up()
 def test_the_log_keeps_types_and_frames_but_no_message():
     logged = subprocess.run([sys.executable, "-c", FAILURES], capture_output=True, text=True).stderr
     assert "Lovelace" not in logged
-    assert logged.count("KeyError\nwhich led to") == logged.count("in look_up\nValueError") == 3
+    frames = re.findall(r"in look_up\n(?: .*\n)*ValueError", logged)  # newer Pythons quote the source
+    assert logged.count("KeyError\nwhich led to") == len(frames) == 3
     assert "Import a table first." in logged
