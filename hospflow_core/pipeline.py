@@ -91,22 +91,14 @@ def refresh(
 
 def _prepare(models: Models, attempts: Attempts) -> dict[Task, Monitored]:
     """Load, check and renew the models. Returns each task that can be published, with its checks."""
-    monitored, tasks = {}, in_order(attempts.tasks)
-
-    def prepare(task: Task) -> None:
-        with task.caching():
+    monitored = {}
+    for task in in_order(attempts.tasks):  # two trainings at once would double the memory
+        with attempts.of(task.name), task.caching():
             attempts.require_needs(task, models)
             models.prepare(task)
             if task in attempts.tasks:
                 monitored[task] = _check_and_renew(models, task, attempts)
-
-    if models.quick:
-        _side_by_side({task.name: partial(prepare, task) for task in tasks}, attempts)
-    else:  # two full trainings at once would double the memory
-        for task in tasks:
-            with attempts.of(task.name):
-                prepare(task)
-    return {task: monitored[task] for task in tasks if task in monitored}
+    return monitored
 
 
 def _check_and_renew(models: Models, task: Task, attempts: Attempts) -> Monitored:

@@ -22,6 +22,8 @@ from hospflow_core.workspace.settings import Site
 
 log = logging.getLogger(__name__)
 
+FIRST = "The first training."
+
 
 @dataclass
 class Models:
@@ -61,9 +63,7 @@ class Models:
         version = versions.serving(self.manifest, task.name, self.facts.moment)
         if version is None:
             renewed = task.needs and self.manifest["models"].get(task.name)
-            return self.train(
-                task, "The model that it is built on has changed." if renewed else "The first training."
-            )
+            return self.train(task, "The model that it is built on has changed." if renewed else FIRST)
         try:
             self.ready[task.name] = self._loaded(task, version)
         except StaleModelError as error:

@@ -114,12 +114,17 @@ def imported(_once, exports):
 @pytest.fixture(scope="session")
 def published(_once, imported, copy_of):
     """`published("discharge")` is your own copy of it with those tasks published, as the demo has them."""
-    from hospflow_core.demo import first_refresh
+    from hospflow_core import pipeline
+    from hospflow_core.demo.first_start import past_mornings
 
     def with_tasks(*tasks):
         def build(folder):
             shutil.copytree(earlier.root, folder, dirs_exist_ok=True)
-            first_refresh(Workspace.open(folder), tasks[-1:])
+            workspace = Workspace.open(folder)
+            if tasks[-1:] in ((), ("discharge",)):
+                for morning in past_mornings(workspace):
+                    pipeline.refresh(workspace, ["discharge"], morning, quick=True)
+            pipeline.refresh(workspace, tasks[-1:], quick=True)
 
         earlier = with_tasks(*tasks[:-1]) if tasks[1:] else imported
         return Workspace.open(_once("+".join(tasks), build))

@@ -1,5 +1,6 @@
 """The hospflow command. Commands import their work when they run, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 
@@ -39,6 +40,7 @@ app.add_typer(accounts.token, name="token")
 def main() -> None:
     os.umask(0o077)  # what it writes holds patients
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that ours need
+    gc.set_threshold(20_000)  # or reading notes sets off many walks through all the libraries' objects
     try:
         with progress():
             app(prog_name="hospflow")

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import logging
+import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from hospflow_core.demo.remote import DAY_STARTS, PLAN
@@ -20,8 +22,6 @@ from hospflow_core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-PAST_MORNINGS = 7  # so that the huddle has a yesterday, and its scorecard a week
-STANDING_ALONE = ("discharge", "no-show", "case-mix")  # built on no other model, so trained side by side
 HEAD_START_SECONDS = 5  # for the server and the first page
 SETTINGS = '[site]\nname = "Riverside General (made up)"\ncountry = "US"\n'
 
@@ -29,15 +29,27 @@ SETTINGS = '[site]\nname = "Riverside General (made up)"\ncountry = "US"\n'
 def prepare(folder: Path) -> Workspace:
     """The demo's workspace, built if this is its first start."""
     if not (folder / "ready").exists():
-        from hospflow_core.simulate import Plan, simulate
-
         _clear(folder)
-        log.info("First start: making up a hospital and training on it. This takes a minute or two.")
-        with tempfile.TemporaryDirectory() as exports:
-            simulate(Path(exports), Plan(busy=True))
-            first_refresh(create(folder, Path(exports)))
+        log.info("First start: making up a hospital and training on it. This takes about a minute.")
+        # Much of the work holds the GIL, so it takes processes to use a second core. Ctrl-C is left to this one.
+        spawning = multiprocessing.get_context("spawn")
+        with (
+            tempfile.TemporaryDirectory() as exports,
+            spawning.Pool(2, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as workers,
+        ):
+            making = workers.apply_async(_make_up, (folder, Path(exports)))
+            from hospflow_core.demo import first_start
+
+            first_start.train_and_publish(making.get, workers)
         (folder / "ready").touch()
     return Workspace.open(folder)
+
+
+def _make_up(folder: Path, exports: Path) -> Workspace:
+    from hospflow_core.simulate import Plan, simulate
+
+    simulate(exports, Plan(busy=True))
+    return create(folder, exports)
 
 
 def create(folder: Path, exports: Path) -> Workspace:
@@ -50,17 +62,6 @@ def create(folder: Path, exports: Path) -> Workspace:
     if (exports / PLAN_FILE).exists():
         shutil.copyfile(exports / PLAN_FILE, folder / PLAN)
     return workspace
-
-
-def first_refresh(workspace: Workspace, tasks: Sequence[str] = ()) -> None:
-    from hospflow_core import pipeline
-
-    if not tasks or "discharge" in tasks:
-        first, *later = (workspace.now() - timedelta(days=ago) for ago in range(PAST_MORNINGS, 0, -1))
-        pipeline.refresh(workspace, ["discharge"] if tasks else STANDING_ALONE, first, quick=True)
-        for morning in later:
-            pipeline.refresh(workspace, ["discharge"], morning, quick=True)
-    pipeline.refresh(workspace, tasks, quick=True)
 
 
 @contextmanager

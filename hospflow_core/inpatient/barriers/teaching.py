@@ -41,8 +41,13 @@ def if_needed(workspace: Workspace, facts: Facts) -> BarrierClassifier | None:
 
 def trained(workspace: Workspace, facts: Facts) -> BarrierClassifier:
     source = catalogue.source(workspace)
-    untaught = _fitted(source, ())
-    return _fitted(source, tuple(sorted(from_marks(untaught, facts, _standing_marks(workspace, facts)))))
+    taught = from_marks(untaught(source), facts, _standing_marks(workspace, facts))
+    return _fitted(source, tuple(sorted(taught)))
+
+
+def untaught(source: str) -> BarrierClassifier:
+    """The classifier of this catalogue, before any marks."""
+    return _fitted(source, ())
 
 
 @lru_cache(maxsize=4)
