@@ -1,20 +1,38 @@
-"""Playing the demo's day."""
+"""The demo's first start, and playing its day."""
 
-from datetime import datetime, time
+import multiprocessing
+from datetime import datetime, time, timedelta
 
 import pandas as pd
 import pytest
 
+from hospflow_core import pipeline
 from hospflow_core.demo.day import Day, play_to
+from hospflow_core.demo.first_start import train_and_publish
 from hospflow_core.errors import HospFlowError
 from hospflow_core.inpatient.huddle.published import PATIENTS
 from hospflow_core.inpatient.huddle.records import DELAYS
 from hospflow_core.simulate import simulate
+from hospflow_core.tasks import TASKS
 from hospflow_core.workspace import results
 from hospflow_core.workspace.facts import END_OF_TIME
 from hospflow_core.workspace.roles import Permission
 
 pytestmark = pytest.mark.slow
+
+
+def test_the_first_start_publishes_every_task_and_a_week_of_mornings(imported, copy_of, plan):
+    workspace = copy_of(imported)
+    with multiprocessing.get_context("spawn").Pool(2) as workers:
+        train_and_publish(lambda: workspace, workers)
+
+    assert [name for name in TASKS if results.current(workspace, name) is None] == []
+    days = results.mornings(workspace, PATIENTS, 30)["published_as_of"].dt.date
+    assert set(days) == {plan.today - timedelta(days=ago) for ago in range(8)}
+    pipeline.refresh(workspace, quick=True)  # it finds the workers' models sound, so trains none again
+    assert {name: len(kept) for name, kept in workspace.manifest()["models"].items()} == dict.fromkeys(
+        TASKS, 1
+    )
 
 
 def test_the_day_plays_to_a_moment_and_starts_over(published, plan, viewer_of, tmp_path):
