@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from hospflow_core.errors import FailedTasksError, HospFlowError, NoHistoryError, is_disk_full, safe_to_show
+from hospflow_core.errors import (
+    FailedTasksError,
+    HospFlowError,
+    NoHistoryError,
+    is_disk_full,
+    is_interrupt,
+    safe_to_show,
+)
 from hospflow_core.learning.task import Task
 from hospflow_core.month.published import TASK as MONTH
 from hospflow_core.tasks import TASKS, needs_of
@@ -29,7 +36,7 @@ class Attempts:
         try:
             yield
         except Exception as error:
-            if is_disk_full(error):
+            if is_disk_full(error) or is_interrupt(error):
                 raise
             self.errors[name] = safe_to_show(error)
             if context:

@@ -35,6 +35,11 @@ def is_disk_full(error: Exception) -> bool:
     return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
 
 
+def is_interrupt(error: Exception) -> bool:
+    """During a query, DuckDB turns Ctrl-C into an ordinary error."""
+    return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
+
+
 def safe_to_show(error: Exception) -> HospFlowError:
     """An unexpected error's own text may hold patient data, so only its kind and place are told."""
     if isinstance(error, HospFlowError):

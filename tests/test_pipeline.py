@@ -91,6 +91,25 @@ def test_a_command_that_fails_prints_no_traceback(tmp_path):
     assert run.stderr.startswith("Error: There is no workspace") and run.stderr.count("\n") == 1
 
 
+def test_ctrl_c_during_a_query_stops_the_command_and_changes_nothing(clinic):
+    script = """if True:
+        import os, signal, threading
+        from hospflow_core import cli, training
+
+        def slow(models, task):
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            models.facts.query("SELECT sum(hash(i)) FROM range(500_000_000) t(i)")
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        training.Models.prepare = slow
+        cli.main()"""
+    before = clinic.manifest()
+    command = [sys.executable, "-c", script, "refresh", "--workspace", clinic.root]
+    stopped = subprocess.run(command, capture_output=True, text=True)
+    assert (stopped.returncode, stopped.stderr.strip()) == (130, "")
+    assert clinic.manifest() == before
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys, hospflow_core.cli; print(*sys.modules)"
     loaded = subprocess.run(

@@ -8,7 +8,7 @@ import typer
 
 from hospflow_core.cli import accounts, export, intake, listen, models, serve, simulate, upkeep
 from hospflow_core.cli.options import progress, say
-from hospflow_core.errors import HospFlowError
+from hospflow_core.errors import HospFlowError, is_interrupt
 
 app = typer.Typer(
     help="Discharge, no-show, readmission and bed forecasts from a hospital's own exports.",
@@ -48,6 +48,10 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    except RuntimeError as error:
+        if not is_interrupt(error):
+            raise
+        sys.exit(130)  # as after any other Ctrl-C
 
 
 def _fail(message: str) -> None:

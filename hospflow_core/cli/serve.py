@@ -43,6 +43,7 @@ def demo(
 
     folder = folder or Path(typer.get_app_dir("hospflow")) / "demo"
     Address(Workspace(folder).settings(Access), port, folder).bind().close()  # now, not after the training
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are stopped too
     workspace = prepare(folder)
     with finishing(workspace):
         _run_dashboard(workspace.root, port)
